@@ -1,0 +1,1 @@
+"""The systems that ship with Stagewise. They use its public API alone."""

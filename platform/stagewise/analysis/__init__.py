@@ -1,0 +1,1 @@
+"""Comparisons, recommendations and studies over stored runs."""

@@ -1,0 +1,40 @@
+"""Arguments and options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from stagewise.cli.output import Format
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A treebank folder, a single file or module:Class.")
+]
+OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the results.")]
+DatabaseUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="URL",
+        help="Database URL or SQLite file. Default: STAGEWISE_DATABASE_URL, "
+        "or else a file in STAGEWISE_HOME.",
+    ),
+]
+Encoding = Annotated[
+    str | None, typer.Option("--encoding", help="Encoding of files that are not Unicode.")
+]
+AllowTextMismatch = Annotated[
+    bool,
+    typer.Option(
+        "--allow-text-mismatch", help="Score what can be aligned, and count the rest as wrong."
+    ),
+]
+DatasetName = Annotated[
+    str | None, typer.Option("--dataset", metavar="LABEL", help="The data set's stored name.")
+]
+Split = Annotated[str, typer.Option("--split", help="train, dev or test.")]
+Preset = Annotated[str, typer.Option("--preset", help="quick, default or paper.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, help="Seed for training.")]
+Device = Annotated[str, typer.Option("--device", help="auto, cpu or cuda.")]
+Threads = Annotated[
+    int | None, typer.Option("--threads", min=1, help="CPU threads. Default: all cores.")
+]

@@ -1,0 +1,36 @@
+"""Errors and warnings that are written for the user to read."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class StagewiseError(Exception):
+    """A failure that the message explains in full. Commands exit with status 1."""
+
+
+class InputError(StagewiseError):
+    """Bad input or usage. Commands exit with status 2."""
+
+
+class AdapterError(StagewiseError):
+    """A system crashed, hung or broke the contract."""
+
+
+class StagewiseWarning(UserWarning):
+    """Something odd that did not stop the work."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, StagewiseWarning, stacklevel=2)
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a wrong name, which lists the right ones."""
+    names = list(known)
+    if not names:
+        return InputError(f"unknown {kind} {name!r}: there are none")
+    by_lower_case = {known_name.lower(): known_name for known_name in names}
+    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
+    return InputError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}")

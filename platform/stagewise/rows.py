@@ -1,0 +1,31 @@
+"""A score, with the columns that it has in SQL, JSON, CSV and pandas."""
+
+from typing import NamedTuple
+
+
+class ScoreRow(NamedTuple):
+    """Ratios run from 0 to 100, and are None where they are undefined."""
+
+    metric: str
+    base: str
+    factor: str
+    labels: str
+    bucket: str
+    bucket_order: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    gold_total: int
+    system_total: int
+    gold_correct: int
+    system_correct: int
+
+
+class Cell(NamedTuple):
+    """Where a score stands in the cube."""
+
+    metric: str
+    base: str = "token"
+    factor: str = "all"
+    labels: str = "main"
+    bucket: str = "all"

@@ -1,0 +1,145 @@
+"""A sentence: one tuple per layer of annotation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+Layer = tuple[str | None, ...]
+
+# Layers with a value for each word, besides `forms`.
+WORD_LAYERS = (
+    "lemmas",
+    "upos",
+    "xpos",
+    "feats",
+    "heads",
+    "deprels",
+    "deps",
+    "misc",
+    "senses",
+    "space_after",
+)
+
+
+class Multiword(NamedTuple):
+    """A surface token that covers words `first` to `last`, counted from 1 as in CoNLL-U."""
+
+    first: int
+    last: int
+    form: str
+    misc: str | None = None
+
+
+class Argument(NamedTuple):
+    """Word `word` has `role` for the predicate at word `predicate`. Both count from 1."""
+
+    predicate: int
+    word: int
+    role: str
+
+
+class Token(NamedTuple):
+    """A piece of the surface text, and the words `first` to `last` that it stands for."""
+
+    first: int
+    last: int
+    form: str
+    space_after: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """An immutable sentence.
+
+    A layer that is absent or withheld is `None`, and so is a value that a file writes as `_`.
+    Heads count words from 1, with 0 for the root.
+    """
+
+    forms: tuple[str, ...]
+    lemmas: Layer | None = None
+    upos: Layer | None = None
+    xpos: Layer | None = None
+    feats: Layer | None = None
+    heads: tuple[int | None, ...] | None = None
+    deprels: Layer | None = None
+    # The enhanced graph, as CoNLL-U writes it: "2:obj|4:obj".
+    deps: Layer | None = None
+    misc: Layer | None = None
+    # A sense for each predicate ("" if it has none) and None for other words.
+    # The layer is None in a sentence that has no semantic annotation.
+    senses: Layer | None = None
+    arguments: tuple[Argument, ...] | None = None
+    multiwords: tuple[Multiword, ...] = ()
+    # A multiword token's value stands at its last word. None: the spacing is unknown.
+    space_after: tuple[bool, ...] | None = None
+    # Whole lines, with their "#".
+    comments: tuple[str, ...] = ()
+    # The ten CoNLL-U fields of each empty node.
+    empty_nodes: tuple[tuple[str, ...], ...] = ()
+    # The data's own predicted tags, lemmas and tree, as CoNLL-2009 has them.
+    automatic: Sentence | None = None
+
+    def __post_init__(self) -> None:
+        # Adapters hand over lists, ranges and arrays; tuples keep the sentence immutable.
+        if type(self.forms) is not tuple:
+            object.__setattr__(self, "forms", _as_tuple("forms", self.forms))
+        for name in WORD_LAYERS:
+            layer = getattr(self, name)
+            if layer is None:
+                continue
+            if type(layer) is not tuple:
+                layer = _as_tuple(name, layer)
+                object.__setattr__(self, name, layer)
+            if len(layer) != len(self.forms):
+                raise ValueError(
+                    f"{len(layer)} {name} for the {len(self.forms)} words of {self.excerpt()}"
+                )
+        if self.arguments is not None:
+            object.__setattr__(self, "arguments", tuple(Argument(*a) for a in self.arguments))
+        if self.multiwords != ():
+            object.__setattr__(self, "multiwords", tuple(Multiword(*m) for m in self.multiwords))
+        if type(self.comments) is not tuple:
+            object.__setattr__(self, "comments", tuple(self.comments))
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    def replace(self, **layers: Any) -> Sentence:
+        """A copy with some layers changed. Any iterable will do as a layer."""
+        return Sentence(**{name: getattr(self, name) for name in _FIELDS} | layers)
+
+    @property
+    def predicates(self) -> tuple[int, ...]:
+        """The predicates' word numbers, counted from 1."""
+        return tuple(i for i, sense in enumerate(self.senses or (), 1) if sense is not None)
+
+    def tokens(self) -> Iterator[Token]:
+        multiwords = {multiword.first: multiword for multiword in self.multiwords}
+        first = 1
+        while first <= len(self):
+            multiword = multiwords.get(first)
+            last = multiword.last if multiword else first
+            form = multiword.form if multiword else self.forms[first - 1]
+            yield Token(first, last, form, self.space_after is None or self.space_after[last - 1])
+            first = last + 1
+
+    @property
+    def text(self) -> str:
+        """The tokens, spaced as `space_after` says."""
+        *others, last = self.tokens()
+        return "".join(token.form + " " * token.space_after for token in others) + last.form
+
+    def excerpt(self) -> str:
+        """The first words in quotes, for messages."""
+        return '"' + " ".join(map(str, self.forms[:8])) + (' …"' if len(self) > 8 else '"')
+
+
+_FIELDS = tuple(field.name for field in fields(Sentence))
+
+
+def _as_tuple(name: str, values: Any) -> tuple[Any, ...]:
+    if isinstance(values, str):
+        raise ValueError(f"{name} must hold one value for each word, not the string {values!r}")
+    return tuple(values.tolist() if hasattr(values, "tolist") else values)

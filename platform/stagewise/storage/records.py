@@ -1,0 +1,72 @@
+"""What the runner hands to the database, and what analysis gets back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from stagewise.document import Document
+from stagewise.rows import ScoreRow
+from stagewise.stages import Stage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Speed:
+    words_per_second: float
+    sentences_per_second: float
+    load_seconds: float
+    peak_memory_mb: float | None
+    device: str
+    processor: str
+    threads: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageInfo:
+    """One evaluated stage of a run: a row of the `runs` view."""
+
+    stage: Stage
+    mode: str
+    starts_at: Stage
+    gold_inputs: tuple[Stage, ...]
+    oracle: bool = False
+    # The effective settings.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    model_hash: str | None = None
+    # How to run this stage again: the stage's table in a pipeline file. None if it was imported.
+    recipe: Mapping[str, Any] | None = None
+    speed: Speed | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInfo:
+    # Equal for runs that must give equal scores; see `Database.find_run`.
+    key: str
+    dataset: str
+    split: str
+    gold_hash: str
+    system: str
+    seed: int | None
+    scoring_version: str
+    versions: Mapping[str, str]
+    stages: Sequence[StageInfo]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewRun:
+    info: RunInfo
+    gold: Document
+    # The last stage's output, with the input layers that it was given.
+    predictions: Document
+    scores: Mapping[Stage, Sequence[ScoreRow]]
+    # How often each gold or predicted form occurs in the training split, if there is one.
+    frequencies: Mapping[str, int] | None = None
+    # Storing the same key, names and attempt twice stores one run. `--again` makes a new attempt.
+    attempt: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredRun:
+    run_id: int
+    created_at: datetime
+    info: RunInfo
