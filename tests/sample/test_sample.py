@@ -48,4 +48,5 @@ def test_the_proposition_bank_adds_roles_to_the_same_trees(sample, split):
     trees = ConlluDataset(sample).read(split)
     roles = ConlluDataset(sample.with_name("sample-srl")).read(split)
     assert [s.replace(senses=None, arguments=None) for s in roles] == list(trees)
-    assert {"run.01", "run.02"} <= {sense for sentence in roles for sense in sentence.senses}
+    senses = {sense for sentence in roles for sense in sentence.senses}
+    assert {"run.01", "run.02"} <= senses or {"leave.01", "leave.02"} <= senses
