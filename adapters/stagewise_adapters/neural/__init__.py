@@ -1,0 +1,1 @@
+"""What the PyTorch systems share. Of its modules, `system` and `vocabulary` need no torch."""
