@@ -1,0 +1,123 @@
+"""Runs a program once, within its limits."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from stagewise import AdapterError, InputError
+from stagewise_adapters.command.description import Program
+
+# A program in a loop could fill the disk long before its time is up.
+_OUTPUT_ALLOWANCE = 64 * 2**20
+_OUTPUT_PER_INPUT_BYTE = 200
+_TAIL_BYTES = 4000
+_TAIL_LINES = 15
+
+
+def run_program(
+    program: Program, text: str, placeholders: Mapping[str, str], alive: Callable[[], None]
+) -> str:
+    """What the program writes for `text`. `alive` is called twice a second while it runs."""
+    with tempfile.TemporaryDirectory(prefix="stagewise-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name)
+        source = scratch / ("input.conllu" if program.input == "conllu" else "input.txt")
+        source.write_bytes(text.encode())
+        values = {"input": str(source), "output": str(scratch / "output.conllu"), "scratch": name}
+        values |= placeholders
+
+        def fill(template: str) -> str:
+            return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
+
+        arguments = [fill(argument) for argument in program.arguments]
+        stdout, stderr = scratch / "stdout", scratch / "stderr"
+        result = Path(values["output"]) if uses(program, "output") else stdout
+        if program.output is not None:
+            result = scratch / fill(program.output)
+            if not result.resolve().is_relative_to(scratch.resolve()):
+                # A file left from an earlier run would be scored as this one's.
+                raise InputError(f"{program.description}: output must lie in {{scratch}}")
+        stdin = Path(os.devnull) if uses(program, "input") else source
+        with stdin.open("rb") as given, stdout.open("wb") as out, stderr.open("wb") as errors:
+            try:
+                process = subprocess.Popen(
+                    arguments,
+                    stdin=given,
+                    stdout=out,
+                    stderr=errors,
+                    cwd=program.folder,
+                    env=os.environ | {key: fill(value) for key, value in program.env.items()},
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise InputError(
+                    f"{program.description}: cannot start {arguments[0]}: {error.strerror}"
+                ) from None
+        most_bytes = _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * source.stat().st_size
+        failure = _wait(process, program.timeout, {stdout, stderr, result}, most_bytes, alive)
+        if failure is None:
+            try:
+                if (output := result.read_bytes().decode("utf-8-sig")).strip():
+                    return output
+                failure = f"wrote nothing to {'standard output' if result == stdout else result}"
+            except FileNotFoundError:
+                failure = f"did not write {result}"
+            except UnicodeDecodeError as error:
+                failure = f"wrote output that is not UTF-8 (at byte {error.start})"
+        raise AdapterError(
+            f"{program.description}: the program {failure}\n"
+            f"  command: {shlex.join(arguments)}{_tail(stderr)}"
+        )
+
+
+def uses(program: Program, placeholder: str) -> bool:
+    return any(f"{{{placeholder}}}" in text for text in (*program.arguments, *program.env.values()))
+
+
+def _wait(
+    process: subprocess.Popen[bytes],
+    seconds: float,
+    outputs: set[Path],
+    most_bytes: int,
+    alive: Callable[[], None],
+) -> str | None:
+    """How the process failed, if it did. Nothing that it started outlives this call."""
+    deadline = time.monotonic() + seconds
+    # Popen.wait polls when given a timeout, which would add its delay to the measured speed.
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    try:
+        waiter.start()
+        while True:
+            waiter.join(max(0, min(0.5, deadline - time.monotonic())))
+            if sum(path.stat().st_size for path in outputs if path.exists()) > most_bytes:
+                return f"wrote more than {most_bytes // 2**20} MB and was stopped"
+            if not waiter.is_alive():
+                break
+            if time.monotonic() >= deadline:
+                return f"was stopped at its time limit of {seconds:g} s; raise `timeout` if need be"
+            alive()
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    if process.returncode < 0:
+        number = -process.returncode
+        return f"was ended by signal {number} ({signal.strsignal(number)})"
+    return f"exited with status {process.returncode}" if process.returncode else None
+
+
+def _tail(stderr: Path) -> str:
+    with stderr.open("rb") as stream:
+        stream.seek(max(0, stderr.stat().st_size - _TAIL_BYTES))
+        lines = stream.read().decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
+    shown = "".join("\n    " + re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "?", line) for line in lines)
+    return f"\n  its standard error ends:{shown}" if lines else ""

@@ -1,0 +1,177 @@
+"""The `command` system: hands a stage's input to a program and takes back its layers."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from stagewise import (
+    AdapterError,
+    Document,
+    InputError,
+    NLPSystem,
+    Sentence,
+    Stage,
+    parse_conllu,
+    setting,
+    to_conllu,
+)
+from stagewise_adapters.command.description import Program, read_description
+from stagewise_adapters.command.process import run_program, uses
+from stagewise_adapters.pretrained import hash_files
+
+
+@dataclass(frozen=True)
+class CommandSettings:
+    config: str | None = setting(None, "The TOML file that describes the program.", path=True)
+
+
+class Command(NLPSystem):
+    """Any program that reads text or CoNLL-U and writes CoNLL-U, described in a TOML file."""
+
+    stages: Collection[Stage] = tuple(Stage)
+    settings_classes = dict.fromkeys(Stage, CommandSettings)
+
+    def __init__(self) -> None:
+        self._programs: dict[Stage, Program] = {}
+        self._models: dict[Stage, str] = {}
+
+    def configure(
+        self,
+        *,
+        preset: str = "default",
+        options: Mapping[str, object] | None = None,
+        seed: int = 1,
+        device: str = "auto",
+        threads: int = 1,
+    ) -> None:
+        super().configure(preset=preset, options=options, seed=seed, device=device, threads=threads)
+        self._programs = {}
+        for stage in Stage:
+            if config := self.settings(stage).config:
+                programs = read_description(Path(config).expanduser())
+                if stage in programs:
+                    self._programs[stage] = programs[stage]
+        self.stages = tuple(self._programs or Stage)
+
+    def _program(self, stage: Stage) -> Program:
+        if stage not in self._programs:
+            raise InputError(
+                f"command has no program for the {stage} stage: describe one in a TOML file, "
+                "and pass --set config=FILE"
+            )
+        return self._programs[stage]
+
+    def reads(self, stage: Stage) -> Collection[Stage]:
+        if stage in self._programs and self._programs[stage].input != "conllu":
+            return stage.upstream[:1]
+        return stage.upstream
+
+    def model_identity(self, stage: Stage, model: Path | None) -> str:
+        """Covers the program and the files that it is given, so that an edit makes a new run."""
+        program = self._program(stage)
+        listed = [program.folder / name for name in program.files]
+        for path in listed:
+            if not path.exists():
+                raise InputError(f"{program.description}: `files` names {path}, which is missing")
+        executable = program.arguments[0]
+        named = [shutil.which(executable, path=program.env.get("PATH")) or executable]
+        for argument in program.arguments[1:]:
+            named += dict.fromkeys([argument, argument.partition("=")[2]])
+        # Path.is_file raises on an argument that is too long to be a name.
+        files = [path for name in named if os.path.isfile(path := program.folder / name)]  # noqa: PTH113
+        return hash_files([program.description, *files, *listed, *([model] if model else [])])
+
+    def load(self, stage: Stage, model: Path | None) -> None:
+        program = self._program(stage)
+        if model is not None:
+            self._models[stage] = str(model.absolute())
+        elif uses(program, "model"):
+            raise InputError(f"{program.description} uses {{model}}: pass --model PATH")
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        program = self._program(stage)
+        given = _written(document, stage, program.input)
+        if not given.strip():
+            return Document()
+        placeholders = {
+            "stage": str(stage),
+            "model": self._models.get(stage, ""),
+            "python": sys.executable,
+            "seed": str(self.seed),
+            "threads": str(self.threads),
+        }
+        text = run_program(program, given, placeholders, lambda: self.progress(0, None))
+        try:
+            output = parse_conllu(text, source="output")
+        except InputError as error:
+            raise AdapterError(
+                f"{program.description}: the program did not write valid CoNLL-U\n{error}"
+            ) from None
+        if stage is Stage.TOKENIZATION:
+            return _tokenized(output, given)
+        _check_words(document, output, stage, program)
+        return Document(
+            sentence.replace(**{layer: getattr(result, layer) for layer in stage.layers})
+            for sentence, result in zip(document, output, strict=True)
+        )
+
+
+def _written(document: Document, stage: Stage, kind: str) -> str:
+    if stage is Stage.TOKENIZATION:
+        return document.text or ""
+    if kind == "conllu":
+        return to_conllu(document)
+    if kind == "words":
+        # A no-break space keeps a word such as "10 000" whole for most programs.
+        lines = (" ".join(re.sub(r"\s", "\xa0", form) for form in s.forms) for s in document)
+        return "".join(line + "\n" for line in lines)
+    return "".join(sentence.text + "\n\n" for sentence in document)
+
+
+def _tokenized(output: Document, text: str) -> Document:
+    """Reads the spacing off the text, since many programs write no SpaceAfter."""
+    sentences, position = [], 0
+    for sentence in output:
+        spaces: list[bool] = []
+        for token in sentence.tokens():
+            for character in "".join(token.form.split()):
+                while text[position : position + 1].isspace():
+                    position += 1
+                if not text.startswith(character, position):
+                    return output  # the text was altered, which the runner explains
+                position += 1
+            spaces += [True] * (token.last - token.first)
+            spaces.append(not text[position : position + 1].strip())
+        sentences.append(sentence.replace(space_after=spaces))
+    return Document(sentences)
+
+
+def _check_words(given: Document, output: Document, stage: Stage, program: Program) -> None:
+    def words(sentence: Sentence) -> list[str]:
+        return ["".join(form.split()) for form in sentence.forms]
+
+    for number, (sentence, result) in enumerate(zip(given, output, strict=False), 1):
+        if words(sentence) != words(result):
+            difference = (
+                f"changed the words of sentence {number}\n"
+                f"  given:    {' | '.join(sentence.forms)}\n"
+                f"  returned: {' | '.join(result.forms)}"
+            )
+            break
+    else:
+        if len(given) == len(output):
+            return
+        difference = f"returned {len(output)} sentences for {len(given)}"
+    advice = "Turn off its tokenizer and sentence splitter for this stage."
+    if program.input == "text":
+        advice = (
+            'Give it the words, with input = "words" or "conllu", or else run it on its own '
+            f"tokens: stagewise run DATA SYSTEM {stage} --from tokenization"
+        )
+    raise AdapterError(f"{program.description}: for {stage}, the program {difference}\n{advice}")

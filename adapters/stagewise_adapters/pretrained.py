@@ -1,0 +1,74 @@
+"""What the adapters of libraries with ready-made pipelines have in common."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from stagewise import InputError, NLPSystem, Stage, setting
+
+SYNTAX_STAGES = (Stage.TOKENIZATION, Stage.POS, Stage.LEMMA, Stage.DEPENDENCY)
+
+
+@dataclass(frozen=True)
+class PipelineSettings:
+    pipeline: str | None = setting(None, "The pipeline's name or folder, like --model.", path=True)
+
+
+class PretrainedSystem(NLPSystem):
+    """A system whose pipeline comes from `--model` or the setting `pipeline`."""
+
+    stages: Collection[Stage] = SYNTAX_STAGES
+    settings_classes = dict.fromkeys(SYNTAX_STAGES, PipelineSettings)
+    named_models = True
+    example_pipeline: str
+
+    @abstractmethod
+    def stages_of(self, pipeline: str) -> Collection[Stage]:
+        """The stages that a pipeline has. Raises `InputError` if it is not installed."""
+
+    def configure(
+        self,
+        *,
+        preset: str = "default",
+        options: Mapping[str, object] | None = None,
+        seed: int = 1,
+        device: str = "auto",
+        threads: int = 1,
+    ) -> None:
+        super().configure(preset=preset, options=options, seed=seed, device=device, threads=threads)
+        chosen = {stage: self.settings(stage).pipeline for stage in SYNTAX_STAGES}
+        if any(chosen.values()):
+            self.stages = [s for s, name in chosen.items() if name and s in self.stages_of(name)]
+
+    def choose_model(self, model: Path) -> None:
+        self.stages = self.stages_of(str(model))
+
+    def pipeline_name(self, stage: Stage, model: Path | None) -> str:
+        name = self.settings(stage).pipeline if model is None else str(model)
+        if not name:
+            raise InputError(
+                f"{type(self).__name__.lower()} needs a pipeline: pass its name or folder, "
+                f"as in --model {self.example_pipeline} or --set pipeline={self.example_pipeline}"
+            )
+        stages = self.stages_of(name)
+        if stage not in stages:
+            raise InputError(
+                f"the pipeline {name} has no {stage} stage. It has: {', '.join(stages) or 'none'}"
+            )
+        return str(name)
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    """A digest of the content of files and folders, wherever they lie."""
+    digest = sha256()
+    for path in paths:
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if file.is_file() and "__pycache__" not in file.parts:
+                digest.update(bytes(file.relative_to(path)))
+                with file.open("rb") as stream:
+                    digest.update(file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,221 @@
+"""Stanza's published models or your own, one processor at a time."""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+from collections.abc import Collection
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from stagewise import Document, InputError, Multiword, Sentence, Stage, unknown_name
+from stagewise_adapters.pretrained import PretrainedSystem, hash_files
+
+_BATCH_SENTENCES = 2000
+
+_PROCESSORS = {
+    Stage.TOKENIZATION: "tokenize",
+    Stage.POS: "pos",
+    Stage.LEMMA: "lemma",
+    Stage.DEPENDENCY: "depparse",
+}
+# Stanza's name for each layer that it reads or writes.
+_FIELDS = {
+    "upos": "upos",
+    "xpos": "xpos",
+    "feats": "feats",
+    "lemmas": "lemma",
+    "heads": "head",
+    "deprels": "deprel",
+}
+_EMBEDDINGS = ("pretrain", "forward_charlm", "backward_charlm")
+
+
+class Stanza(PretrainedSystem):
+    """Stanza, with a downloaded language such as en or en:ewt, or a folder of its models."""
+
+    needs = {"stanza": "stanza"}
+    example_pipeline = "en"
+
+    def __init__(self) -> None:
+        self._pipelines: dict[Stage, Any] = {}
+
+    def stages_of(self, pipeline: str) -> Collection[Stage]:
+        _, options = _models(pipeline)
+        stages = [
+            stage
+            for stage, processor in _PROCESSORS.items()
+            if any(key.startswith(f"{processor}_") for key in options)
+        ]
+        if not stages:
+            files = ", ".join(f"{processor}.pt" for processor in _PROCESSORS.values())
+            raise InputError(f"{pipeline} holds no Stanza model. Expected any of: {files}")
+        return stages
+
+    def requires(self, stage: Stage) -> Collection[str]:
+        return ("upos",) if stage is Stage.DEPENDENCY else ()
+
+    def model_identity(self, stage: Stage, model: Path | None) -> str:
+        _, options = self._stage_models(stage, model)
+        files = [Path(options[key]) for key in sorted(options) if key.endswith("_path")]
+        return f"stanza {metadata.version('stanza')} {hash_files(files)}"
+
+    def _stage_models(self, stage: Stage, model: Path | None) -> tuple[str, dict[str, Any]]:
+        name = self.pipeline_name(stage, model)
+        language, options = _models(name)
+        wanted = ("tokenize", "mwt") if stage is Stage.TOKENIZATION else (_PROCESSORS[stage],)
+        options = {key: value for key, value in options.items() if key.split("_")[0] in wanted}
+        for key, path in options.items():
+            if key.endswith("_path") and not Path(path).is_file():
+                raise InputError(f"Stanza's {path} is missing. {_how_to_download(name)}")
+        return language, options
+
+    def load(self, stage: Stage, model: Path | None) -> None:
+        language, options = self._stage_models(stage, model)
+
+        import stanza
+        import torch
+
+        torch.set_num_threads(self.threads)
+        if self.device == "auto":
+            self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        elif self.device != "cpu" and not torch.cuda.is_available():
+            raise InputError("PyTorch finds no GPU: pass --device cpu")
+        processors = sorted({key.split("_")[0] for key in options})
+        # Every file is named outright. With an empty catalogue Stanza adds no processor of its own.
+        with tempfile.TemporaryDirectory() as empty:
+            Path(empty, "resources.json").write_text("{}")
+            self._pipelines[stage] = stanza.Pipeline(
+                language,
+                dir=empty,
+                processors=processors,
+                allow_unknown_language=True,
+                download_method=None,
+                device=self.device,
+                logging_level="ERROR",
+                # Remembered lemmas would make the repeated runs that measure speed look faster.
+                lemma_store_results=False,
+                **{f"{processor}_check_requirements": False for processor in processors},
+                **options,
+            )
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        pipeline = self._pipelines[stage]
+        if stage is Stage.TOKENIZATION:
+            text = document.text or ""
+            found = pipeline(text).sentences if text.strip() else ()
+            return Document(_tokenized(sentence, text) for sentence in found)
+
+        import stanza
+
+        sentences: list[Sentence] = []
+        for start in range(0, len(document), _BATCH_SENTENCES):
+            batch = document.sentences[start : start + _BATCH_SENTENCES]
+            output = pipeline(stanza.Document([_entries(sentence, stage) for sentence in batch]))
+            for given, result in zip(batch, output.sentences, strict=True):
+                layers = {
+                    layer: [_value(word, _FIELDS[layer]) for word in result.words]
+                    for layer in stage.layers
+                    if layer in _FIELDS
+                }
+                sentences.append(given.replace(**layers))
+            self.progress(len(sentences), len(document))
+        return Document(sentences)
+
+
+def _models(pipeline: str) -> tuple[str, dict[str, Any]]:
+    """The language, and the options of `stanza.Pipeline` that name each processor's files."""
+    folder = Path(pipeline)
+    if not folder.is_dir():
+        return _published_models(pipeline)
+    options = {}
+    for processor in (*_PROCESSORS.values(), "mwt"):
+        if (folder / f"{processor}.pt").is_file():
+            options[f"{processor}_model_path"] = str(folder / f"{processor}.pt")
+            for name in _EMBEDDINGS:
+                if (folder / f"{name}.pt").is_file():
+                    options[f"{processor}_{name}_path"] = str(folder / f"{name}.pt")
+    return "und", options
+
+
+def _published_models(pipeline: str) -> tuple[str, dict[str, Any]]:
+    if not re.fullmatch(r"[\w-]+(:[\w-]+)?", pipeline):
+        raise InputError(f"{pipeline} is neither a folder nor a Stanza language, like en or en:ewt")
+
+    from stanza.pipeline.core import build_default_config
+    from stanza.resources import common
+
+    language, _, package = pipeline.lower().partition(":")
+    catalogue = Path(common.DEFAULT_MODEL_DIR, "resources.json")
+    if not catalogue.is_file():
+        raise InputError(
+            f"Stanza has no models in {catalogue.parent}. {_how_to_download(pipeline)}"
+        )
+    resources = json.loads(catalogue.read_text(encoding="utf-8"))
+    if language not in resources:
+        codes = [code for code, entry in resources.items() if "packages" in entry]
+        raise unknown_name("Stanza language", language, codes)
+    language = resources[language].get("alias", language)
+    packages, package = resources[language]["packages"], package or "default"
+    if package not in packages:
+        raise unknown_name(f"Stanza package for {language}", package, packages)
+    processors = {
+        processor: name
+        for processor, name in packages[package].items()
+        if processor in (*_PROCESSORS.values(), "mwt")
+    }
+    wanted = common.maintain_processor_list(
+        resources, language, None, processors, maybe_add_mwt=False
+    )
+    wanted = common.add_dependencies(resources, language, wanted)
+    return language, build_default_config(resources, language, str(catalogue.parent), wanted)
+
+
+def _how_to_download(pipeline: str) -> str:
+    language, _, package = pipeline.partition(":")
+    arguments = repr(language) + (f", package={package!r}" if package else "")
+    return f'To fetch it, run: python -c "import stanza; stanza.download({arguments})"'
+
+
+def _tokenized(sentence: Any, text: str) -> Sentence:
+    forms: list[str] = []
+    spaces: list[bool] = []
+    multiwords = []
+    for token in sentence.tokens:
+        # Stanza rewrites very long tokens as <UNK>; the offsets still give the original.
+        form = re.sub(r"[^\S\xa0\u202f]+", " ", text[token.start_char : token.end_char])
+        words = [word.text for word in token.words] if len(token.words) > 1 else [form]
+        if len(words) > 1:
+            multiwords.append(Multiword(len(forms) + 1, len(forms) + len(words), form))
+        forms += words
+        following = text[token.end_char : token.end_char + 1]
+        spaces += [True] * (len(words) - 1) + [not following.strip()]
+    return Sentence(tuple(forms), multiwords=tuple(multiwords), space_after=tuple(spaces))
+
+
+def _entries(sentence: Sentence, stage: Stage) -> list[dict[str, Any]]:
+    """The sentence as Stanza's dictionaries, with the layers that come before the stage."""
+    supplied = {
+        _FIELDS[layer]: values
+        for upstream in stage.upstream
+        for layer in upstream.layers
+        if layer in _FIELDS and (values := getattr(sentence, layer))
+    }
+    entries: list[dict[str, Any]] = []
+    for token in sentence.tokens():
+        if token.last > token.first:
+            entries.append({"id": (token.first, token.last), "text": token.form})
+        for i in range(token.first - 1, token.last):
+            entry = {"id": (i + 1,), "text": sentence.forms[i]}
+            entry |= {field: values[i] for field, values in supplied.items()}
+            if stage is Stage.DEPENDENCY and not entry.get("upos"):
+                entry["upos"] = "X"  # the parser refuses a whole batch for one untagged word
+            entries.append(entry)
+    return entries
+
+
+def _value(word: Any, field: str) -> Any:
+    value = getattr(word, field)
+    return None if value in ("_", "") else value
