@@ -70,3 +70,12 @@ class StoredRun:
     run_id: int
     created_at: datetime
     info: RunInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredRecommendation:
+    recommendation_id: int
+    created_at: datetime
+    dataset: str
+    gold_hash: str
+    content: Mapping[str, Any]

@@ -1,0 +1,29 @@
+"""Reads stored results."""
+
+import os
+
+import pandas as pd
+
+from stagewise.storage.database import Database
+from stagewise.storage.listing import list_runs
+
+
+def sql(query: str, *, db: str | os.PathLike[str] | None = None) -> pd.DataFrame:
+    """Answers one read-only statement on `runs`, `results`, `results_long` or `leaderboard`.
+
+    >>> sql("SELECT system, f1 FROM leaderboard WHERE metric = 'LAS' ORDER BY f1 DESC")
+    """
+    with Database.open(db, read_only=True) as database:
+        return database.query(query)
+
+
+def runs(
+    *,
+    dataset: str | None = None,
+    system: str | None = None,
+    stage: str | None = None,
+    db: str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Rows of the `runs` view, oldest first, with each stage's headline `metric` and its `f1`."""
+    with Database.open(db, read_only=True) as database:
+        return list_runs(database, dataset=dataset, system=system, stage=stage).frame()

@@ -1,0 +1,230 @@
+"""The database of runs, on SQLite or Postgres."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from sqlalchemy import Column, ColumnElement, Table, select
+
+from stagewise.document import Document
+from stagewise.errors import InputError, StagewiseError, warn
+from stagewise.packing import unpack
+from stagewise.rows import ScoreRow
+from stagewise.stages import Stage
+from stagewise.storage import tables
+from stagewise.storage.connections import ConnectionLost, Connections
+from stagewise.storage.kept_runs import keep, kept_files, read_kept
+from stagewise.storage.location import Location
+from stagewise.storage.migration import check_writable, migrate
+from stagewise.storage.packed_run import PackedRun, pack_run, stored_run, unpack_frequencies
+from stagewise.storage.read_only import Answer, ask
+from stagewise.storage.records import NewRun, StoredRecommendation, StoredRun
+from stagewise.storage.values import storable_json, storable_name
+from stagewise.storage.writing import insert_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Seconds between tries to store: together, time for Postgres to restart.
+RECONNECT_DELAYS: tuple[float, ...] = (0.1, 0.5, 1, 2, 4)
+
+_RESULTS = """
+    SELECT r.run_id, created_at, dataset, split, gold_hash, system,
+        t.stage, mode, starts_at, gold_inputs, oracle, seed, {scores}
+    FROM stagewise_runs r
+    JOIN stagewise_stages t ON t.run_id = r.run_id
+    JOIN stagewise_scores s ON s.run_id = t.run_id AND s.stage = t.stage
+    WHERE r.run_id IN ({run_ids})
+    ORDER BY s.run_id, s.position
+"""
+
+
+class Database:
+    """Holds no connection between calls, so it can stay open through hours of training."""
+
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._connections = Connections(location)
+
+    @classmethod
+    def open(cls, url: str | os.PathLike[str] | None = None, *, read_only: bool = False) -> Self:
+        """Migrates, checks that runs can be stored, and stores any that were kept in files.
+
+        `read_only` skips the check, for commands that store nothing.
+        """
+        location = Location.of(url)
+        database = cls(location)
+        if read_only and url and location.path and not location.path.exists():
+            warn(f"there was no database at {location.label}; starting an empty one")
+        migrate(database._connections)
+        if not read_only:
+            check_writable(database._connections)
+        database._store_kept_runs()
+        return database
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def __repr__(self) -> str:
+        return f"<Database: {self.label}>"
+
+    @property
+    def label(self) -> str:
+        """The path, or the URL without its password."""
+        return self._location.label
+
+    def store(self, run: NewRun) -> StoredRun:
+        """Stores the run whole, or else keeps it in a file for the next `open`, and raises."""
+        packed = pack_run(run)
+        try:
+            return self._store_patiently(packed)
+        except StagewiseError as error:
+            try:
+                path = keep(self._location, packed)
+            except OSError as fault:
+                outcome = f"Nor could the run be kept in a file: {fault.strerror or fault}."
+            else:
+                outcome = (
+                    f"The run is kept in {path}. The next command that opens this database "
+                    "will store it, so nothing needs to be computed again."
+                )
+            raise StagewiseError(f"{error}\n{outcome}") from None
+
+    def find_run(self, key: str, dataset: str, system: str) -> StoredRun | None:
+        """The latest run with this key that was stored under these names."""
+        found = self._runs(*_equal(tables.runs, key=key, dataset=dataset, system=system))
+        return found[-1] if found else None
+
+    def runs(
+        self, *, dataset: str | None = None, split: str | None = None, gold_hash: str | None = None
+    ) -> list[StoredRun]:
+        """Oldest first."""
+        return self._runs(*_equal(tables.runs, dataset=dataset, split=split, gold_hash=gold_hash))
+
+    def scores(
+        self,
+        run_id: int,
+        *,
+        stage: Stage | None = None,
+        metric: str | None = None,
+        base: str | None = None,
+        factor: str | None = None,
+        labels: str | None = None,
+    ) -> list[tuple[Stage, ScoreRow]]:
+        """In the order in which they were stored."""
+        table = tables.scores
+        cell = _equal(table, stage=stage, metric=metric, base=base, factor=factor, labels=labels)
+        query = (
+            select(table.c.stage, *(table.c[name] for name in ScoreRow._fields))
+            .where(table.c.run_id == int(run_id), *cell)
+            .order_by(table.c.position)
+        )
+        with self._connections.reading() as connection:
+            return [(Stage(name), ScoreRow(*row)) for name, *row in connection.execute(query)]
+
+    def results(self, run_ids: Iterable[int]) -> "pd.DataFrame":
+        """These runs' rows of the `results` view, in the order in which they were stored."""
+        listed = ", ".join(str(int(run_id)) for run_id in run_ids) or "NULL"
+        frame = self.query(_RESULTS.format(scores=", ".join(ScoreRow._fields), run_ids=listed))
+        return frame.astype(dict.fromkeys(("precision", "recall", "f1"), float))
+
+    def gold(self, gold_hash: str) -> Document:
+        return unpack(self._value(tables.gold.c.document, tables.gold.c.gold_hash, gold_hash))
+
+    def predictions(self, run_id: int) -> Document:
+        columns = tables.predictions.c
+        return unpack(self._value(columns.document, columns.run_id, int(run_id)))
+
+    def frequencies(self, run_id: int) -> dict[str, int] | None:
+        """None if the run's data had no training split."""
+        columns = tables.predictions.c
+        data = self._value(columns.frequencies, columns.run_id, int(run_id))
+        return None if data is None else unpack_frequencies(data)
+
+    def store_recommendation(
+        self, dataset: str, gold_hash: str, content: Mapping[str, Any]
+    ) -> None:
+        row = storable_json({"dataset": dataset, "gold_hash": gold_hash, "content": content})
+        row["created_at"] = datetime.now(UTC)
+        with self._connections.writing() as connection:
+            connection.execute(tables.recommendations.insert(), row)
+
+    def recommendations(self, *, dataset: str | None = None) -> list[StoredRecommendation]:
+        """Oldest first."""
+        table = tables.recommendations
+        query = select(table).where(*_equal(table, dataset=dataset))
+        with self._connections.reading() as connection:
+            rows = [
+                row._asdict() for row in connection.execute(query.order_by("recommendation_id"))
+            ]
+        for row in rows:
+            row["created_at"] = row["created_at"].astimezone(UTC)
+        return [StoredRecommendation(**row) for row in rows]
+
+    def query(self, sql: str) -> "pd.DataFrame":
+        """Answers one read-only statement. It takes no parameters: `%` and `:` are plain text."""
+        return self.answer(sql).frame()
+
+    def answer(self, sql: str) -> Answer:
+        """The same as `query`, without loading pandas."""
+        return ask(self._connections, sql)
+
+    def _runs(self, *conditions: ColumnElement[bool]) -> list[StoredRun]:
+        runs = select(tables.runs).where(*conditions).order_by(tables.runs.c.run_id)
+        stages = (
+            select(tables.stages)
+            .join(tables.runs, tables.runs.c.run_id == tables.stages.c.run_id)
+            .where(*conditions)
+            .order_by(tables.stages.c.position)
+        )
+        stages_of = defaultdict(list)
+        with self._connections.reading() as connection:
+            # Runs first: a run that is committed between the two reads must not appear stageless.
+            found = connection.execute(runs).mappings().all()
+            for stage in connection.execute(stages).mappings():
+                stages_of[stage["run_id"]].append(stage)
+        return [stored_run(run, stages_of[run["run_id"]]) for run in found]
+
+    def _value(self, column: Column[Any], key: Column[Any], wanted: object) -> Any:
+        with self._connections.reading() as connection:
+            row = connection.execute(select(column).where(key == wanted)).first()
+        if row is None:
+            raise InputError(f"the database {self.label} has no run with {key.name} {wanted}")
+        return row[0]
+
+    def _store_patiently(self, packed: PackedRun) -> StoredRun:
+        for delay in RECONNECT_DELAYS:
+            try:
+                return self._store(packed)
+            except ConnectionLost:
+                time.sleep(delay)
+        return self._store(packed)
+
+    def _store(self, packed: PackedRun) -> StoredRun:
+        # Since `open`, a newer release may have migrated the database, or a restart emptied it.
+        migrate(self._connections)
+        with self._connections.writing() as connection:
+            run_id = insert_run(connection, packed)
+        return self._runs(tables.runs.c.run_id == run_id)[0]
+
+    def _store_kept_runs(self) -> None:
+        for path in kept_files(self._location):
+            try:
+                self._store(read_kept(path))
+                path.unlink(missing_ok=True)
+            except FileNotFoundError:  # Another process has just stored it.
+                continue
+            except (StagewiseError, OSError) as error:
+                warn(f"the run kept in {path} could not be stored: {error}")
+
+
+def _equal(table: Table, **values: str | None) -> list[ColumnElement[bool]]:
+    """A condition for each value that is given."""
+    given = {name: value for name, value in values.items() if value is not None}
+    return [table.c[name] == storable_name(value) for name, value in given.items()]

@@ -1,0 +1,48 @@
+"""The list of stored runs, each stage with its headline score."""
+
+from stagewise.errors import unknown_name
+from stagewise.stages import Stage
+from stagewise.storage.database import Database
+from stagewise.storage.read_only import Answer
+from stagewise.storage.values import storable_name
+
+_HEADLINES = " ".join(f"WHEN '{stage}' THEN '{stage.headline}'" for stage in Stage)
+_POSITIONS = " ".join(f"WHEN '{stage}' THEN {stage.position}" for stage in Stage)
+_RUNS = f"""
+    SELECT runs.*, s.metric, s.f1
+    FROM runs LEFT JOIN stagewise_scores s
+        ON s.run_id = runs.run_id AND s.stage = runs.stage
+        AND factor = 'all' AND base = 'token' AND labels = 'main'
+        AND metric = CASE runs.stage {_HEADLINES} END
+    ORDER BY runs.run_id, CASE runs.stage {_POSITIONS} END
+"""
+
+
+def list_runs(
+    database: Database, *, dataset: str | None, system: str | None, stage: str | None
+) -> Answer:
+    """`system` is a whole name, or the part before the brackets."""
+    columns, everything = database.answer(_RUNS)
+    rows = [dict(zip(columns, row, strict=True)) for row in everything]
+    datasets = sorted({row["dataset"] for row in rows})
+    systems = sorted({name for row in rows for name in _names(row["system"])})
+    if dataset is not None:
+        dataset = _known("data set", dataset, datasets)
+        rows = [row for row in rows if row["dataset"] == dataset]
+    if system is not None:
+        system = _known("system", system, systems)
+        rows = [row for row in rows if system in _names(row["system"])]
+    if stage is not None:
+        stage = Stage.named(stage)
+        rows = [row for row in rows if row["stage"] == stage]
+    return Answer(columns, [tuple(row.values()) for row in rows])
+
+
+def _names(system: str) -> tuple[str, str]:
+    return system, system.partition("[")[0] or system
+
+
+def _known(kind: str, name: str, known: list[str]) -> str:
+    if (stored := storable_name(name)) not in known:
+        raise unknown_name(kind, stored, known)
+    return stored

@@ -1,0 +1,108 @@
+"""A run as plain values, ready for the tables or for a file, and the way back from the tables."""
+
+import dataclasses
+import hashlib
+import json
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC
+from typing import Any
+
+from stagewise.errors import InputError
+from stagewise.packing import pack
+from stagewise.rows import ScoreRow
+from stagewise.stages import Stage
+from stagewise.storage.records import NewRun, RunInfo, Speed, StageInfo, StoredRun
+from stagewise.storage.values import storable_json, storable_number, storable_text
+
+_SPEED_COLUMNS = [field.name for field in dataclasses.fields(Speed)]
+_RUN_COLUMNS = [field.name for field in dataclasses.fields(RunInfo) if field.name != "stages"]
+_IDENTITY = ("key", "dataset", "system", "split", "attempt")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PackedRun:
+    run: dict[str, Any]
+    stages: list[dict[str, Any]]
+    # The stage, then the fields of a ScoreRow.
+    scores: Sequence[Sequence[Any]]
+    gold: bytes
+    predictions: bytes
+    frequencies: bytes | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Unique in the database. A hash, since Postgres cannot index a long system name."""
+        identity = json.dumps([self.run[column] for column in _IDENTITY])
+        return hashlib.sha256(identity.encode()).hexdigest()
+
+
+def pack_run(new: NewRun) -> PackedRun:
+    run = {column: getattr(new.info, column) for column in _RUN_COLUMNS}
+    if new.info.seed is not None and abs(new.info.seed) >= 2**63:
+        raise InputError(f"the seed {new.info.seed} is too large to store; the limit is 2^63 - 1")
+    return PackedRun(
+        run=storable_json(run | {"attempt": new.attempt}),
+        stages=[_stage_columns(stage) for stage in new.info.stages],
+        scores=[_score_columns(stage, row) for stage, rows in new.scores.items() for row in rows],
+        gold=pack(new.gold),
+        predictions=pack(new.predictions),
+        frequencies=None if new.frequencies is None else _pack_frequencies(new.frequencies),
+    )
+
+
+def stored_run(run: Mapping[Any, Any], stages: Iterable[Mapping[Any, Any]]) -> StoredRun:
+    columns = {column: run[column] for column in _RUN_COLUMNS}
+    return StoredRun(
+        run_id=run["run_id"],
+        created_at=run["created_at"].astimezone(UTC),
+        info=RunInfo(**columns, stages=tuple(map(_stage_info, stages))),
+    )
+
+
+def unpack_frequencies(data: bytes) -> dict[str, int]:
+    return dict(json.loads(zlib.decompress(data)))
+
+
+def _pack_frequencies(frequencies: Mapping[str, int]) -> bytes:
+    return zlib.compress(json.dumps(dict(frequencies), default=int).encode())
+
+
+def _stage_columns(info: StageInfo) -> dict[str, Any]:
+    columns = {
+        "stage": info.stage,
+        "mode": info.mode,
+        "starts_at": info.starts_at,
+        "gold_inputs": ",".join(stage for stage in Stage if stage in info.gold_inputs),
+        "oracle": bool(info.oracle),
+        "options": info.options,
+        "model_hash": info.model_hash,
+        "recipe": info.recipe,
+        **{column: getattr(info.speed, column, None) for column in _SPEED_COLUMNS},
+    }
+    return dict(storable_json(columns))
+
+
+def _stage_info(row: Mapping[str, Any]) -> StageInfo:
+    speed = {column: row[column] for column in _SPEED_COLUMNS}
+    return StageInfo(
+        stage=Stage(row["stage"]),
+        mode=row["mode"],
+        starts_at=Stage(row["starts_at"]),
+        gold_inputs=tuple(Stage(name) for name in row["gold_inputs"].split(",") if name),
+        oracle=row["oracle"],
+        options=dict(sorted(row["options"].items())),
+        model_hash=row["model_hash"],
+        recipe=row["recipe"],
+        speed=None if row["device"] is None else Speed(**speed),
+    )
+
+
+def _score_columns(stage: Stage, row: ScoreRow) -> tuple[Any, ...]:
+    return (
+        str(stage),
+        *map(storable_text, (row.metric, row.base, row.factor, row.labels, row.bucket)),
+        int(row.bucket_order),
+        *map(storable_number, (row.precision, row.recall, row.f1)),
+        *map(int, (row.gold_total, row.system_total, row.gold_correct, row.system_correct)),
+    )

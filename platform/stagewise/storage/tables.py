@@ -1,0 +1,85 @@
+"""The private tables as the code uses them. The migrations define their keys and indexes."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
+
+VIEWS = ("runs", "results", "results_long", "leaderboard")
+
+# Times are UTC. SQLite holds them as text, in the form in which Postgres prints them.
+_TIME = sa.DateTime(timezone=True).with_variant(
+    sqlite.DATETIME(  # type: ignore[no-untyped-call]
+        storage_format="%(year)04d-%(month)02d-%(day)02d "
+        "%(hour)02d:%(minute)02d:%(second)02d.%(microsecond)06d+00:00"
+    ),
+    "sqlite",
+)
+_NUMBER = sa.Float().with_variant(sa.Numeric(asdecimal=False), "postgresql")
+_JSON = sa.JSON(none_as_null=True)
+
+metadata = sa.MetaData()
+
+
+def _columns(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name in names]
+
+
+version = sa.Table("stagewise_version", sa.MetaData(), *_columns(sa.Text, "version_num"))
+
+gold = sa.Table(
+    "stagewise_gold",
+    metadata,
+    *_columns(sa.Text, "gold_hash"),
+    *_columns(sa.LargeBinary, "document"),
+)
+
+runs = sa.Table(
+    "stagewise_runs",
+    metadata,
+    sa.Column("run_id", sa.Integer, primary_key=True),
+    *_columns(_TIME, "created_at"),
+    *_columns(sa.Text, "fingerprint", "key", "attempt", "dataset", "split", "gold_hash", "system"),
+    *_columns(sa.BigInteger, "seed"),
+    *_columns(sa.Text, "scoring_version"),
+    *_columns(_JSON, "versions"),
+)
+
+predictions = sa.Table(
+    "stagewise_predictions",
+    metadata,
+    *_columns(sa.Integer, "run_id"),
+    *_columns(sa.LargeBinary, "document", "frequencies"),
+)
+
+stages = sa.Table(
+    "stagewise_stages",
+    metadata,
+    *_columns(sa.Integer, "run_id", "position"),
+    *_columns(sa.Text, "stage", "mode", "starts_at", "gold_inputs"),
+    *_columns(sa.Boolean, "oracle"),
+    *_columns(_JSON, "options", "recipe"),
+    *_columns(sa.Text, "model_hash", "device", "processor"),
+    *_columns(sa.Integer, "threads"),
+    *_columns(_NUMBER, "words_per_second", "sentences_per_second"),
+    *_columns(_NUMBER, "load_seconds", "peak_memory_mb"),
+)
+
+scores = sa.Table(
+    "stagewise_scores",
+    metadata,
+    *_columns(sa.Integer, "run_id", "position"),
+    *_columns(sa.Text, "stage", "metric", "base", "factor", "labels", "bucket"),
+    *_columns(sa.BigInteger, "bucket_order"),
+    *_columns(_NUMBER, "precision", "recall", "f1"),
+    *_columns(sa.Integer, "gold_total", "system_total", "gold_correct", "system_correct"),
+)
+
+recommendations = sa.Table(
+    "stagewise_recommendations",
+    metadata,
+    sa.Column("recommendation_id", sa.Integer, primary_key=True),
+    *_columns(_TIME, "created_at"),
+    *_columns(sa.Text, "dataset", "gold_hash"),
+    *_columns(_JSON, "content"),
+)
