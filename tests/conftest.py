@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["support.postgres"]
+
 ROOT = Path(__file__).parent.parent
 
 # Two test workers share the machine with the processes that they start.

@@ -19,11 +19,13 @@ from stagewise.settings import setting
 from stagewise.stages import Stage
 
 if TYPE_CHECKING:
+    from stagewise.api.checking import check
     from stagewise.api.queries import runs, sql
     from stagewise.api.running import import_predictions, run, systems, train
     from stagewise.api.scores import score
     from stagewise.formats.conllu import parse_conllu, to_conllu
     from stagewise.formats.datasets import ConlluDataset
+    from stagewise.formats.download import download
     from stagewise.formats.reading import read_document
     from stagewise.formats.token_lists import from_token_lists, to_token_lists
     from stagewise.packing import content_hash
@@ -32,6 +34,8 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
+    "check": "stagewise.api.checking",
+    "download": "stagewise.formats.download",
     "read_document": "stagewise.formats.reading",
     "parse_conllu": "stagewise.formats.conllu",
     "to_conllu": "stagewise.formats.conllu",
@@ -63,7 +67,9 @@ __all__ = [
     "StagewiseError",
     "StagewiseWarning",
     "Token",
+    "check",
     "content_hash",
+    "download",
     "from_token_lists",
     "home_folder",
     "import_predictions",

@@ -79,6 +79,13 @@ class NLPSystem(ABC):
     def load(self, stage: Stage, model: Path | None) -> None:  # noqa: B027
         """Prepares to predict, from the folder that `train` filled or the path of `--model`."""
 
+    def choose_model(self, model: Path) -> None:  # noqa: B027
+        """Told of a model before `load`, for a system whose `stages` depend on it."""
+
+    def model_identity(self, stage: Stage, model: Path | None) -> str:
+        """What pins results besides the model's files, such as an installed package's version."""
+        return ""
+
     def trains(self, stage: Stage) -> bool:
         """Whether the stage needs a trained model."""
         return type(self).train is not NLPSystem.train

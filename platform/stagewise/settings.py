@@ -73,6 +73,19 @@ def build_settings(
     return settings_class(**values)
 
 
+def describe_settings(
+    classes: Mapping[Stage, type], presets: Mapping[str, Mapping[Stage, Mapping[str, object]]]
+) -> list[tuple[str, ...]]:
+    """For each setting: its stage, its name, its value in each of PRESETS, and its help."""
+    rows = []
+    for stage, settings_class in classes.items():
+        for field in dataclasses.fields(settings_class):
+            changes = (presets.get(preset, {}).get(stage, {}) for preset in PRESETS)
+            values = (option_text(change.get(field.name, field.default)) for change in changes)
+            rows.append((str(stage), field.name, *values, field.metadata.get("help", "")))
+    return rows
+
+
 def option_text(value: object) -> str:
     """A value as `--set` takes it."""
     if value is None or isinstance(value, bool):

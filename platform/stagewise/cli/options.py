@@ -38,3 +38,40 @@ Device = Annotated[str, typer.Option("--device", help="auto, cpu or cuda.")]
 Threads = Annotated[
     int | None, typer.Option("--threads", min=1, help="CPU threads. Default: all cores.")
 ]
+System = Annotated[
+    str,
+    typer.Argument(
+        metavar="SYSTEM", help="A registered name, module:Class, file.py:Class or a TOML file."
+    ),
+]
+OptionalStage = Annotated[
+    str | None, typer.Argument(metavar="[STAGE]", help="Default: every stage.", show_default=False)
+]
+Start = Annotated[
+    str | None, typer.Option("--from", metavar="STAGE", help="The first stage that is not gold.")
+]
+Sources = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--with",
+        metavar="STAGE=SOURCE",
+        help="Take an upstream stage from gold, file, a SYSTEM, or autodel:SOURCE.",
+    ),
+]
+Jackknife = Annotated[
+    int | None,
+    typer.Option("--jackknife", metavar="FOLDS", help="Train on predicted rather than gold input."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="A setting; `stagewise systems SYSTEM` lists them."
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout", metavar="SECONDS", help="Stop a system that is silent for this long."
+    ),
+]
+Again = Annotated[bool, typer.Option("--again", help="Measure and store a stored run anew.")]

@@ -1,0 +1,93 @@
+"""A chain says where each stage comes from. Isolated runs, pipelines and hybrids are all chains."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from stagewise.errors import InputError
+from stagewise.running.spec import SystemLike, SystemSpec
+from stagewise.stages import Stage
+
+AUTODEL_FOLDS = 5
+
+
+class Given(StrEnum):
+    """The sources that the data itself provides."""
+
+    GOLD = "gold"
+    FILE = "file"
+
+
+Source = Given | SystemSpec
+
+
+@dataclass(frozen=True)
+class Chain:
+    # A stage that is left out stays empty.
+    sources: Mapping[Stage, Source]
+    # Folds for training a stage on predicted input. None: it trains on gold.
+    jackknife: int | None = None
+    # Whether the wrong arcs are removed from the trees, which consults gold.
+    autodel: bool = False
+
+    def __post_init__(self) -> None:
+        ordered = {stage: self.sources[stage] for stage in Stage if stage in self.sources}
+        object.__setattr__(self, "sources", ordered)
+
+    @property
+    def last(self) -> Stage:
+        return list(self.sources)[-1]
+
+    @property
+    def systems(self) -> dict[Stage, SystemSpec]:
+        return {s: source for s, source in self.sources.items() if isinstance(source, SystemSpec)}
+
+    @property
+    def starts_at(self) -> Stage:
+        return next(stage for stage in Stage if self.sources.get(stage) is not Given.GOLD)
+
+    @property
+    def evaluated(self) -> list[Stage]:
+        """Gold gets no scores, and nor do trees that gold has pruned."""
+        return [
+            stage
+            for stage, source in self.sources.items()
+            if source is not Given.GOLD and not (self.autodel and stage is Stage.DEPENDENCY)
+        ]
+
+    def gold_inputs(self, stage: Stage) -> tuple[Stage, ...]:
+        return tuple(s for s in stage.upstream if self.sources.get(s) is Given.GOLD)
+
+    def is_oracle(self, stage: Stage) -> bool:
+        return self.autodel and Stage.DEPENDENCY in stage.upstream
+
+    def up_to(self, last: Stage) -> Chain:
+        sources = {s: source for s, source in self.sources.items() if s.position <= last.position}
+        return replace(self, sources=sources, autodel=self.autodel and Stage.DEPENDENCY in sources)
+
+    def with_source(self, stage: Stage, source: Source) -> Chain:
+        return replace(self, sources={**self.sources, stage: source})
+
+    @classmethod
+    def starting_at(cls, start: Stage, sources: Mapping[Stage, Source]) -> Chain:
+        """Gold before `start`, and `sources` from there on."""
+        later = {s: source for s, source in sources.items() if s.position >= start.position}
+        return cls(dict.fromkeys(start.upstream, Given.GOLD) | later)
+
+
+def parse_source(
+    stage: Stage, source: SystemLike, *, preset: str, seed: int
+) -> tuple[Source, bool]:
+    """Reads the SOURCE of `--with STAGE=SOURCE`. The flag says whether it asks for AUTODEL."""
+    autodel = isinstance(source, str) and source.startswith("autodel:")
+    if autodel:
+        source = str(source).removeprefix("autodel:")
+        if stage is not Stage.DEPENDENCY or source == Given.GOLD:
+            raise InputError(
+                "autodel removes a parser's wrong arcs: --with dependency=autodel:file"
+            )
+    if isinstance(source, str) and source in tuple(Given):
+        return Given(source), autodel
+    return SystemSpec.parse(source, preset=preset, seed=seed), autodel

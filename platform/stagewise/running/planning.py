@@ -1,0 +1,201 @@
+"""Turns what the user asked for into chains, and refuses what cannot work before any training."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from stagewise.document import Document
+from stagewise.errors import InputError, warn
+from stagewise.running import models
+from stagewise.running.chain import Chain, Given, Source, parse_source
+from stagewise.running.identity import bracketed, system_label
+from stagewise.running.layers import NO_RAW_TEXT, has_stage
+from stagewise.running.pipeline_file import read_pipeline, read_toml
+from stagewise.running.registry import check_installed, load_system
+from stagewise.running.spec import SystemLike, SystemSpec
+from stagewise.stages import Stage
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `stagewise run` that say what to run."""
+
+    system: SystemLike
+    stage: str | None = None
+    start: str | None = None
+    sources: Mapping[str, SystemLike] = field(default_factory=dict)
+    jackknife: int | None = None
+    model: str | Path | None = None
+    preset: str = "default"
+    options: Mapping[str, object] = field(default_factory=dict)
+    seed: int = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    label: str
+    chains: list[Chain]
+
+
+def plan(request: Request, gold: Document) -> Plan:
+    if request.jackknife is not None and request.jackknife < 2:
+        raise InputError("--jackknife needs at least 2 folds")
+    subject, own = _own_stages(request)
+    name = subject if isinstance(subject, str) else subject.name
+    if request.stage is not None:
+        stages = [_requested_stage(Stage.named(request.stage), own, gold, name)]
+    else:
+        stages = _common_stages(own, gold, name)
+    usable = {stage: source for stage, source in own.items() if has_stage(gold, stage)}
+    extra: dict[str, str] = {}
+    if request.stage is None and request.start is None and not request.sources:
+        chains = [Chain.starting_at(stage, usable).up_to(stage) for stage in stages]
+        if len(stages) > 1:
+            chains.append(Chain.starting_at(stages[0], usable))
+    else:
+        start = stages[0] if request.start is None else Stage.named(request.start)
+        chains = [_pipeline(request, start, stages[-1], own, gold, name, extra)]
+    chains = [replace(chain, jackknife=request.jackknife) for chain in chains]
+    for chain in chains:
+        check_chain(chain, gold)
+    if request.jackknife is not None:
+        if any(set(chain.systems) - {Stage.TOKENIZATION, chain.last} for chain in chains):
+            extra["jackknife"] = str(request.jackknife)
+        else:
+            warn("--jackknife has no effect: no stage of this run reads predicted tags or trees")
+    label = bracketed(subject, extra) if isinstance(subject, str) else system_label(subject, extra)
+    return Plan(label, chains)
+
+
+def check_chain(chain: Chain, gold: Document) -> None:
+    tokenizer = chain.sources.get(Stage.TOKENIZATION)
+    if tokenizer is not Given.GOLD:
+        if not has_stage(gold, Stage.TOKENIZATION):
+            raise InputError(f"cannot start from raw text: {NO_RAW_TEXT}")
+        if chain.autodel:
+            raise InputError("autodel compares arcs with gold, so it needs gold tokenization")
+    available = {"forms", "multiwords", "space_after"}
+    for stage, source in chain.sources.items():
+        if isinstance(source, SystemSpec):
+            _check_system(chain, stage, source, available)
+            available.update(stage.layers)
+        elif stage is not Stage.TOKENIZATION and tokenizer is not Given.GOLD:
+            raise InputError(
+                f"{source} {stage} does not fit predicted words. Let a system predict it, "
+                f"with --from {stage} or --with {stage}=SYSTEM"
+            )
+        elif source is Given.GOLD:
+            available.update(filter(gold.has, stage.layers))
+        else:
+            automatic = Document(s.automatic for s in gold if s.automatic is not None)
+            if stage is Stage.TOKENIZATION or not has_stage(automatic, stage):
+                raise InputError(
+                    f"the data has no automatic columns for {stage}. "
+                    "CoNLL-2009 files have them for pos, lemma and dependency"
+                )
+            available.update(filter(automatic.has, stage.layers))
+
+
+def _check_system(chain: Chain, stage: Stage, spec: SystemSpec, available: set[str]) -> None:
+    system = load_system(spec)
+    if stage not in system.stages:
+        raise _lacks(spec.name, stage, list(system.stages))
+    check_installed(system, spec.name)
+    if chain.is_oracle(stage):
+        system.check_partial_trees(stage)
+    for layer in system.requires(stage):
+        if layer not in available:
+            provider = next((other for other in Stage if layer in other.layers), None)
+            raise InputError(
+                f"{spec.name} ({stage}) needs {layer}, which nothing in this run provides. "
+                f"Name a source with --with {provider}=SYSTEM"
+            )
+
+
+def _own_stages(request: Request) -> tuple[SystemSpec | str, dict[Stage, Source]]:
+    """The system or the pipeline's name, and what it runs at each stage."""
+    system, options = request.system, dict(request.options)
+    if system == Given.FILE:
+        return "file", dict.fromkeys((Stage.POS, Stage.LEMMA, Stage.DEPENDENCY), Given.FILE)
+    if isinstance(system, str | Path) and str(system).lower().endswith(".toml"):
+        if "command" not in read_toml(Path(system)):
+            if options or request.model or request.preset != "default":
+                raise InputError(f"{system} sets its own presets, settings and models; edit it")
+            pipeline = read_pipeline(Path(system))
+            return pipeline.name, dict(pipeline.stages)
+        system, options = "command", {"config": str(system), **options}
+    if request.model is not None:
+        options["model"] = str(request.model)
+    spec = SystemSpec.parse(system, preset=request.preset, seed=request.seed).with_options(options)
+    stages = list(load_system(spec).stages)
+    # A model that Stagewise trained serves one stage; any other may serve them all.
+    if spec.model and (manifest := models.read_manifest(Path(spec.model).expanduser())):
+        served = Stage.named(request.stage or manifest["stage"])
+        if request.stage is None and request.start is None:
+            stages = [served]
+        return spec, {s: spec if s is served else replace(spec, model=None) for s in stages}
+    return spec, dict.fromkeys(stages, spec)
+
+
+def _lacks(name: str, stage: Stage, stages: list[Stage]) -> InputError:
+    return InputError(f"{name} has no {stage} stage. It has: {', '.join(stages)}")
+
+
+def _requested_stage(stage: Stage, own: Mapping[Stage, Source], gold: Document, name: str) -> Stage:
+    if stage not in own:
+        raise _lacks(name, stage, list(own))
+    if not has_stage(gold, stage):
+        reason = NO_RAW_TEXT if stage is Stage.TOKENIZATION else "the data has no gold for it"
+        raise InputError(f"cannot evaluate {stage}: {reason}")
+    return stage
+
+
+def _common_stages(own: Mapping[Stage, Source], gold: Document, name: str) -> list[Stage]:
+    if Stage.TOKENIZATION in own and not has_stage(gold, Stage.TOKENIZATION):
+        warn(f"skipping tokenization: {NO_RAW_TEXT}")
+    stages = [stage for stage in own if has_stage(gold, stage)]
+    if not stages:
+        raise InputError(f"the data has gold for none of {name}'s stages: {', '.join(own)}")
+    return stages
+
+
+def _pipeline(
+    request: Request,
+    start: Stage,
+    last: Stage,
+    own: Mapping[Stage, Source],
+    gold: Document,
+    name: str,
+    label_parts: dict[str, str],
+) -> Chain:
+    """The one chain that --from and --with describe. Adds its sources to `label_parts`."""
+    if start.position > last.position:
+        raise InputError(f"--from {start} comes after {last}, the stage to evaluate")
+    usable = {stage: source for stage, source in own.items() if has_stage(gold, stage)}
+    chain = Chain.starting_at(start, usable).up_to(last)
+    for stage_name, text in request.sources.items():
+        stage = Stage.named(stage_name)
+        if stage not in last.upstream:
+            raise InputError(f"--with {stage}=… must name a stage before {last}")
+        source, autodel = parse_source(stage, text, preset=request.preset, seed=request.seed)
+        if source != chain.sources.get(stage) or autodel:
+            shown = source if isinstance(source, Given) else system_label(source)
+            label_parts[stage] = "autodel:" * autodel + shown
+        chain = replace(chain.with_source(stage, source), autodel=chain.autodel or autodel)
+    if start not in chain.sources and start not in own:
+        raise InputError(
+            f"{name} has no {start} stage to start from. Name a source with --with {start}=SYSTEM"
+        )
+    if Stage.TOKENIZATION not in chain.sources:
+        raise InputError(f"cannot start from raw text: {NO_RAW_TEXT}")
+    # Gold that the data lacks is no input, and must not set this run apart from its equals.
+    sources = {
+        stage: source
+        for stage, source in chain.sources.items()
+        if source is not Given.GOLD
+        or stage.position < chain.starts_at.position
+        or has_stage(gold, stage)
+    }
+    return replace(chain, sources=sources)
