@@ -2,81 +2,102 @@
 
 from __future__ import annotations
 
-from stagewise.document import Document
-from stagewise.errors import InputError
-from stagewise.sentence import Argument, Multiword, Sentence
+import io
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
 
-_LAYERS = ("lemmas", "upos", "xpos", "feats", "heads", "deprels", "deps", "misc")
+from stagewise.document import Document
+from stagewise.errors import unknown_name
+from stagewise.formats import writing
+from stagewise.formats.blocks import read_blocks
+from stagewise.formats.layouts import NO_SENSE, ROLES_KEY, SENSE_KEY
+from stagewise.formats.parsing import parse_blocks
+from stagewise.formats.spacing import NO_SPACE, has_space, text_of
+from stagewise.formats.unpacking import stream_chunks
+from stagewise.sentence import Sentence
+
+Semantics = Literal["columns", "misc", "omit"]
+
+_BEFORE_MISC = ("forms", "lemmas", "upos", "xpos", "feats", "heads", "deprels", "deps")
 
 
 def parse_conllu(text: str, *, source: str = "<text>", gold: bool = False) -> Document:
-    """Reads annotation that is already in memory."""
-    blocks = [
-        b.strip("\n").split("\n") for b in text.replace("\r\n", "\n").split("\n\n") if b.strip()
+    """Reads text as `read_document` reads a file. `source` names it in messages."""
+    chunks = stream_chunks(io.BytesIO(text.encode(errors="surrogatepass")), source)
+    return parse_blocks(read_blocks(chunks, source, None), source, gold=gold)
+
+
+def to_conllu(document: Iterable[Sentence], *, semantics: Semantics = "columns") -> str:
+    """The text of a CoNLL-U file.
+
+    If there are senses, they and the roles go into further columns, as in the English Universal
+    Propositions. For exactly ten columns, set `semantics` to "misc" or "omit".
+    """
+    if semantics not in ("columns", "misc", "omit"):
+        raise unknown_name("place for semantics", semantics, ("columns", "misc", "omit"))
+    sentences = [sentence for sentence in document if len(sentence)]
+    if all(sentence.senses is None for sentence in sentences):
+        semantics = "omit"
+    return writing.joined(_lines(sentence, semantics) for sentence in sentences)
+
+
+def _lines(sentence: Sentence, semantics: Semantics) -> list[str]:
+    misc, range_misc = _spaced_misc(sentence)
+    if semantics == "misc":
+        misc = _with_semantics(misc, sentence)
+    columns = [
+        writing.id_column(sentence),
+        *writing.layer_columns(sentence, _BEFORE_MISC),
+        writing.cells(misc, len(sentence)),
     ]
-    if not blocks:
-        raise InputError(f"{source}: no sentences")
-    tables = [[line.split("\t") for line in b if line[0] != "#"] for b in blocks]
-    words = [[row for row in table if row[0].isdigit()] for table in tables]
-    if any(len(row) < 10 for table in tables for row in table):
-        raise InputError(f"{source}: too few columns")
-    flagged = any(row[8] == "Y" for rows in words for row in rows)
-    sense = 9 if flagged else 10
-    semantic = any(len(row) > 10 for rows in words for row in rows)
-    names = _LAYERS[:6] if flagged else _LAYERS
-    present = {n: i for i, n in enumerate(names, 2) if any(r[i] != "_" for w in words for r in w)}
-    spaced = "SpaceAfter=No" in text or "# text =" in text
-    sentences = []
-    for block, table, rows in zip(blocks, tables, words, strict=True):
-        layers = {n: [None if r[i] == "_" else r[i] for r in rows] for n, i in present.items()}
-        if "heads" in layers:
-            layers["heads"] = [h and int(h) for h in layers["heads"]]
-        multiwords = [
-            Multiword(*map(int, r[0].split("-")), r[1], None if r[9] == "_" else r[9])
-            for r in table
-            if "-" in r[0]
-        ]
-        if spaced:
-            spaces = layers["space_after"] = ["SpaceAfter=No" not in r[9] for r in rows]
-            for multiword in multiwords:
-                spaces[multiword.last - 1] = "SpaceAfter=No" not in (multiword.misc or "")
-        if semantic and not any(line.startswith("# propbank =") for line in block):
-            layers["senses"] = [None if r[sense] in ("_", "") else r[sense] for r in rows]
-            predicates = [i for i, value in enumerate(layers["senses"], 1) if value]
-            layers["arguments"] = [
-                Argument(predicate, word, role)
-                for column, predicate in enumerate(predicates, sense + 1)
-                for word, row in enumerate(rows, 1)
-                for role in row[column].split("|")
-                if role not in ("_", "", "V", "C-V")
-            ]
-        sentences.append(
-            Sentence(
-                tuple(r[1] for r in rows),
-                multiwords=tuple(multiwords),
-                comments=tuple(line for line in block if line[0] == "#"),
-                empty_nodes=tuple(tuple(r[:10]) for r in table if "." in r[0]),
-                **layers,
-            )
-        )
-    return Document(sentences, source=source)
+    if semantics == "columns":
+        senses = [NO_SENSE if s == "" else s for s in writing.predicate_senses(sentence)]
+        columns += [writing.cells(senses, len(senses)), *writing.role_columns(sentence, "V")]
+    comments = writing.comment_lines(sentence, with_semantics=semantics != "omit")
+    return [*_with_text(comments, sentence), *writing.token_lines(sentence, columns, range_misc)]
 
 
-def to_conllu(document: Document, *, semantics: str = "columns") -> str:
-    """The document as CoNLL-U."""
-    lines = []
-    for s in document:
-        lines += s.comments
-        if s.space_after and not any(c.startswith("# text =") for c in s.comments):
-            lines.append(f"# text = {s.text}")
-        for t in s.tokens():
-            misc = "_" if t.space_after else "SpaceAfter=No"
-            if t.last > t.first:
-                lines.append("\t".join([f"{t.first}-{t.last}", t.form, *"_" * 7, misc]))
-                misc = "_"
-            for i in range(t.first - 1, t.last):
-                values = [(getattr(s, n) or [None] * len(s))[i] for n in _LAYERS[:7]]
-                cells = ["_" if v is None else str(v) for v in values]
-                lines.append("\t".join([str(i + 1), s.forms[i], *cells, misc]))
-        lines.append("")
-    return "".join(line + "\n" for line in lines)
+def _with_text(comments: list[str], sentence: Sentence) -> list[str]:
+    if sentence.space_after is None:
+        return comments
+    text, written = writing.one_line(sentence.text), text_of(comments)
+    # The original is kept where it agrees, since it knows which kind of space stood where.
+    if written is not None and written.split() == text.split():
+        return comments
+    return [*(line for line in comments if text_of([line]) is None), f"# text = {text}"]
+
+
+def _spaced_misc(sentence: Sentence) -> tuple[list[str | None], list[str | None]]:
+    """MISC of the words and of the multiword tokens, brought in line with `space_after`."""
+    misc = list(sentence.misc or [None] * len(sentence))
+    if sentence.space_after is None:
+        return misc, [multiword.misc for multiword in sentence.multiwords]
+    spaces = list(sentence.space_after)
+    range_misc = []
+    for first, last, _, value in sentence.multiwords:
+        range_misc.append(_spaced(value, spaces[last - 1]))
+        spaces[first - 1 : last] = [True] * (last - first + 1)
+    return list(map(_spaced, misc, spaces)), range_misc
+
+
+def _spaced(misc: str | None, space: bool) -> str | None:
+    if has_space(misc) == space:
+        return misc
+    items = [item for item in (misc or "").split("|") if item not in ("", "_", NO_SPACE)]
+    return "|".join(items if space else [*items, NO_SPACE])
+
+
+def _with_semantics(misc: list[str | None], sentence: Sentence) -> list[str | None]:
+    roles = defaultdict(list)
+    for predicate, word, role in sorted(set(sentence.arguments or ())):
+        roles[word].append(f"{predicate}:{role}")
+    values: list[str | None] = []
+    for word, sense in enumerate(writing.predicate_senses(sentence), 1):
+        items = [misc[word - 1]]
+        if word in roles:
+            items.append(ROLES_KEY + ",".join(roles[word]))
+        if sense is not None:
+            items.append(SENSE_KEY + (sense or NO_SENSE))
+        values.append("|".join(filter(None, items)))
+    return values

@@ -1,12 +1,58 @@
-"""Reading a file in any of the formats."""
+"""Reading a file or a stream in any of the formats."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 from stagewise.document import Document
-from stagewise.formats.conllu import parse_conllu
+from stagewise.formats import standoff
+from stagewise.formats.blocks import Block, read_blocks
+from stagewise.formats.layouts import declared_columns
+from stagewise.formats.parsing import Parser, no_sentences, parse_blocks
+from stagewise.formats.unpacking import file_chunks, stream_chunks
+from stagewise.sentence import Sentence
 
 
 def read_document(path: str | Path, *, gold: bool = True, encoding: str | None = None) -> Document:
-    return parse_conllu(Path(path).read_text(encoding or "utf-8-sig"), source=str(path), gold=gold)
+    """Reads CoNLL-U, CoNLL-X, CoNLL-2009 or Universal Propositions, told apart by content.
+
+    Gold must have sound trees, or none. With `gold=False`, broken ones are kept for the scorer.
+    `encoding` applies only to a file that is not Unicode.
+    """
+    path, source = Path(path), str(path)
+    rest = _blocks(path, encoding)
+    first = list(islice(rest, 1))
+    names = declared_columns(first[0].data) if first else []
+    if standoff.SENSE_COLUMN not in names:
+        return parse_blocks(chain(first, rest), source, gold=gold)
+    blocks = [*first, *rest]
+    if "FORM" in names:
+        treebank = parse_blocks(blocks, source, gold=gold)
+    else:
+        beside = standoff.find_treebank(path, first[0].data)
+        treebank = parse_blocks(_blocks(beside, encoding), str(beside), gold=gold)
+    return standoff.join(treebank, blocks, names, source)
+
+
+def stream_sentences(
+    stream: IO[bytes], *, source: str, encoding: str | None = None
+) -> Iterator[Sentence]:
+    """Reads in bounded memory, as `gold=False` does.
+
+    A stream cannot look ahead, so whether a layer is absent is judged a megabyte at a time.
+    """
+    layout = None
+    for block in read_blocks(stream_chunks(stream, source), source, encoding):
+        parser = Parser(source, gold=False, layout=layout)
+        parser.add(block)
+        yield from parser.finish() or ()
+        layout = parser.layout
+    if layout is None:
+        raise no_sentences(source)
+
+
+def _blocks(path: Path, encoding: str | None) -> Iterator[Block]:
+    return read_blocks(file_chunks(path), str(path), encoding)

@@ -1,0 +1,78 @@
+"""Checks on a block's columns and on its gold trees."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from stagewise.columns import NO_HEAD, Integers
+from stagewise.formats.layouts import Layout
+from stagewise.formats.outline import Outline
+from stagewise.formats.problems import quoted
+from stagewise.formats.table import Indices, Mask
+
+MISSING_HEAD = "missing head"
+
+_SEPARATORS = {" ": "spaces", ",": "commas", ";": "semicolons"}
+
+
+def check_widths(outline: Outline, layout: Layout) -> None:
+    table, rows = outline.table, outline.rows
+    widths = table.widths[rows]
+    outline.report("no tabs", rows[widths == 1], lambda row: _no_tabs(outline, row))
+    # Only the very last cell may be left empty: more than that is a short row with padding.
+    is_wrong = (widths < layout.width - 1) | (table.padded_widths[rows] < layout.width)
+    if layout.sense is None:
+        is_wrong |= widths > layout.width
+    outline.report("column count", rows[is_wrong], lambda row: _wrong_width(outline, layout, row))
+
+
+def check_trees(outline: Outline, heads: Integers, *, several_roots: bool) -> None:
+    """Reports whatever keeps a sentence's heads from being a tree, except that some are `_`."""
+    words, sentences = outline.words, outline.sentence_of_word
+    lengths = outline.lengths[sentences]
+    is_outside = heads > lengths
+
+    def outside(row: int) -> str:
+        word = np.searchsorted(words, row)
+        return f"head {heads[word]} is outside the sentence, which has {lengths[word]} words"
+
+    outline.report("head out of range", words[is_outside], outside)
+    if not several_roots:
+        roots = np.flatnonzero(heads == 0)
+        outline.report(
+            "several roots",
+            words[roots[1:][np.diff(sentences[roots]) == 0]],
+            lambda _: "a second root: in a gold tree only one word may have head 0",
+        )
+    ends = (heads == 0) | (heads == NO_HEAD) | is_outside
+    parents = np.where(ends, np.arange(len(heads)), outline.starts[sentences] + heads - 1)
+    outline.report(
+        "cycle",
+        words[_in_cycles(parents, ends, int(outline.lengths.max(initial=0)))],
+        lambda row: f"the gold tree has a cycle: word {outline.cell(row, 0)} is its own ancestor",
+    )
+
+
+def _in_cycles(parents: Indices, ends: Mask, longest: int) -> Indices:
+    # Each round doubles the distance climbed, so a deep chain costs only its logarithm.
+    for _ in range(longest.bit_length()):
+        parents = parents[parents]
+    return np.sort(parents[~ends[parents]])
+
+
+def _no_tabs(outline: Outline, row: int) -> str:
+    line = outline.lines.text(row)
+    for separator, name in _SEPARATORS.items():
+        if line.lstrip('" ')[:1].isdigit() and line.count(separator) >= 7:
+            return f"the columns are separated by {name}, but they must be separated by tabs"
+    return f"{quoted(line)} has no tabs: it is not a word's columns, a # comment or a blank line"
+
+
+def _wrong_width(outline: Outline, layout: Layout, row: int) -> str:
+    width, line = outline.table.widths[row], outline.lines.text(row)
+    cause = f"{width} columns, but {layout.name} has {layout.width}"
+    if layout.sense is not None:
+        cause += " or more"
+    if width < layout.width <= len(line.split()):
+        return f"{cause}. Some seem to be separated by spaces instead of tabs"
+    return cause

@@ -1,0 +1,123 @@
+"""A file's bytes in chunks, unpacked if it is compressed."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from stagewise.errors import InputError
+from stagewise.formats import limits
+
+# Past this size a packed file is measured before more of it is held in memory.
+_MEASURE_AFTER = 32 * limits.MEGABYTE
+
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an Office file. Unpack it, or save it as tab-separated text",
+    b"\xd0\xcf\x11\xe0": "an Office file. Save it as tab-separated text",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or use gzip",
+    b"{\\rtf": "rich text. Save it as plain text",
+    b"%PDF-": "a PDF, not plain text",
+    b"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
+}
+
+
+def file_chunks(path: Path) -> Iterator[bytes]:
+    """As `stream_chunks`, within the limit on unpacked size."""
+    size = 0
+    for chunk in _unlimited_chunks(path):
+        if size <= _MEASURE_AFTER < size + len(chunk) and path.is_file():
+            _measure(path)
+        size += len(chunk)
+        _check_size(path, size)
+        yield chunk
+
+
+def stream_chunks(stream: IO[bytes], source: str) -> Iterator[bytes]:
+    """Chunks of a plain, gzip, bzip2 or xz stream. Only the last one is short."""
+    head = _read(stream, 16)
+    unpacked, faults = _unpacker(head, _Rejoined(head, stream))
+    try:
+        chunk = _read(unpacked, limits.CHUNK_BYTES)
+        _refuse_other_files(chunk, source)
+        while chunk:
+            yield chunk
+            chunk = _read(unpacked, limits.CHUNK_BYTES)
+    except faults as error:
+        raise InputError(
+            f"{source}: the compressed file is damaged or cut short: {error}"
+        ) from None
+
+
+def _unlimited_chunks(path: Path) -> Iterator[bytes]:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path}: this is a folder, but a file is needed")
+        with path.open("rb") as stream:
+            yield from stream_chunks(stream, str(path))
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+
+
+def _measure(path: Path) -> None:
+    _check_size(path, path.stat().st_size)
+    size = 0
+    for chunk in _unlimited_chunks(path):
+        size += len(chunk)
+        _check_size(path, size)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        limit = limits.megabytes(limits.FILE_BYTES)
+        raise InputError(f"{path}: its unpacked size is over the limit of {limit} for one file")
+
+
+def _unpacker(head: bytes, stream: Any) -> tuple[Any, tuple[type[Exception], ...]]:
+    """The stream to read from, and the exceptions that mean damage."""
+    # Imported here because some builds of Python lack bz2 or lzma.
+    if head.startswith(b"\x1f\x8b"):
+        import gzip
+
+        return gzip.GzipFile(fileobj=stream, mode="rb"), (OSError, EOFError, zlib.error)
+    if re.match(rb"BZh[1-9]1AY&SY", head):
+        import bz2
+
+        return bz2.BZ2File(stream), (OSError, EOFError)
+    if head.startswith(b"\xfd7zXZ\x00"):
+        import lzma
+
+        return lzma.LZMAFile(stream), (lzma.LZMAError, EOFError)
+    return stream, ()
+
+
+def _refuse_other_files(start: bytes, source: str) -> None:
+    for signature, kind in _NOT_TEXT.items():
+        if start.startswith(signature):
+            raise InputError(f"{source}:1: this is {kind}")
+    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:100]:
+        raise InputError(f"{source}:1: this is a tar archive. Unpack it first")
+
+
+def _read(stream: Any, size: int) -> bytes:
+    # A pipe may hand over less than was asked for.
+    parts = []
+    while size and (part := stream.read(size)):
+        parts.append(part)
+        size -= len(part)
+    return b"".join(parts)
+
+
+class _Rejoined:
+    """A stream with its first bytes put back, since a pipe cannot seek."""
+
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head, self._rest = head, rest
+
+    def read(self, size: int) -> bytes:
+        part, self._head = self._head[:size], self._head[size:]
+        return part + self._rest.read(size - len(part))
