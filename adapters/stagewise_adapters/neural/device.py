@@ -1,11 +1,17 @@
 """Where a model runs, and in which number format."""
 
+import ctypes
+import os
+import platform
+
 import torch
 
 from stagewise import InputError, unknown_name
 from stagewise_adapters.neural.system import Precision
 
 DEVICES = ("auto", "cpu", "cuda")
+# glibc's malloc options.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def choose_device(name: str) -> torch.device:
@@ -21,6 +27,18 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cpu")
 
 
+def tune_cpu(threads: int) -> None:
+    """Sets up this process for many small batches of many shapes."""
+    torch.set_num_threads(threads)
+    # oneDNN compiles some dozens of kernels for each batch shape, and by default keeps 1,024.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096")
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each batch's tensors go back to the kernel, and are faulted in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+
+
 def compute_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
     """The format of matrix products."""
     if precision == "float32":
@@ -28,11 +46,14 @@ def compute_dtype(device: torch.device, precision: Precision = "auto") -> torch.
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
-    # Without instructions for it, bfloat16 is emulated and several times slower than float32.
-    native = torch.backends.mkldnn.is_available() and (  # type: ignore[no-untyped-call]
-        torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    )
-    return torch.bfloat16 if native or precision == "mixed" else torch.float32
+    if not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+        return torch.float32
+    if precision == "mixed":
+        usable = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    else:
+        # Without instructions for it, bfloat16 is emulated, and slower than float32.
+        usable = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.bfloat16 if usable else torch.float32
 
 
 def autocast(device: torch.device, precision: Precision = "auto") -> torch.autocast:

@@ -18,7 +18,7 @@ Precision = Literal["auto", "mixed", "float32"]
 
 @dataclass(frozen=True)
 class NeuralSettings:
-    precision: Precision = setting("auto", "auto is mixed where that is faster")  # noqa: RUF009
+    precision: Precision = setting("auto", "auto is mixed where that is faster")
 
 
 class NeuralSystem(NLPSystem):
@@ -28,13 +28,11 @@ class NeuralSystem(NLPSystem):
 
     def torch_device(self) -> torch.device:
         """Resolves `--device` and applies `--threads`. Call it in `load`."""
-        import torch
-
-        from stagewise_adapters.neural.device import choose_device
+        from stagewise_adapters.neural.device import choose_device, tune_cpu
 
         device = choose_device(self.device)
         self.device = device.type
-        torch.set_num_threads(self.threads)
+        tune_cpu(self.threads)
         return device
 
     def trainer(self, stage: Stage, folder: Path) -> Trainer:

@@ -1,0 +1,44 @@
+"""Dozat and Manning's (2017) parser, with a tagger and a lemmatiser on the same kind of encoder."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stagewise import Document, Stage
+from stagewise_adapters.biaffine.settings import PRESETS, SETTINGS
+from stagewise_adapters.neural.system import NeuralSystem
+
+if TYPE_CHECKING:
+    from stagewise_adapters.biaffine.models import Predictor
+
+
+class Biaffine(NeuralSystem):
+    """A BiLSTM tagger, an edit-script lemmatiser and a biaffine graph parser."""
+
+    stages = (Stage.POS, Stage.LEMMA, Stage.DEPENDENCY)
+    settings_classes = SETTINGS
+    presets = PRESETS
+
+    def __init__(self) -> None:
+        self._predictors: dict[Stage, Predictor] = {}
+
+    def reads(self, stage: Stage) -> Collection[Stage]:
+        if stage != Stage.POS and self.settings(stage).tag_size:
+            return (Stage.TOKENIZATION, Stage.POS)
+        return (Stage.TOKENIZATION,)
+
+    def train(self, stage: Stage, train: Document, dev: Document | None, folder: Path) -> None:
+        from stagewise_adapters.biaffine.models import train_model
+
+        with self.trainer(stage, folder) as trainer:
+            train_model(stage, self.settings(stage), train, dev, trainer, folder)
+
+    def load(self, stage: Stage, model: Path | None) -> None:
+        from stagewise_adapters.biaffine.models import Predictor
+
+        self._predictors[stage] = Predictor(stage, model, self.settings(stage), self.torch_device())
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        return self._predictors[stage].predict(document, self.progress)

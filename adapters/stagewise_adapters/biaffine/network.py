@@ -1,0 +1,59 @@
+"""What the tagger, the lemmatiser and the parser have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stagewise import Sentence
+from stagewise_adapters.biaffine.encoder import BiLSTM, Embedder
+from stagewise_adapters.neural.batching import Batch
+from stagewise_adapters.neural.dropout import dropout
+from stagewise_adapters.neural.vocabulary import IGNORE
+
+
+class Network(nn.Module, ABC):
+    """An encoder with one stage's scorers. `classes` is the JSON that `learn_classes` returned."""
+
+    metric: ClassVar[str]
+
+    def __init__(self, embedder: Embedder, classes: dict[str, Any]) -> None:
+        super().__init__()
+        self.embedder = embedder
+        self.lstm = BiLSTM(embedder.size, embedder.settings)
+
+    @staticmethod
+    @abstractmethod
+    def learn_classes(sentences: Sequence[Sentence]) -> dict[str, Any]:
+        """What the stage may predict. Raises `InputError` if the data has none of it."""
+
+    @abstractmethod
+    def targets(self, sentences: Sequence[Sentence]) -> dict[str, list[int]]:
+        """The columns that `loss` reads."""
+
+    @abstractmethod
+    def loss(self, batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def decide(self, batch: Batch) -> NDArray[np.int64]:
+        """Class numbers, of shape (sentences, longest, decisions)."""
+
+    @abstractmethod
+    def layers(
+        self, sentences: Sequence[Sentence], decisions: NDArray[np.int64]
+    ) -> dict[str, list[Any]]:
+        """The stage's layers for all the words, from a row of decisions for each."""
+
+    def drop(self, values: Tensor) -> Tensor:
+        return dropout(values, self.embedder.settings.dropout, self.training, shared=1)
+
+
+def cross_entropy(scores: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
+    """The mean over real words. Those without a gold value add nothing."""
+    targets = targets.masked_fill(~mask, IGNORE).flatten()
+    total = functional.cross_entropy(scores.flatten(0, 1).float(), targets, reduction="sum")
+    return total / mask.sum()
