@@ -1,0 +1,1 @@
+"""An example Stagewise plug-in."""
