@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from hashlib import file_digest, sha256
+from importlib.util import find_spec
 from pathlib import Path
 
 from stagewise import InputError, NLPSystem, Stage, setting
@@ -40,15 +41,20 @@ class PretrainedSystem(NLPSystem):
         threads: int = 1,
     ) -> None:
         super().configure(preset=preset, options=options, seed=seed, device=device, threads=threads)
-        chosen = {stage: self.settings(stage).pipeline for stage in SYNTAX_STAGES}
-        if any(chosen.values()):
+        chosen = {stage: self._chosen(stage) for stage in SYNTAX_STAGES}
+        if any(chosen.values()) and self._has_library():
             self.stages = [s for s, name in chosen.items() if name and s in self.stages_of(name)]
 
     def choose_model(self, model: Path) -> None:
-        self.stages = self.stages_of(str(model))
+        if self._has_library():
+            self.stages = self.stages_of(str(model))
+
+    def _has_library(self) -> bool:
+        """If not, the runner names the extra to install, which helps more than our errors."""
+        return all(map(find_spec, self.needs))
 
     def pipeline_name(self, stage: Stage, model: Path | None) -> str:
-        name = self.settings(stage).pipeline if model is None else str(model)
+        name = self._chosen(stage) if model is None else str(model)
         if not name:
             raise InputError(
                 f"{type(self).__name__.lower()} needs a pipeline: pass its name or folder, "
@@ -59,7 +65,11 @@ class PretrainedSystem(NLPSystem):
             raise InputError(
                 f"the pipeline {name} has no {stage} stage. It has: {', '.join(stages) or 'none'}"
             )
-        return str(name)
+        return name
+
+    def _chosen(self, stage: Stage) -> str:
+        name = self.settings(stage).pipeline
+        return str(Path(name).expanduser()) if name else ""
 
 
 def hash_files(paths: Iterable[Path]) -> str:

@@ -7,11 +7,12 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from stagewise import AdapterError, InputError
@@ -47,7 +48,13 @@ def run_program(
                 # A file left from an earlier run would be scored as this one's.
                 raise InputError(f"{program.description}: output must lie in {{scratch}}")
         stdin = Path(os.devnull) if uses(program, "input") else source
-        with stdin.open("rb") as given, stdout.open("wb") as out, stderr.open("wb") as errors:
+        most_bytes = _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * source.stat().st_size
+        with (
+            stdin.open("rb") as given,
+            stdout.open("wb") as out,
+            stderr.open("wb") as errors,
+            _process_group() as group,
+        ):
             try:
                 process = subprocess.Popen(
                     arguments,
@@ -56,14 +63,13 @@ def run_program(
                     stderr=errors,
                     cwd=program.folder,
                     env=os.environ | {key: fill(value) for key, value in program.env.items()},
-                    start_new_session=True,
+                    process_group=group,
                 )
             except OSError as error:
                 raise InputError(
                     f"{program.description}: cannot start {arguments[0]}: {error.strerror}"
                 ) from None
-        most_bytes = _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * source.stat().st_size
-        failure = _wait(process, program.timeout, {stdout, stderr, result}, most_bytes, alive)
+            failure = _wait(process, program.timeout, {stdout, stderr, result}, most_bytes, alive)
         if failure is None:
             try:
                 if (output := result.read_bytes().decode("utf-8-sig")).strip():
@@ -83,6 +89,18 @@ def uses(program: Program, placeholder: str) -> bool:
     return any(f"{{{placeholder}}}" in text for text in (*program.arguments, *program.env.values()))
 
 
+@contextmanager
+def _process_group() -> Iterator[int]:
+    """A process group that ends with the block, or with this process even if that is killed."""
+    guard = [sys.executable, "-I", "-S", "-c", "import os; os.read(0, 1); os.killpg(0, 9)"]
+    with subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0) as leader:
+        try:
+            yield leader.pid
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(leader.pid, signal.SIGKILL)
+
+
 def _wait(
     process: subprocess.Popen[bytes],
     seconds: float,
@@ -90,7 +108,7 @@ def _wait(
     most_bytes: int,
     alive: Callable[[], None],
 ) -> str | None:
-    """How the process failed, if it did. Nothing that it started outlives this call."""
+    """How the process failed, if it did."""
     deadline = time.monotonic() + seconds
     # Popen.wait polls when given a timeout, which would add its delay to the measured speed.
     waiter = threading.Thread(target=process.wait, daemon=True)
@@ -106,8 +124,11 @@ def _wait(
                 return f"was stopped at its time limit of {seconds:g} s; raise `timeout` if need be"
             alive()
     finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        # A program may have started a group of its own, as `timeout` and `setsid` do.
+        if process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
         process.wait()
     if process.returncode < 0:
         number = -process.returncode
