@@ -1,0 +1,90 @@
+"""What the networks see of a word or a character: groups of strings, each group one embedding."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, groupby
+from typing import Self
+
+import numpy as np
+
+from stagewise_adapters.neural.vocabulary import Vocabulary
+from stagewise_adapters.syntaxnet.transitions import Indices
+
+# For each group, columns with a value for every position. A group's embeddings are summed.
+Features = Mapping[str, Sequence[Sequence[str | None]]]
+
+_DIGIT = re.compile(r"\d")
+# Treebanks and users' text often differ in these, and Unicode normalisation leaves them alone.
+_PUNCTUATION = str.maketrans("。’‘“”", ".''\"\"")
+
+
+def fold(text: str) -> str:
+    """Without the differences of case, width and digits, which would only split the counts."""
+    return _DIGIT.sub("0", unicodedata.normalize("NFKC", text).lower().translate(_PUNCTUATION))
+
+
+def shape(form: str) -> str:
+    """The runs of Unicode categories: `LuLl` for `Paris`."""
+    return "".join([category for category, _ in groupby(map(unicodedata.category, form))][:4])
+
+
+def block(character: str) -> str:
+    """Neighbouring code points share a script, and Han characters mostly a radical."""
+    return str(ord(character) >> 6) if character else ""
+
+
+@lru_cache(maxsize=2**15)
+def _spelling(form: str) -> tuple[str, ...]:
+    word = fold(form)
+    # An affix as long as the word would be the word again, and would survive word dropout.
+    prefixes = ["<" + word[:n] if len(word) > n else "<" for n in (2, 3)]
+    suffixes = [word[-n:] + ">" if len(word) > n else ">" for n in (2, 3, 4)]
+    return (
+        word,
+        *("<" + word[:1], *prefixes),
+        *(word[-1:] + ">", *suffixes),
+        *(word[:1], word[1:2], word[-2:-1], word[-1:]),
+        *(
+            shape(form),
+            f"length {min(len(form), 6)}",
+            f"<{block(word[:1])}",
+            f"{block(word[-1:])}>",
+        ),
+    )
+
+
+def word_features(forms: Sequence[str]) -> Features:
+    columns = list(zip(*map(_spelling, forms), strict=True))
+    return {
+        "form": columns[:1],
+        "prefix": columns[1:4],
+        "suffix": columns[4:8],
+        "letters": columns[8:12],
+        "shape": columns[12:],
+    }
+
+
+class FeatureVocabularies:
+    """A vocabulary for each group of features."""
+
+    def __init__(self, items: Mapping[str, Sequence[str | None]]) -> None:
+        self.items = items
+        self.groups = {name: Vocabulary(values) for name, values in items.items()}
+
+    @classmethod
+    def count(cls, features: Features, min_counts: Mapping[str, int]) -> Self:
+        return cls(
+            {
+                name: Vocabulary.count(chain(*columns), min_counts.get(name, 1)).items
+                for name, columns in features.items()
+            }
+        )
+
+    def encode(self, features: Features) -> dict[str, Indices]:
+        """For each group, an array of (positions, columns)."""
+        return {
+            name: np.array([vocabulary.encode(column) for column in features[name]], np.int64).T
+            for name, vocabulary in self.groups.items()
+        }
