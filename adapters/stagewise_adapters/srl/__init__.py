@@ -1,0 +1,76 @@
+"""Syntax-enhanced self-attention for semantic roles (Zhang, Wang and Si 2019)."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+from stagewise import Document, InputError, Stage
+from stagewise_adapters.neural.system import NeuralSystem
+from stagewise_adapters.srl.settings import PRESETS, PredicateSettings, RoleSettings
+
+
+class SRL(NeuralSystem):
+    """Finds predicates and their senses, and labels roles with syntax-enhanced self-attention."""
+
+    stages = {Stage.PREDICATE, Stage.SRL}
+    settings_classes = {Stage.PREDICATE: PredicateSettings, Stage.SRL: RoleSettings}
+    presets = PRESETS
+
+    def __init__(self) -> None:
+        self._annotators: dict[Stage, Callable[[Document], Document]] = {}
+
+    def settings(self, stage: Stage) -> Any:
+        settings = super().settings(stage)
+        if stage != Stage.PREDICATE or {"trees", "predicate.trees"} & self.options.keys():
+            return settings
+        return dataclasses.replace(settings, trees=self.settings(Stage.SRL).trees)
+
+    def reads(self, stage: Stage) -> Collection[Stage]:
+        settings = self.settings(stage)
+        unread = set() if settings.trees else {Stage.DEPENDENCY}
+        if stage == Stage.SRL and not {"lemma", "sense"} & set(settings.extras):
+            unread.add(Stage.LEMMA)
+        return [upstream for upstream in stage.upstream if upstream not in unread]
+
+    def requires(self, stage: Stage) -> Collection[str]:
+        settings = self.settings(stage)
+        if not settings.trees:
+            return ()
+        if stage == Stage.SRL and not {"rel", "relpath"} & set(settings.representation):
+            return ("heads",)
+        return ("heads", "deprels")
+
+    def check_partial_trees(self, stage: Stage) -> None:
+        if stage == Stage.SRL and (paths := self.settings(stage).paths):
+            raise InputError(
+                f"srl cannot use {' or '.join(paths)} with AUTODEL: once the wrong arcs are "
+                "removed, there may be no path between a word and the predicate. "
+                "Pass --set representation=dep+rel."
+            )
+
+    def train(self, stage: Stage, train: Document, dev: Document | None, folder: Path) -> None:
+        from stagewise_adapters.srl.labeller import train_labeller
+        from stagewise_adapters.srl.predicates import train_predicates
+
+        sentences = [sentence for sentence in train if sentence.senses is not None]
+        if not any(sentence.predicates for sentence in sentences):
+            raise InputError(f"cannot train srl: {train.source or 'the data'} has no predicates")
+        held_out = [sentence for sentence in dev or () if sentence.senses is not None]
+        train_stage = train_labeller if stage == Stage.SRL else train_predicates
+        with self.trainer(stage, folder) as trainer:
+            train_stage(self.settings(stage), sentences, held_out, trainer, folder)
+
+    def load(self, stage: Stage, model: Path | None) -> None:
+        from stagewise_adapters.srl.labeller import load_labeller
+        from stagewise_adapters.srl.predicates import load_predicates
+
+        load_stage = load_labeller if stage == Stage.SRL else load_predicates
+        self._annotators[stage] = load_stage(
+            self.settings(stage), model, self.torch_device(), self.progress
+        )
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        return self._annotators[stage](document)
