@@ -1,6 +1,5 @@
 """A loaded UDPipe model, with every failure turned into an exception."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -21,7 +20,7 @@ def model_file(folder: Path, stage: Stage) -> Path:
 
 def write_notes(path: Path, training: Training) -> None:
     """Keeps, beside the model, what UDPipe's own format has no room for."""
-    notes = {"sha256": _digest(path), "layers": training.learnt, "labels": training.labels}
+    notes = {"layers": training.learnt, "labels": training.labels}
     _notes_file(path).write_text(json.dumps(notes) + "\n", encoding="utf-8")
 
 
@@ -110,19 +109,10 @@ class Model:
         path = _notes_file(self.path)
         try:
             notes = json.loads(path.read_bytes())
-            digest = notes["sha256"]
             self.layers, self._labels = tuple(notes["layers"]), dict(notes["labels"])
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{path} is corrupt: delete the model and train it again") from None
-        # UDPipe's format has no checksum: a damaged model may load, and then crash or mislead.
-        if digest != _digest(self.path):
-            raise InputError(f"{self.path} is corrupt: delete the model and train it again")
 
 
 def _notes_file(path: Path) -> Path:
     return path.with_name(path.name + ".stagewise.json")
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

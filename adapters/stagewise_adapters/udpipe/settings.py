@@ -32,7 +32,6 @@ class TokenizerSettings:
 @dataclass(frozen=True)
 class TaggerSettings:
     iterations: int = setting(10, "Passes over the training data", minimum=1)
-    order: Literal["2", "2.5", "3"] = setting("3", "Order of the Viterbi decoder")
     templates: Literal["tagger", "lemmatizer"] = setting("tagger", "The perceptron's features")
     use_xpostag: bool = setting(True, "Model XPOS")
     use_feats: bool = setting(True, "Model morphological features")
