@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+DEMO_VENV ?= .venv-demo
+PYTEST_OPTIONS ?= -n auto --dist worksteal
+
+.PHONY: demo test lint environment
+
+## The main job on the sample treebank. Its models and database go in .demo/.
+demo: $(DEMO_VENV)/installed
+	STAGEWISE_HOME=.demo STAGEWISE_DATABASE_URL= \
+		$(DEMO_VENV)/bin/python experiment.py examples/sample udpipe --preset quick
+
+test: environment
+	PATH="$(abspath $(VENV))/bin:$$PATH" $(VENV)/bin/pytest $(PYTEST_OPTIONS)
+
+lint: environment
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/lint-imports
+	$(VENV)/bin/mypy
+
+environment: $(VENV)/installed
+
+$(DEMO_VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(DEMO_VENV)
+	$(DEMO_VENV)/bin/pip install --quiet --no-compile -c constraints.txt -e .
+	touch $@
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --no-compile -c constraints.txt -e ".[all,dev]"
+	.ci/install-spacy-model $(VENV)/bin/python
+	touch $@
