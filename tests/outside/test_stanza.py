@@ -1,0 +1,104 @@
+import json
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from stagewise import Document, InputError, Multiword, Sentence, Stage, read_document
+from stagewise.running.layers import stage_input
+from stagewise_adapters.stanza import Stanza
+from support.stanza_models import train_stanza_models
+
+
+@pytest.fixture(scope="module")
+def models(missing, sample, tmp_path_factory):
+    if not find_spec("stanza"):
+        missing("Stanza is not installed")
+    return train_stanza_models(sample, tmp_path_factory.mktemp("stanza"))
+
+
+@pytest.fixture(scope="module")
+def system(models):
+    system = Stanza()
+    system.configure(options={"pipeline": models}, device="cpu")
+    for stage in system.stages:
+        system.load(stage, None)
+    return system
+
+
+@pytest.fixture(scope="module")
+def gold(sample):
+    return read_document(sample / "sample-ud-train.conllu")[:40]
+
+
+def test_the_tokenizer_keeps_multiword_tokens(system):
+    output = system.predict(Stage.TOKENIZATION, Document(text="They didn't  see the boat.\n"))
+    assert output[0].forms == ("They", "did", "n't", "see", "the", "boat", ".")
+    assert output[0].multiwords == (Multiword(2, 3, "didn't"),)
+    assert output[0].text == "They didn't see the boat."
+
+
+def test_the_tokenizer_keeps_the_characters_of_odd_text(system):
+    text = "a" * 1200 + " <UNK> 猫\tcafé\n\n\nend"
+    output = system.predict(Stage.TOKENIZATION, Document(text=text))
+    assert "".join("".join(s.text for s in output).split()) == "".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("stage", "layer"),
+    [(Stage.POS, "upos"), (Stage.LEMMA, "lemmas"), (Stage.DEPENDENCY, "heads")],
+)
+def test_each_stage_runs_alone_on_the_supplied_words(system, gold, stage, layer):
+    given = stage_input(gold, stage)
+    assert any(sentence.multiwords for sentence in given)
+    output = system.predict(stage, given)
+    assert output.map(lambda s: s.replace(**dict.fromkeys(stage.layers))) == given
+    right = sum(
+        a == b
+        for expected, found in zip(gold, output, strict=True)
+        for a, b in zip(getattr(expected, layer), getattr(found, layer), strict=True)
+    )
+    assert right / gold.word_count > 0.75
+
+
+def test_the_parser_reads_the_supplied_tags(system, gold):
+    given = stage_input(gold, Stage.DEPENDENCY)
+    untagged = given.map(lambda s: s.replace(upos=[None] * len(s), xpos=None, feats=None))
+    heads = [[s.heads for s in system.predict(Stage.DEPENDENCY, d)] for d in (given, untagged)]
+    assert heads[0] != heads[1]
+
+
+def test_a_language_name_finds_downloaded_models(models, tmp_path, monkeypatch):
+    from stanza.resources import common
+
+    monkeypatch.setattr(common, "DEFAULT_MODEL_DIR", str(tmp_path))
+    with pytest.raises(InputError, match=r"stanza\.download\('en'\)"):
+        Stanza().load(Stage.POS, Path("en"))
+    package = {"pos": "tiny", "depparse": "tiny", "lemma": "identity", "ner": "absent"}
+    english = {"packages": {"default": package}, "pos": {"tiny": {}}, "depparse": {"tiny": {}}}
+    catalogue = {"en": english, "english": {"alias": "en"}}
+    (tmp_path / "resources.json").write_text(json.dumps(catalogue))
+    (tmp_path / "en" / "pos").mkdir(parents=True)
+    model = shutil.copy(models / "pos.pt", tmp_path / "en" / "pos" / "tiny.pt")
+
+    system = Stanza()
+    system.configure(options={"pipeline": "english"}, device="cpu")
+    assert system.stages == [Stage.POS, Stage.LEMMA, Stage.DEPENDENCY]
+    document = Document([Sentence(("The", "boats"))])
+    for stage in (Stage.POS, Stage.LEMMA):
+        system.load(stage, None)
+        document = system.predict(stage, document)
+    assert (document[0].upos[0], document[0].lemmas) == ("DET", ("The", "boats"))
+    with pytest.raises(InputError, match=r"depparse/tiny\.pt is missing"):
+        system.load(Stage.DEPENDENCY, None)
+    with pytest.raises(InputError, match="unknown Stanza package"):
+        system.load(Stage.POS, Path("en:ewt"))
+    before = system.model_identity(Stage.POS, None)
+    model.write_bytes(b"a newer model")
+    assert system.model_identity(Stage.POS, None) != before
+
+
+def test_a_folder_without_models_is_explained(tmp_path):
+    with pytest.raises(InputError, match=r"Expected any of: tokenize\.pt"):
+        Stanza().load(Stage.POS, tmp_path)
