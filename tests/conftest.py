@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -70,3 +71,17 @@ def cli(capfd):
 def command():
     """The start of a command line, for tests that need a real process."""
     return [sys.executable, "-m", "stagewise"]
+
+
+@pytest.fixture
+def toy_log(tmp_path, monkeypatch):
+    """Returns what `support.toy_systems` have logged since the last call."""
+    path = tmp_path / "toy.log"
+    monkeypatch.setenv("TOY_LOG", str(path))
+
+    def take():
+        lines = path.read_text().splitlines() if path.exists() else []
+        path.unlink(missing_ok=True)
+        return [json.loads(line) for line in lines]
+
+    return take

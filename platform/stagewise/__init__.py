@@ -13,6 +13,7 @@ from stagewise.errors import (
     unknown_name,
     warn,
 )
+from stagewise.files import write_atomically
 from stagewise.home import home_folder
 from stagewise.sentence import Argument, Multiword, Sentence, Token
 from stagewise.settings import setting
@@ -20,6 +21,7 @@ from stagewise.stages import Stage
 
 if TYPE_CHECKING:
     from stagewise.api.checking import check
+    from stagewise.api.grids import grid, grid_results
     from stagewise.api.queries import runs, sql
     from stagewise.api.running import import_predictions, run, systems, train
     from stagewise.api.scores import score
@@ -34,6 +36,8 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
+    "grid": "stagewise.api.grids",
+    "grid_results": "stagewise.api.grids",
     "check": "stagewise.api.checking",
     "download": "stagewise.formats.download",
     "read_document": "stagewise.formats.reading",
@@ -71,6 +75,8 @@ __all__ = [
     "content_hash",
     "download",
     "from_token_lists",
+    "grid",
+    "grid_results",
     "home_folder",
     "import_predictions",
     "parse_conllu",
@@ -86,6 +92,7 @@ __all__ = [
     "train",
     "unknown_name",
     "warn",
+    "write_atomically",
 ]
 
 

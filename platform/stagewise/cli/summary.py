@@ -23,7 +23,9 @@ def print_results(results: pd.DataFrame, output_format: Format) -> None:
             speed = (
                 None if index or pd.isna(score["words_per_second"]) else score["words_per_second"]
             )
-            lead = ["", "", ""] if index else [score["run_id"], score["stage"], _input(score)]
+            lead = (
+                ["", "", ""] if index else [score["run_id"], score["stage"], describe_input(score)]
+            )
             ratios = [score[relevance] for relevance in ("precision", "recall", "f1")]
             rows.append([*lead, score["metric"], *ratios, speed and f"{speed:,.0f}"])
     first = results.iloc[0]
@@ -41,7 +43,7 @@ def print_results(results: pd.DataFrame, output_format: Format) -> None:
     )
 
 
-def _input(score: dict[Any, Any]) -> str:
+def describe_input(score: dict[Any, Any]) -> str:
     if not score["gold_inputs"]:
         return "raw text"
     if score["mode"] == "isolated":

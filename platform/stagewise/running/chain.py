@@ -45,6 +45,11 @@ class Chain:
         return {s: source for s, source in self.sources.items() if isinstance(source, SystemSpec)}
 
     @property
+    def seed(self) -> int | None:
+        """That of the last system."""
+        return next((spec.seed for spec in reversed(self.systems.values())), None)
+
+    @property
     def starts_at(self) -> Stage:
         return next(stage for stage in Stage if self.sources.get(stage) is not Given.GOLD)
 
@@ -54,14 +59,26 @@ class Chain:
         return [
             stage
             for stage, source in self.sources.items()
-            if source is not Given.GOLD and not (self.autodel and stage is Stage.DEPENDENCY)
+            if source is not Given.GOLD and not self.prunes(stage)
         ]
 
     def gold_inputs(self, stage: Stage) -> tuple[Stage, ...]:
         return tuple(s for s in stage.upstream if self.sources.get(s) is Given.GOLD)
 
+    def mode(self, stage: Stage) -> str:
+        return "isolated" if self.gold_inputs(stage) == stage.upstream else "pipeline"
+
     def is_oracle(self, stage: Stage) -> bool:
         return self.autodel and Stage.DEPENDENCY in stage.upstream
+
+    def folds(self, stage: Stage) -> int | None:
+        """In how many folds the stage's system predicts the training data of later stages."""
+        if stage is Stage.TOKENIZATION or stage not in self.systems:
+            return None
+        return self.jackknife or (AUTODEL_FOLDS if self.prunes(stage) else None)
+
+    def prunes(self, stage: Stage) -> bool:
+        return self.autodel and stage is Stage.DEPENDENCY
 
     def up_to(self, last: Stage) -> Chain:
         sources = {s: source for s, source in self.sources.items() if s.position <= last.position}

@@ -100,7 +100,6 @@ def path_options(spec: SystemSpec, system: NLPSystem | type[NLPSystem]) -> list[
 def system_label(spec: SystemSpec, extra: Mapping[str, str] | None = None) -> str:
     """The system with what differs from its defaults, sorted: `srl[blocks=2,preset=quick]`."""
     system = load_system(spec)
-    paths = path_options(spec, system)
     differences = dict(extra or {})
     for key in spec.options:
         prefix, _, name = key.rpartition(".")
@@ -108,12 +107,11 @@ def system_label(spec: SystemSpec, extra: Mapping[str, str] | None = None) -> st
         for stage in stages:
             chosen = system.settings(stage)
             if hasattr(chosen, name) and _differs(spec, system, stage, key):
-                value = option_text(getattr(chosen, name))
-                differences[key] = Path(value).name if key in paths else value
+                differences[key] = option_text(getattr(chosen, name))
     if spec.preset != "default":
         differences["preset"] = spec.preset
     if spec.model is not None:
-        differences["model"] = Path(spec.model).absolute().name
+        differences["model"] = spec.model
     return bracketed(spec.name, differences)
 
 
@@ -142,3 +140,9 @@ def spec_key(spec: SystemSpec, stage: Stage) -> str:
         system.model_identity(stage, None if spec.model is None else Path(spec.model)),
         [spec_key(member, stage) for member in spec.members],
     )
+
+
+def training_identity(spec: SystemSpec, stage: Stage) -> list[object]:
+    """Equal for systems that train the same model from the same data."""
+    system = load_system(spec)
+    return [code_identity(spec, system), settings_identity(system, stage, training=True), spec.seed]

@@ -1,9 +1,8 @@
 """Predictions for training data, each made by a model that did not see the sentence."""
 
 import zlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from stagewise.contract import CombiningSystem
 from stagewise.document import Document
 from stagewise.errors import InputError
 from stagewise.files import write_atomically
@@ -14,7 +13,7 @@ from stagewise.running.layers import stage_input, training_document
 from stagewise.running.predictor import Predictor
 from stagewise.running.process import Resources
 from stagewise.running.progress import progress_bar
-from stagewise.running.registry import load_system
+from stagewise.running.registry import load_system, members_of
 from stagewise.running.spec import SystemSpec
 from stagewise.sentence import Sentence
 from stagewise.stages import Stage
@@ -29,25 +28,51 @@ def fold_numbers(sentence_count: int, folds: int) -> list[int]:
     return [index // run % folds for index in range(sentence_count)]
 
 
-def jackknifed(
-    spec: SystemSpec,
-    stage: Stage,
-    train: Document,
-    dev: Document | None,
-    folds: int,
-    resources: Resources,
-) -> Document:
-    if folds > len(train):
-        raise InputError(f"cannot split {len(train)} training sentences into {folds} folds")
-    numbers = fold_numbers(len(train), folds)
-    predicted: dict[int, Sentence] = {}
-    for fold in range(folds):
-        held_out = [index for index, number in enumerate(numbers) if number == fold]
-        rest = Document(s for s, number in zip(train, numbers, strict=True) if number != fold)
-        model = _fold_model(spec, stage, rest, dev, resources, f", fold {fold + 1} of {folds}")
-        output = cached_prediction(model, stage, Document(train[i] for i in held_out), resources)
-        predicted.update(zip(held_out, output, strict=True))
-    return Document(predicted[index] for index in range(len(train)))
+@dataclass(frozen=True)
+class Jackknife:
+    spec: SystemSpec
+    stage: Stage
+    train: Document
+    dev: Document | None
+    folds: int
+    resources: Resources
+
+    def predictions(self) -> Document:
+        predicted: dict[int, Sentence] = {}
+        for fold in range(self.folds):
+            predicted |= self.fold(fold)
+        return Document(predicted[index] for index in range(len(self.train)))
+
+    def fold(self, fold: int) -> dict[int, Sentence]:
+        """One fold's predictions, by their sentences' places in the training split."""
+        if self.folds > len(self.train):
+            raise InputError(f"cannot split {len(self.train)} sentences into {self.folds} folds")
+        numbers = fold_numbers(len(self.train), self.folds)
+        places = [index for index, number in enumerate(numbers) if number == fold]
+        rest = Document(s for s, number in zip(self.train, numbers, strict=True) if number != fold)
+        model = self._trained(self.spec, rest, f", fold {fold + 1} of {self.folds}")
+        held_out = Document(self.train[index] for index in places)
+        output = cached_prediction(model, self.stage, held_out, self.resources)
+        return dict(zip(places, output, strict=True))
+
+    def _trained(self, spec: SystemSpec, train: Document, note: str) -> SystemSpec:
+        if members := members_of(spec, self.stage):
+            return replace(spec, members=tuple(self._trained(m, train, note) for m in members))
+        system = load_system(spec)
+        # A model from elsewhere cannot be trained again, and is taken not to have seen this data.
+        if spec.model is not None and not models.is_stored(spec):
+            return models.pinned(spec, self.stage)
+        if not system.trains(self.stage):
+            return spec
+        reads = system.reads(self.stage)
+        return models.trained(
+            replace(spec, model=None, model_hash=None),
+            self.stage,
+            training_document(train, self.stage, reads),
+            self.dev and training_document(self.dev, self.stage, reads),
+            self.resources,
+            note,
+        )
 
 
 def cached_prediction(
@@ -67,29 +92,3 @@ def cached_prediction(
         output = predictor.predict(given, report)
     write_atomically(path, pack(output))
     return output
-
-
-def _fold_model(
-    spec: SystemSpec,
-    stage: Stage,
-    train: Document,
-    dev: Document | None,
-    resources: Resources,
-    note: str,
-) -> SystemSpec:
-    system = load_system(spec)
-    if isinstance(system, CombiningSystem):
-        members = (_fold_model(m, stage, train, dev, resources, note) for m in spec.members)
-        return replace(spec, members=tuple(members))
-    # A model from elsewhere cannot be trained again, and is taken not to have seen this data.
-    if not system.trains(stage) or not models.is_stored(spec):
-        return spec
-    reads = system.reads(stage)
-    return models.trained(
-        replace(spec, model=None, model_hash=None),
-        stage,
-        training_document(train, stage, reads),
-        dev and training_document(dev, stage, reads),
-        resources,
-        note,
-    )

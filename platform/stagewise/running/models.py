@@ -18,7 +18,7 @@ from stagewise.errors import InputError, StagewiseError
 from stagewise.home import home_folder
 from stagewise.packing import content_hash
 from stagewise.running import identity
-from stagewise.running.process import Resources, SystemProcess
+from stagewise.running.process import Resources, SystemProcess, WorkNeeded
 from stagewise.running.progress import progress_bar, say
 from stagewise.running.registry import load_system
 from stagewise.running.spec import SystemSpec
@@ -39,13 +39,8 @@ def is_stored(spec: SystemSpec) -> bool:
 
 def model_folder(spec: SystemSpec, stage: Stage, train: Document, dev: Document | None) -> Path:
     """Where the model for these settings, seed and data is or will be."""
-    system = load_system(spec)
     key = identity.digest(
-        identity.code_identity(spec, system),
-        identity.settings_identity(system, stage, training=True),
-        spec.seed,
-        content_hash(train),
-        dev and content_hash(dev),
+        *identity.training_identity(spec, stage), content_hash(train), dev and content_hash(dev)
     )
     return models_folder() / re.sub(r"[^\w.-]", "_", spec.name) / f"{stage}-{key[:16]}"
 
@@ -62,11 +57,14 @@ def trained(
     folder = model_folder(spec, stage, train, dev)
     title = f"{spec.name} {stage}{note}"
     if not folder.exists():
+        if resources.dry_run:
+            raise WorkNeeded
         with _locked(folder, title):
             if not folder.exists():
                 _train(spec, stage, train, dev, resources, folder, title)
                 return pinned(replace(spec, model=str(folder)), stage)
-    say(f"Reusing the trained model for {title}: {folder}")
+    if not resources.dry_run:
+        say(f"Reusing the trained model for {title}: {folder}")
     return pinned(replace(spec, model=str(folder)), stage)
 
 

@@ -137,7 +137,7 @@ def spec_from_table(table: Mapping[str, Any], folder: Path | None = None) -> Sys
         raise InputError("the key `system` is missing")
     spec = SystemSpec.parse(
         table["system"], preset=table.get("preset", "default"), seed=table.get("seed", 1)
-    ).with_options(_flat(table.get("options", {})))
+    ).with_options(flat_options(table.get("options", {})))
     if file := adapter_file(spec):
         spec = replace(spec, system=f"{found(str(file), [folder])}:{spec.name}")
     paths = {
@@ -153,7 +153,7 @@ def spec_from_table(table: Mapping[str, Any], folder: Path | None = None) -> Sys
     )
 
 
-def _flat(options: Mapping[str, Any]) -> dict[str, Any]:
+def flat_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads `pos.epochs = 3` as a nested table."""
     flat = {}
     for key, value in options.items():

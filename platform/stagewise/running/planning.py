@@ -42,7 +42,7 @@ class Plan:
 def plan(request: Request, gold: Document) -> Plan:
     if request.jackknife is not None and request.jackknife < 2:
         raise InputError("--jackknife needs at least 2 folds")
-    subject, own = _own_stages(request)
+    subject, own = own_stages(request)
     name = subject if isinstance(subject, str) else subject.name
     if request.stage is not None:
         stages = [_requested_stage(Stage.named(request.stage), own, gold, name)]
@@ -114,7 +114,7 @@ def _check_system(chain: Chain, stage: Stage, spec: SystemSpec, available: set[s
             )
 
 
-def _own_stages(request: Request) -> tuple[SystemSpec | str, dict[Stage, Source]]:
+def own_stages(request: Request) -> tuple[SystemSpec | str, dict[Stage, Source]]:
     """The system or the pipeline's name, and what it runs at each stage."""
     system, options = request.system, dict(request.options)
     if system == Given.FILE:

@@ -29,6 +29,10 @@ class SystemFailed(AdapterError):
     """The system raised an exception, died or stopped answering."""
 
 
+class WorkNeeded(Exception):
+    """In a dry run: the answer is not at hand without training or predicting."""
+
+
 def default_threads() -> int:
     chosen = os.environ.get("OMP_NUM_THREADS", "")
     return int(chosen) if chosen.isdecimal() and int(chosen) else available_cores()
@@ -40,6 +44,8 @@ class Resources:
     threads: int = field(default_factory=default_threads)
     # Seconds that a system may go without answering or reporting progress. None: see `patience`.
     timeout: float | None = None
+    # Raise WorkNeeded rather than start a system.
+    dry_run: bool = False
 
     def __post_init__(self) -> None:
         kind, _, number = self.device.partition(":")
@@ -55,6 +61,8 @@ class Resources:
 
 class SystemProcess:
     def __init__(self, spec: SystemSpec, stage: Stage, resources: Resources) -> None:
+        if resources.dry_run:
+            raise WorkNeeded
         self.name = f"{spec.name} ({stage})"
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, args=(resources.threads,), daemon=True).start()

@@ -8,6 +8,13 @@ from contextlib import contextmanager
 Report = Callable[[float, float | None, str], None]
 
 _SECONDS_BETWEEN_LINES = 30
+_bars_allowed = True
+
+
+def forbid_bars() -> None:
+    """For processes that share a terminal, whose bars would overwrite one another."""
+    global _bars_allowed
+    _bars_allowed = False
 
 
 def say(message: str) -> None:
@@ -16,7 +23,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Report]:
-    if not sys.stderr.isatty():
+    if not (_bars_allowed and sys.stderr.isatty()):
         yield _line_reporter(title)
         return
     from rich.console import Console

@@ -44,10 +44,13 @@ class Recorder:
         gold = self.runner.gold(split)
         stages = [stage for stage in chain.evaluated if has_stage(gold, stage)]
         infos = [_stage_info(chain, stage, prediction) for stage in stages]
-        seed = list(chain.systems.values())[-1].seed if chain.systems else None
         versions = _versions(list(chain.systems.values()))
-        info = self._run_info(key, split, name, seed, versions, infos)
+        info = self._run_info(key, split, name, chain.seed, versions, infos)
         return self._store(info, prediction.document, again)
+
+    def find(self, chain: Chain, split: str, name: str) -> StoredRun | None:
+        """The stored run of a resolved chain."""
+        return self.database.find_run(self._key(split, chain_key(chain)), self.dataset_name, name)
 
     def record_file(
         self, predictions: Document, split: str, name: str, start: Stage, *, again: bool = False
@@ -149,15 +152,14 @@ class Recorder:
 
 def _stage_info(chain: Chain, stage: Stage, prediction: Prediction) -> StageInfo:
     spec = chain.systems.get(stage)
-    gold_inputs = chain.gold_inputs(stage)
     model_hash = spec.model_hash if spec else None
     if spec and spec.members:
         model_hash = identity.digest([member.model_hash for member in spec.members])
     return StageInfo(
         stage=stage,
-        mode="isolated" if gold_inputs == stage.upstream else "pipeline",
+        mode=chain.mode(stage),
         starts_at=chain.starts_at,
-        gold_inputs=gold_inputs,
+        gold_inputs=chain.gold_inputs(stage),
         oracle=chain.is_oracle(stage),
         options=identity.effective_settings(load_system(spec), stage) if spec else {},
         model_hash=model_hash,

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
-from stagewise.contract import Dataset, NLPSystem
+from stagewise.contract import CombiningSystem, Dataset, NLPSystem
 from stagewise.errors import InputError, StagewiseError, unknown_name
 from stagewise.running.spec import SystemLike, SystemSpec
 from stagewise.stages import Stage
@@ -69,6 +69,18 @@ def system_class(spec: SystemSpec) -> type[NLPSystem]:
     if not (isinstance(found, type) and issubclass(found, NLPSystem)):
         raise InputError(f"{spec.system} is not a subclass of stagewise.NLPSystem")
     return found
+
+
+def members_of(spec: SystemSpec, stage: Stage) -> list[SystemSpec]:
+    """A combining system's members that have the stage; none for any other system."""
+    system = load_system(spec)
+    if spec.members or not isinstance(system, CombiningSystem):
+        return list(spec.members)
+    named = [SystemSpec.parse(n, preset=spec.preset, seed=spec.seed) for n in system.members(stage)]
+    members = [member for member in named if stage in load_system(member).stages]
+    if not members:
+        raise InputError(f"no member of {spec.name} has a {stage} stage")
+    return members
 
 
 def missing_extras(system: NLPSystem | type[NLPSystem]) -> dict[str, str]:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from stagewise.contract import CombiningSystem, Dataset
+from stagewise.contract import Dataset
 from stagewise.document import Document
 from stagewise.errors import InputError, StagewiseError, unknown_name
 from stagewise.packing import content_hash
-from stagewise.running import identity, jackknife, models
-from stagewise.running.chain import AUTODEL_FOLDS, Chain, Given
+from stagewise.running import identity, models
+from stagewise.running.chain import Chain, Given
+from stagewise.running.jackknife import Jackknife, cached_prediction
 from stagewise.running.layers import copy_stage, has_stage, keep_stages, training_document
 from stagewise.running.predictor import Predictor
 from stagewise.running.process import Resources
 from stagewise.running.progress import progress_bar
-from stagewise.running.registry import check_installed, describe_failure, load_system
+from stagewise.running.registry import check_installed, describe_failure, load_system, members_of
 from stagewise.running.spec import SystemSpec
 from stagewise.sentence import Sentence
 from stagewise.stages import Stage
@@ -69,8 +70,8 @@ class Runner:
 
     def resolve(self, chain: Chain) -> Chain:
         """The chain with a model for every system. Trains those that do not exist."""
-        for stage, spec in chain.systems.items():
-            chain = chain.with_source(stage, self._with_model(chain, stage, spec))
+        for stage in chain.systems:
+            chain = chain.with_source(stage, self.with_model(chain, stage))
         return chain
 
     def predict(self, chain: Chain, split: str) -> Prediction:
@@ -98,74 +99,81 @@ class Runner:
             ):
                 document = predictor.predict(before.document, report)
                 speeds[stage] = predictor.speed(gold, report)
-        if chain.autodel and stage is Stage.DEPENDENCY:
+        if chain.prunes(stage):
             document = _without_wrong_arcs(document, gold)
         return Prediction(document, speeds)
 
-    def _with_model(self, chain: Chain, stage: Stage, spec: SystemSpec) -> SystemSpec:
+    def with_model(self, chain: Chain, stage: Stage) -> SystemSpec:
+        """One stage's system with its model, which is trained if it does not exist."""
+        spec = chain.systems[stage]
         system = load_system(spec)
         check_installed(system, spec.name)
-        if isinstance(system, CombiningSystem):
-            members = spec.members or _members(spec, system, stage)
-            return replace(spec, members=tuple(self._with_model(chain, stage, m) for m in members))
+        if members := members_of(spec, stage):
+            trained = (self.with_model(chain.with_source(stage, m), stage) for m in members)
+            return replace(spec, members=tuple(trained))
         if spec.model is not None:
             return models.pinned(spec, stage)
         if not system.trains(stage):
             return spec
-        if "train" not in self.dataset.splits or not has_stage(self.gold("train"), stage):
+        if not self._has("train", stage):
             raise InputError(
                 f"{spec.name} needs a model for {stage}, and {self.dataset.name} has no training "
                 "split with that layer. Pass a trained model with --model PATH"
             )
-        train, dev = self._training_data(chain, stage, spec)
+        reads = system.reads(stage)
+        train, dev = (
+            view and training_document(view, stage, reads)
+            for view in self._training_views(chain, stage)
+        )
+        assert train is not None
         folder = str(models.model_folder(spec, stage, train, dev))
         if folder not in self._resolved:
             self._resolved[folder] = models.trained(spec, stage, train, dev, self.resources)
         return replace(spec, model=folder, model_hash=self._resolved[folder].model_hash)
 
-    def _training_data(
-        self, chain: Chain, stage: Stage, spec: SystemSpec
-    ) -> tuple[Document, Document | None]:
-        reads = load_system(spec).reads(stage)
-        train = training_document(self._training_view(chain, stage, spec, "train"), stage, reads)
-        if "dev" not in self.dataset.splits or not has_stage(self.gold("dev"), stage):
-            return train, None
-        return train, training_document(
-            self._training_view(chain, stage, spec, "dev"), stage, reads
-        )
+    def jackknife(self, chain: Chain, stage: Stage) -> Jackknife:
+        """The folds in which a stage predicts the training data of the stages after it."""
+        folds = chain.folds(stage)
+        assert folds is not None
+        train, dev = self._training_views(chain, stage)
+        return Jackknife(chain.systems[stage], stage, train, dev, folds, self.resources)
 
-    def _training_view(self, chain: Chain, stage: Stage, spec: SystemSpec, split: str) -> Document:
+    def _has(self, split: str, stage: Stage) -> bool:
+        return split in self.dataset.splits and has_stage(self.gold(split), stage)
+
+    def _training_views(self, chain: Chain, stage: Stage) -> tuple[Document, Document | None]:
+        train = self._view(chain, stage, "train")
+        return train, self._view(chain, stage, "dev") if self._has("dev", stage) else None
+
+    def _view(self, chain: Chain, stage: Stage, split: str) -> Document:
         """A split on gold words, with the upstream layers that the stage is to learn from."""
         view = gold = self.gold(split)
-        for upstream in load_system(spec).reads(stage):
+        for upstream in learns_from(chain, stage):
             source = chain.sources.get(upstream)
-            if upstream not in stage.upstream[1:] or source is Given.GOLD:
-                continue
-            pruned = chain.autodel and upstream is Stage.DEPENDENCY
-            folds = chain.jackknife or (AUTODEL_FOLDS if pruned else None)
             if source is None:
                 layers = keep_stages(gold, ())
             elif isinstance(source, Given):
                 layers = _given(gold, source)
-            elif folds is not None:
-                layers = self._unseen_predictions(chain, upstream, source, split, folds)
+            elif split == "train":
+                layers = self.jackknife(chain, upstream).predictions()
             else:
-                continue
-            view = copy_stage(
-                view, _without_wrong_arcs(layers, gold) if pruned else layers, upstream
-            )
+                spec, given = self.with_model(chain, upstream), self._view(chain, upstream, split)
+                layers = cached_prediction(spec, upstream, given, self.resources)
+            if chain.prunes(upstream):
+                layers = _without_wrong_arcs(layers, gold)
+            view = copy_stage(view, layers, upstream)
         return view
 
-    def _unseen_predictions(
-        self, chain: Chain, stage: Stage, spec: SystemSpec, split: str, folds: int
-    ) -> Document:
-        """Predictions for a split by models that were not trained on it."""
-        view = self._training_view(chain, stage, spec, split)
-        if split != "train":
-            return jackknife.cached_prediction(spec, stage, view, self.resources)
-        has_dev = "dev" in self.dataset.splits and has_stage(self.gold("dev"), stage)
-        dev = self._training_view(chain, stage, spec, "dev") if has_dev else None
-        return jackknife.jackknifed(spec, stage, view, dev, folds, self.resources)
+
+def learns_from(chain: Chain, stage: Stage) -> list[Stage]:
+    """The upstream stages whose layers are not gold in the stage's training data."""
+    reads = load_system(chain.systems[stage]).reads(stage)
+    return [
+        upstream
+        for upstream in stage.upstream[1:]
+        if upstream in reads
+        and (chain.sources.get(upstream) in (None, Given.FILE) or chain.folds(upstream))
+    ]
 
 
 def chain_key(chain: Chain) -> str:
@@ -175,14 +183,6 @@ def chain_key(chain: Chain) -> str:
         for stage, source in chain.sources.items()
     }
     return identity.digest(sources, chain.autodel)
-
-
-def _members(spec: SystemSpec, system: CombiningSystem, stage: Stage) -> list[SystemSpec]:
-    named = [SystemSpec.parse(n, preset=spec.preset, seed=spec.seed) for n in system.members(stage)]
-    members = [member for member in named if stage in load_system(member).stages]
-    if not members:
-        raise InputError(f"no member of {spec.name} has a {stage} stage")
-    return members
 
 
 def _given(gold: Document, source: Given) -> Document:

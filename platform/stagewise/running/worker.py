@@ -129,6 +129,8 @@ def main() -> None:
                 k for k in (InputError, AdapterError, StagewiseError) if isinstance(error, k)
             )
             send("refused", kind, str(error))
+        except SystemExit as stop:
+            send("failed", f"it exited with status {stop.code}")
         except Exception as error:  # noqa: BLE001 - any fault of the adapter goes to the parent
             if os.environ.get("STAGEWISE_TRACEBACK"):
                 traceback.print_exc()

@@ -1,0 +1,100 @@
+"""A grid on a real scheduler and two workers, against the same jobs run one after another.
+
+    python benchmarks/grid_speed.py postgresql://USER:PASSWORD@127.0.0.1/NAME [--seeds 4]
+
+Each job trains and evaluates UDPipe's single-threaded parser on the sample. Both sides start
+without models and store in the given Postgres database, under data set names of their own.
+"""
+
+import argparse
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from distributed import Client
+
+import stagewise
+from common import machine
+
+SAMPLE = Path(__file__).resolve().parents[1] / "examples" / "sample"
+SCORES = """
+    SELECT seed, metric, base, factor, labels, bucket, precision, recall, f1
+    FROM results WHERE dataset = '{}' ORDER BY 1, 2, 3, 4, 5, 6
+"""
+
+
+@contextmanager
+def cluster() -> Iterator[str]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+    dask = [sys.executable, "-m", "dask"]
+    worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local]
+    processes = [
+        subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        for command in ([*dask, "scheduler", "--port", str(port), *local], worker, worker)
+    ]
+    try:
+        with Client(address, timeout=60) as client:
+            client.wait_for_workers(2)
+        yield address
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def fresh_start(folder: Path) -> Path:
+    """A copy of the sample under a new name, and an empty model store."""
+    os.environ["STAGEWISE_HOME"] = tempfile.mkdtemp(dir=folder)
+    data = folder / f"grid{uuid.uuid4().hex[:8]}"
+    data.mkdir()
+    for split in ("train", "dev", "test"):
+        shutil.copy(SAMPLE / f"sample-ud-{split}.conllu", data / f"{split}.conllu")
+    return data
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("db")
+    parser.add_argument("--seeds", type=int, default=4)
+    arguments = parser.parse_args()
+    seeds = list(range(1, arguments.seeds + 1))
+    with tempfile.TemporaryDirectory() as scratch:
+        serial = fresh_start(Path(scratch))
+        start = time.perf_counter()
+        for seed in seeds:
+            stagewise.run(
+                serial, "udpipe[iterations=2]", "dependency", seed=seed, threads=1, db=arguments.db
+            )
+        serial_seconds = time.perf_counter() - start
+
+        parallel = fresh_start(Path(scratch))
+        file = parallel / "grid.toml"
+        file.write_text(
+            f'data = "."\nsystems = "udpipe[iterations=2]"\nstage = "dependency"\nseeds = {seeds}'
+        )
+        with cluster() as address:
+            start = time.perf_counter()
+            stagewise.grid(file, scheduler=address, db=arguments.db)
+            grid_seconds = time.perf_counter() - start
+    first, second = (
+        stagewise.sql(SCORES.format(data.name), db=arguments.db) for data in (serial, parallel)
+    )
+    print(machine())
+    print(f"{len(seeds)} jobs: serial {serial_seconds:.1f} s, two workers {grid_seconds:.1f} s")
+    print(f"speed-up {serial_seconds / grid_seconds:.2f}")
+    print(f"{len(first):,} scores, identical: {len(first) > 0 and first.equals(second)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Whole studies: data sets × systems × options × seeds, run on Dask."""

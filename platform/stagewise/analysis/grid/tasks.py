@@ -1,0 +1,145 @@
+"""The steps of a grid, each once, and what each waits for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from stagewise.analysis.grid.file import Job
+from stagewise.running import identity
+from stagewise.running.chain import Chain
+from stagewise.running.planning import Plan, plan
+from stagewise.running.process import Resources, WorkNeeded
+from stagewise.running.recording import Recorder
+from stagewise.running.registry import load_dataset, load_system, members_of
+from stagewise.running.runner import Runner, learns_from
+from stagewise.running.spec import SystemSpec
+from stagewise.stages import Stage
+from stagewise.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: Literal["train", "fold", "run"]
+    data: str
+    # It ends at the stage that the task concerns.
+    chain: Chain
+    label: str
+    device: str
+    split: str = ""
+    fold: int = 0
+    # The keys of the tasks that come first.
+    needs: tuple[str, ...] = ()
+
+    @property
+    def can_use_gpu(self) -> bool:
+        stages = self.chain.systems if self.kind == "run" else [self.chain.last]
+        return any(_uses_torch(self.chain.systems[stage], stage) for stage in stages)
+
+    def describe(self) -> str:
+        if self.kind == "fold":
+            return f"fold {self.fold + 1} of {self.chain.folds(self.chain.last)}"
+        if self.kind == "train":
+            return "model"
+        return f"{self.split}, from {self.chain.starts_at}"
+
+    def perform(self, recorder: Recorder) -> int | None:
+        """Does the step, unless it is done. Returns a run's id."""
+        if self.kind == "run":
+            return recorder.record(self.chain, self.split, self.label).run_id
+        if self.kind == "train":
+            recorder.runner.with_model(self.chain, self.chain.last)
+        else:
+            recorder.runner.jackknife(self.chain, self.chain.last).fold(self.fold)
+        return None
+
+
+@dataclass
+class TaskGraph:
+    """Tasks by key, each after those that it needs."""
+
+    database: Database
+    encoding: str | None = None
+    tasks: dict[str, Task] = field(default_factory=dict)
+    _recorders: dict[str, Recorder] = field(default_factory=dict)
+
+    def recorder(self, data: str) -> Recorder:
+        """One that looks things up, and never trains or predicts."""
+        if data not in self._recorders:
+            runner = Runner(load_dataset(data, encoding=self.encoding), Resources(dry_run=True))
+            self._recorders[data] = Recorder(runner, self.database)
+        return self._recorders[data]
+
+    def plan(self, job: Job) -> Plan:
+        return plan(job.request, self.recorder(job.data).runner.gold(job.split))
+
+    def add(self, job: Job) -> None:
+        planned = self.plan(job)
+        for chain in planned.chains:
+            needs = [
+                key for stage in chain.systems for key in self._models(job, chain.up_to(stage))
+            ]
+            task = Task("run", job.data, chain, planned.label, job.device, job.split, 0, (*needs,))
+            self._add(task, job.split, planned.label, repr(chain))
+
+    def stored(self, task: Task) -> int | bool:
+        """A run's id if it is stored; for other tasks, whether they are done."""
+        recorder = self.recorder(task.data)
+        try:
+            if task.kind != "run":
+                task.perform(recorder)
+                return True
+            run = recorder.find(recorder.runner.resolve(task.chain), task.split, task.label)
+        except WorkNeeded:
+            return False
+        return run.run_id if run else False
+
+    def _add(self, task: Task, *parts: object) -> str:
+        key = f"{task.kind}-{identity.digest(task.data, *parts)[:24]}"
+        self.tasks.setdefault(key, task)
+        return key
+
+    def _models(self, job: Job, chain: Chain, folds: int | None = None) -> list[str]:
+        """The tasks that train the chain's last stage: on all of the data, or else in folds."""
+        stage = chain.last
+        spec = chain.systems[stage]
+        if members := members_of(spec, stage):
+            chains = [chain.with_source(stage, member) for member in members]
+            return [key for part in chains for key in self._models(job, part, folds)]
+        system = load_system(spec)
+        if spec.model is not None or not system.trains(stage):
+            return []
+        needs: list[str] = []
+        inputs: dict[str, object] = {}
+        gold = self.recorder(job.data).runner.gold(job.split)
+        for upstream in learns_from(chain, stage):
+            if upstream_folds := chain.folds(upstream):
+                before = chain.up_to(upstream)
+                keys = self._models(job, before) + self._models(job, before, upstream_folds)
+                needs += keys
+                inputs[upstream] = [keys, repr(chain.sources[upstream]), chain.prunes(upstream)]
+            elif any(map(gold.has, upstream.layers)):
+                inputs[upstream] = [chain.sources.get(upstream), chain.prunes(upstream)]
+        parts = (stage, identity.training_identity(spec, stage), inputs)
+        label = identity.system_label(spec)
+        if folds is None:
+            return [
+                self._add(
+                    Task("train", job.data, chain, label, job.device, needs=(*needs,)), *parts
+                )
+            ]
+        return [
+            self._add(
+                Task("fold", job.data, chain, label, job.device, "", fold, (*needs,)),
+                *parts,
+                fold,
+                folds,
+            )
+            for fold in range(folds)
+        ]
+
+
+def _uses_torch(spec: SystemSpec, stage: Stage) -> bool:
+    needs = load_system(spec).needs
+    members = members_of(spec, stage)
+    return "torch" in needs or "stanza" in needs or any(_uses_torch(m, stage) for m in members)

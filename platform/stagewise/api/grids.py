@@ -1,0 +1,66 @@
+"""`grid` from Python."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from stagewise.analysis.grid import results
+from stagewise.analysis.grid.execution import Step, execute, survey
+from stagewise.analysis.grid.file import read_grid
+from stagewise.analysis.grid.tasks import TaskGraph
+from stagewise.errors import InputError
+from stagewise.storage.database import Database
+from stagewise.storage.location import Location
+
+
+def grid(
+    file: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    variables: Mapping[str, str] | None = None,
+    only: Sequence[str] = (),
+    threads: int | None = None,
+    timeout: float | None = None,
+    encoding: str | None = None,
+    db: str | None = None,
+) -> pd.DataFrame:
+    """Runs what the grid file lists and is not stored yet. Returns each step with its status.
+
+    A step that fails raises nothing: see the `status` and `error` columns. Local workers are
+    spawned processes, so a script must call this under `if __name__ == "__main__":`.
+    """
+    if workers is not None and scheduler is not None:
+        raise InputError("give --workers for local workers or --scheduler for a cluster, not both")
+    jobs = read_grid(Path(file), variables, only)
+    with Database.open(db, read_only=dry_run) as database:
+        graph = TaskGraph(database, encoding)
+        steps = survey(graph, jobs)
+        if not dry_run:
+            execute(
+                graph,
+                steps,
+                Location.of(db),
+                workers=workers,
+                scheduler=scheduler,
+                threads=threads,
+                timeout=timeout,
+            )
+    frame = pd.DataFrame(steps.values(), columns=list(Step._fields))
+    return frame.astype({"seed": "Int64", "run_id": "Int64"})
+
+
+def grid_results(
+    file: str | Path,
+    *,
+    variables: Mapping[str, str] | None = None,
+    only: Sequence[str] = (),
+    encoding: str | None = None,
+    db: str | None = None,
+) -> pd.DataFrame:
+    """The stored scores that the grid file shows: a row for each job and cell. Runs nothing."""
+    jobs = read_grid(Path(file), variables, only)
+    with Database.open(db, read_only=True) as database:
+        return results.grid_results(TaskGraph(database, encoding), jobs)

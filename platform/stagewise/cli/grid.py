@@ -1,0 +1,112 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+import typer
+
+from stagewise.api.grids import grid, grid_results
+from stagewise.cli import options as shared
+from stagewise.cli.output import Format, print_frame, print_rows
+from stagewise.cli.summary import describe_input
+from stagewise.errors import StagewiseError
+from stagewise.running.spec import parse_pairs
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="GRID.toml", help="The study to run.")],
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Local workers. Default: one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work; do none.")] = False,
+    results: Annotated[
+        bool, typer.Option("--results", help="Print the stored results as tables; run nothing.")
+    ] = False,
+    variables: Annotated[
+        list[str] | None,
+        typer.Option("--var", metavar="NAME=VALUE", help="Set one of the file's variables."),
+    ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option("--only", metavar="TABLE", help="Only this table.")
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="Threads a job. Default: a worker's share of cores.")
+    ] = None,
+    timeout: shared.Timeout = None,
+    encoding: shared.Encoding = None,
+    db: shared.DatabaseUrl = None,
+    output_format: shared.OutputFormat = Format.TABLE,
+) -> None:
+    """Run a study of data sets × systems × options × seeds on Dask, or print its results."""
+    common: dict[str, Any] = {
+        "variables": parse_pairs(variables or (), "--var NAME=VALUE"),
+        "only": only or (),
+        "encoding": encoding,
+        "db": db,
+    }
+    if results:
+        _print_tables(grid_results(file, **common), output_format)
+        return
+    steps = grid(
+        file,
+        workers=workers,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        threads=threads,
+        timeout=timeout,
+        **common,
+    )
+    counts = ", ".join(f"{n} {status}" for status, n in steps["status"].value_counts().items())
+    shown = steps.drop(columns=["error"] * output_format.for_people)
+    print_frame(shown, output_format, notes=[f"{len(steps)} steps: {counts}"])
+    failed = steps[steps["status"] == "failed"]
+    if len(failed):
+        causes = [
+            f"  {', '.join(dict.fromkeys(group['system']))}: {error}"
+            for error, group in failed.groupby("error", sort=False)
+        ]
+        raise StagewiseError("\n".join([f"{len(failed)} of {len(steps)} steps failed", *causes]))
+
+
+def _print_tables(results: pd.DataFrame, output_format: Format) -> None:
+    if not output_format.for_people or results.empty:
+        print_frame(results, output_format)
+        return
+    for number, (name, table) in enumerate(results.groupby("table", sort=False)):
+        values: dict[tuple[str, ...], dict[str, list[float]]] = {}
+        for row in table.to_dict("records"):
+            run = (f"{row['dataset']} ({row['split']})", row["system"], describe_input(row))
+            values.setdefault(run, {}).setdefault(_cell_name(row), []).append(row["value"])
+        cells = list(dict.fromkeys(cell for scores in values.values() for cell in scores))
+        header = ["data", "system", "input", *cells]
+        rows = [[*run, *(_mean(scores.get(c)) for c in cells)] for run, scores in values.items()]
+        title = str(name)
+        if len({row[0] for row in rows}) == 1:
+            title, header, rows = f"{name}: {rows[0][0]}", header[1:], [row[1:] for row in rows]
+        if len(cells) > max(3, len(rows)):
+            header, *rows = map(list, zip(header, *rows, strict=True))
+        notes = ["± is the standard deviation over seeds."] * (table["seed"].nunique() > 1)
+        notes += ["n/a: not run yet, or undefined."] * bool(table["value"].isna().any())
+        print("\n" * bool(number), end="")
+        print_rows(header, rows, output_format, title=title, notes=notes)
+
+
+def _cell_name(row: dict[Any, Any]) -> str:
+    parts = [row["metric"], row["relevance"].replace("f1", "F1")]
+    parts += [f"{row['base']} base"] * (row["base"] != "token")
+    parts += ["full labels"] * (row["labels"] == "full")
+    parts += [f"{row['factor']}={row['bucket']}"] * (row["factor"] != "all")
+    return ", ".join([" ".join(parts[:2]), *parts[2:]])
+
+
+def _mean(scores: list[float] | None) -> str:
+    if scores is None:
+        return ""
+    known = pd.Series(scores).dropna()
+    if known.empty:
+        return "n/a"
+    spread = f" ± {known.std():.2f}" if len(known) > 1 else ""
+    partial = f" ({len(known)} of {len(scores)} seeds)" if len(known) < len(scores) else ""
+    return f"{known.mean():.2f}{spread}{partial}"
