@@ -36,20 +36,19 @@ class Embedder(nn.Module):
         self.size += settings.word_size * bool(vector_size) + settings.bert_size * bool(bert_size)
 
     def forward(self, batch: Batch) -> Tensor:
-        words = batch["words"]
+        words, characters, spellings = batch["words"], batch["characters"], batch["spellings"]
         if self.training:
             words = words.masked_fill(_chance(words) < batch["word_dropout"], UNKNOWN)
+            characters, spellings = _hide(self.settings.spelling_dropout, characters, spellings)
         parts = [
             functional.embedding(words, self.words),
-            functional.embedding(batch["characters"], self.characters).flatten(2),
-            _sum_of(self.spellings, batch["spellings"]) / 2,
+            functional.embedding(characters, self.characters).flatten(2),
+            _sum_of(self.spellings, spellings) / 2,
         ]
         if self.tags is not None:
             tags = batch["tags"]
             if self.training:
-                # Single tags vanish too, as they do behind a tagger with no XPOS or no features.
-                whole = _chance(words)[..., None] < self.tag_dropout
-                tags = tags.masked_fill(whole | (_chance(tags) < self.tag_dropout / 3), PAD)
+                (tags,) = _hide(self.tag_dropout, tags)
             parts.append(_sum_of(self.tags, tags))
         if self.vectors is not None and self.vector_projection is not None:
             parts.append(self.vector_projection(self.vectors[batch["vectors"]].float()))
@@ -106,6 +105,12 @@ def _table(rows: int, size: int, deviation: float = 0.1) -> nn.Parameter:
 
 def _chance(like: Tensor) -> Tensor:
     return torch.rand(like.shape, device=like.device)
+
+
+def _hide(rate: float, *bags: Tensor) -> list[Tensor]:
+    """Hides all of some words' features, and single features at half the rate."""
+    whole = _chance(bags[0][..., :1]) < rate
+    return [bag.masked_fill(whole | (_chance(bag) < rate / 2), PAD) for bag in bags]
 
 
 def _sum_of(table: Tensor, bags: Tensor) -> Tensor:

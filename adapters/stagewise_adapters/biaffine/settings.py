@@ -28,14 +28,15 @@ class EncoderSettings(NeuralSettings):
     residual: bool = setting(True, "add each upper layer's input to its output")
 
     dropout: float = _rate(0.33, "dropout on inputs and between layers")
-    word_dropout: float = _rate(0.2, "chance of hiding a word's embedding; more for rare words")
+    word_dropout: float = _rate(0.3, "chance of hiding a word's embedding; more for rare words")
+    spelling_dropout: float = _rate(0.05, "chance of hiding a word's characters and affixes")
 
     epochs: int = setting(30, "most passes over the data", minimum=1)
-    steps: int = setting(4000, "most updates", minimum=1)
+    steps: int = setting(3000, "most updates", minimum=1)
     batch_words: int = setting(500, "words in an update; fewer on tiny treebanks", minimum=1)
     learning_rate: float = setting(4e-3, "Adam's peak rate", minimum=0)
     beta2: float = _rate(0.98, "Adam's second beta")
-    weight_decay: float = setting(0.05, "decoupled weight decay", minimum=0)
+    weight_decay: float = setting(0.2, "decoupled weight decay", minimum=0)
     schedule: Literal["linear", "exponential"] = setting(
         "linear", "warm up and fall to zero, or shrink by 0.75 every 5,000 updates"
     )
@@ -47,7 +48,7 @@ class EncoderSettings(NeuralSettings):
 @dataclass(frozen=True)
 class TagReaderSettings(EncoderSettings):
     tag_size: int = setting(64, "tag and feature embeddings; 0 reads no tags", minimum=0)
-    tag_dropout: float = _rate(0.15, "chance of hiding a word's tags")
+    tag_dropout: float = _rate(0.12, "chance of hiding a word's tags")
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,13 @@ class LemmatizerSettings(TagReaderSettings):
 @dataclass(frozen=True)
 class ParserSettings(TagReaderSettings):
     layers: int = setting(3, "BiLSTM layers", minimum=1)
-    hidden_size: int = setting(192, "LSTM width in each direction", minimum=1)
+    hidden_size: int = setting(160, "LSTM width in each direction", minimum=1)
     arc_size: int = setting(256, "width of the arc scorer", minimum=1)
     label_size: int = setting(64, "width of the label scorer", minimum=1)
     distance: bool = setting(True, "add a score for each arc's length and direction")
+    spelling_dropout: float = _rate(0.25, "chance of hiding a word's characters and affixes")
     epochs: int = setting(60, "most passes over the data", minimum=1)
-    steps: int = setting(9000, "most updates", minimum=1)
+    steps: int = setting(7000, "most updates", minimum=1)
 
 
 SETTINGS: dict[Stage, type] = {
@@ -102,7 +104,7 @@ PRESETS: dict[str, dict[Stage, dict[str, object]]] = {
             "hidden_size": 128,
             "arc_size": 128,
             "label_size": 48,
-            "steps": 1800,
+            "steps": 1600,
         },
     },
     "paper": {

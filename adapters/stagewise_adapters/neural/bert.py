@@ -149,7 +149,7 @@ def _load(name: str) -> tuple[Any, Any]:
     try:
         import transformers
     except ImportError:
-        raise InputError("bert needs transformers: pip install 'stagewise[neural]'") from None
+        raise InputError("bert needs transformers. Install the 'neural' extra.") from None
     # It would list the weights of the top layers and the pretraining heads as unused.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

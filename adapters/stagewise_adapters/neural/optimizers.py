@@ -60,11 +60,13 @@ class WeightAverage:
         }
 
     @torch.no_grad()
-    def update(self, step: int, *, last: bool = False) -> None:
-        if step % self.INTERVAL and not last:
+    def update(self, step: int, batch: int, *, ends_epoch: bool) -> None:
+        """Call it after each update, counting both `step` and the epoch's `batch` from 1."""
+        elapsed = (batch - 1) % self.INTERVAL + 1
+        if elapsed < self.INTERVAL and not ends_epoch:
             return
         # The window grows with training, so that the initial weights fade quickly.
-        decay = min(self._decay, step / (step + 9)) ** self.INTERVAL
+        decay = min(self._decay, step / (step + 9)) ** elapsed
         for name, average in self.weights.items():
             average.lerp_(self._parameters[name], 1 - decay)
 

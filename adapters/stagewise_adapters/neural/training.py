@@ -25,6 +25,8 @@ B = TypeVar("B")
 Progress = Callable[[float, float | None, str], None]
 
 CHECKPOINT_SECONDS = 30.0
+# Checkpoints come further apart if writing them would take more than this share of the time.
+CHECKPOINT_SHARE = 0.02
 PROGRESS_SECONDS = 0.5
 
 
@@ -110,46 +112,42 @@ class Trainer:
         checkpoint = self._checkpoints / f"phase-{self._phase}.safetensors"
         state.resume(checkpoint)
 
-        def report(latest: Tensor | None) -> None:
-            parts = [f"{label} epoch {min(state.epoch + 1, last_epoch)}/{last_epoch}".strip()]
-            if latest is not None:
-                parts.append(f"loss {latest.item():.3f}")
-            if state.scores:
-                best = max(value for _, value in state.scores)
-                parts.append(f"dev {metric} {state.scores[-1][1]:.2f} (best {best:.2f})")
-            self.progress(state.step, total, ", ".join(parts))
+        mean_loss = None
 
-        saved = reported = time.monotonic()
-        latest = None
+        def report() -> None:
+            message = f"{label} epoch {min(state.epoch + 1, last_epoch)}/{last_epoch}".strip()
+            self.progress(state.step, total, message + _standing(mean_loss, metric, state.scores))
+
+        reported = time.monotonic()
+        save_at = reported + CHECKPOINT_SECONDS
         model.train()
         while state.step < total:
-            epoch_batches = batches(self._generator(state.epoch))
+            epoch_batches, losses = batches(self._generator(state.epoch)), []
             for batch in epoch_batches[state.batch :][: total - state.step]:
                 with autocast(self.device, self.precision):
-                    latest = loss(batch)
-                _update(state, latest, schedule(state.step, total), clip)
+                    batch_loss = loss(batch)
+                _update(state, batch_loss, schedule(state.step, total), clip)
+                losses.append(batch_loss.detach())
                 state.step, state.batch = state.step + 1, state.batch + 1
+                ends_epoch = state.batch == len(epoch_batches) or state.step == total
                 if state.average:
-                    state.average.update(state.step, last=state.step == total)
-                if state.batch == len(epoch_batches) or state.step == total:
+                    state.average.update(state.step, state.batch, ends_epoch=ends_epoch)
+                if ends_epoch:
                     _check_finite(model)
+                    mean_loss = torch.stack(losses).float().mean().item()
                     state.epoch, state.batch = state.epoch + 1, 0
                     if score and (state.step == total or state.epoch % interval == 0):
                         self._evaluate(state, score)
-                        report(latest)
-                if time.monotonic() - saved >= CHECKPOINT_SECONDS and state.step < total:
-                    state.save(checkpoint)
-                    saved = time.monotonic()
+                # The last checkpoint keeps this phase from running again if a later one is killed.
+                if time.monotonic() >= save_at or state.step == total:
+                    save_at = _save(state, checkpoint)
                 if time.monotonic() - reported >= PROGRESS_SECONDS:
-                    report(latest)
+                    report()
                     reported = time.monotonic()
-        if latest is not None:
-            # A later phase may be killed, and this one must not run again.
-            state.save(checkpoint)
         model.load_state_dict(state.best or _snapshot(state))
         model.zero_grad()
         model.eval()
-        report(latest)
+        report()
         return state.scores
 
     def _generator(self, epoch: int) -> np.random.Generator:
@@ -167,6 +165,20 @@ class Trainer:
         if all(value >= earlier for _, earlier in state.scores):
             state.best = _snapshot(state)
         state.scores.append((state.epoch, value))
+
+
+def _save(state: TrainingState, checkpoint: Path) -> float:
+    """Returns when the next checkpoint is due."""
+    start = time.monotonic()
+    state.save(checkpoint)
+    return start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / CHECKPOINT_SHARE)
+
+
+def _standing(loss: float | None, metric: str, scores: Sequence[tuple[int, float]]) -> str:
+    text = "" if loss is None else f", loss {loss:.3f}"
+    if scores:
+        text += f", dev {metric} {scores[-1][1]:.2f} (best {max(s for _, s in scores):.2f})"
+    return text
 
 
 def _update(state: TrainingState, loss: Tensor, rate_factor: float, clip: float | None) -> None:
