@@ -5,7 +5,7 @@ import pytest
 from ufal import udpipe as native
 
 from stagewise import Document, InputError, Multiword, Sentence, Stage, StagewiseWarning
-from stagewise_adapters.udpipe.model import Model
+from stagewise_adapters.udpipe.model import Model, _cut_long_runs
 from stagewise_adapters.udpipe.sentences import native_words, to_native
 
 WORD_STAGES = (Stage.POS, Stage.LEMMA, Stage.DEPENDENCY)
@@ -53,6 +53,17 @@ def test_the_tokenizer_finds_sentences_spacing_and_multiword_tokens(system):
 def test_the_tokenizer_keeps_every_character(system, text):
     output = system.predict(Stage.TOKENIZATION, Document(text=text))
     assert "".join(token.form for s in output for token in s.tokens()) == "".join(text.split())
+
+
+@pytest.mark.parametrize(("character", "lengths"), [("7", [2000, 2000, 1000]), ("語", [5000])])
+def test_only_runs_that_could_be_urls_are_cut(character, lengths):
+    assert list(map(len, _cut_long_runs(character * 5000))) == lengths
+
+
+def test_a_cut_run_loses_no_characters(system):
+    text = "We ran. " + "a." * 2100
+    output = system.predict(Stage.TOKENIZATION, Document(text=text))
+    assert "".join(form for s in output for form in s.forms) == text.replace(" ", "")
 
 
 @pytest.mark.parametrize("stage", WORD_STAGES)

@@ -1,8 +1,9 @@
 """A loaded UDPipe model, with every failure turned into an exception."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,9 @@ from stagewise_adapters.udpipe.sentences import from_tokenizer, layer_of, native
 
 _PARSER_LAYERS = ("lemmas", "upos", "xpos", "feats")
 _PRIVATE_USE = 0xF0000
+# UDPipe's search for URLs takes quadratic time in a run of ASCII without spaces.
+_MAX_RUN = 2000
+_LONG_RUN = re.compile(rf"(?<![!-~])[!-~]{{{_MAX_RUN},}}")
 
 
 def model_file(folder: Path, stage: Stage) -> Path:
@@ -57,12 +61,13 @@ class Model:
             used = set(text)
             nul = next(chr(code) for code in count(_PRIVATE_USE) if chr(code) not in used)
         tokenizer = self._native.newTokenizer("normalized_spaces")
-        tokenizer.setText(text.replace("\0", nul))
         native, error = self._udpipe.Sentence(), self._udpipe.ProcessingError()
-        while tokenizer.nextSentence(native, error):
-            yield from_tokenizer(native, nul)
-        if error.occurred():
-            raise AdapterError(f"UDPipe's tokenizer failed: {error.message}")
+        for piece in _cut_long_runs(text.replace("\0", nul)):
+            tokenizer.setText(piece)
+            while tokenizer.nextSentence(native, error):
+                yield from_tokenizer(native, nul)
+            if error.occurred():
+                raise AdapterError(f"UDPipe's tokenizer failed: {error.message}")
 
     def tag(self, sentence: Sentence, stage: Stage) -> Sentence:
         """The stage's layers. UDPipe predicts tags and lemmas together, from the forms alone."""
@@ -112,6 +117,12 @@ class Model:
             self.layers, self._labels = tuple(notes["layers"]), dict(notes["labels"])
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{path} is corrupt: delete the model and train it again") from None
+
+
+def _cut_long_runs(text: str) -> list[str]:
+    runs = _LONG_RUN.finditer(text)
+    cuts = [cut for run in runs for cut in range(run.start() + _MAX_RUN, run.end(), _MAX_RUN)]
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
 def _notes_file(path: Path) -> Path:
