@@ -22,6 +22,8 @@ from stagewise_adapters.trees import are_trees, maximum_spanning_tree
 
 # Where each band of signed arc lengths starts, after the first. Length 0 is the root's.
 DISTANCE_BANDS = (-24, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 15, 25)
+# Several roots in no more than this share of the trees are slips of annotation.
+STRAY_SHARE = 0.01
 
 
 class Parser(Network):
@@ -53,8 +55,9 @@ class Parser(Network):
             raise InputError("the training data has no trees to learn from")
         pairs = zip(heads, layer_values(sentences, "deprels"), strict=True)
         seen = {(head == 0, label) for head, label in pairs if head is not None and label}
+        several = sum((sentence.heads or ()).count(0) > 1 for sentence in sentences)
         return {
-            "single_root": all((sentence.heads or ()).count(0) <= 1 for sentence in sentences),
+            "single_root": several <= STRAY_SHARE * len(sentences),
             "root_labels": sorted(label for is_root, label in seen if is_root) or ["root"],
             "word_labels": sorted(label for is_root, label in seen if not is_root) or ["dep"],
         }

@@ -15,10 +15,9 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from torch import Tensor
 
-from stagewise import InputError, StagewiseError, home_folder, warn
+from stagewise import InputError, StagewiseError, home_folder, warn, write_atomically
 from stagewise_adapters.neural.batching import Indices, length_batches
 from stagewise_adapters.neural.device import compute_dtype
-from stagewise_adapters.neural.model_files import write_atomically
 from stagewise_adapters.neural.system import Precision
 
 Forms = Sequence[Sequence[str]]

@@ -9,8 +9,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from stagewise import warn
-from stagewise_adapters.neural.model_files import tensor_bytes, write_atomically
+from stagewise import warn, write_atomically
+from stagewise_adapters.neural.model_files import tensor_bytes
 from stagewise_adapters.neural.optimizers import WeightAverage
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,26 +9,10 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor, nn
 
-from stagewise import InputError, Stage, StagewiseError
+from stagewise import InputError, Stage, write_atomically
 
 WEIGHTS = "model.safetensors"
 DESCRIPTION = "model.json"
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash or a full disk, the file is either the old one or the new one."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        if partial.exists():
-            partial.unlink()
-        raise StagewiseError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 def tensor_bytes(tensors: Mapping[str, Tensor], notes: object = None) -> bytes:

@@ -61,7 +61,8 @@ class Trainer:
         torch.set_flush_denormal(False)
         if error is None:
             shutil.rmtree(self._checkpoints, ignore_errors=True)
-            for partial in self._folder.glob(".*.partial"):
+            # What a kill in the middle of saving the model left behind.
+            for partial in self._folder.glob(".model.*"):
                 partial.unlink()
 
     def fit(
