@@ -210,18 +210,19 @@ def test_training_needs_the_answers(data, tmp_path):
 
 def test_an_interrupted_global_phase_resumes_to_the_same_model(data, tmp_path, monkeypatch):
     monkeypatch.setattr("stagewise_adapters.neural.training.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("stagewise_adapters.neural.training.CHECKPOINT_SHARE", float("inf"))
     monkeypatch.setattr("stagewise_adapters.neural.training.PROGRESS_SECONDS", 0)
     train, dev, steps = data["dev"][:25], data["test"][:5], []
     trained(DEPENDENCY, train, tmp_path / "whole", dev=dev)
 
-    def interrupt_once(done, total, message):
+    def interrupt(done, total, message):
         steps.append((message.split()[0], done))
         if steps[-1] == ("global", 2):
-            raise KeyboardInterrupt
+            raise InterruptedError
 
     system = configured(BRIEF)
-    system.on_progress = interrupt_once
-    with pytest.raises(KeyboardInterrupt):
+    system.on_progress = interrupt
+    with pytest.raises(InterruptedError):
         system.train(DEPENDENCY, train, dev, tmp_path / "resumed")
     steps.clear()
     system.train(DEPENDENCY, train, dev, tmp_path / "resumed")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -161,7 +162,7 @@ class _Lessons:
             "local_greedy": parser.run_phase(
                 trainer,
                 settings,
-                batches=self.batches,
+                batches=partial(self.batches, settings),
                 loss=self.local_loss,
                 score=(lambda: parser.las(dev, 1)) if dev else None,
                 metric="LAS",
@@ -177,12 +178,16 @@ class _Lessons:
         # Scores fitted to one softmax per state do not add up along a path.
         for weights in parser.network.output.parameters():
             nn.init.zeros_(weights)
+        settings = replace(
+            settings,
+            epochs=settings.global_epochs,
+            batch_size=settings.global_batch_size,
+            learning_rate=settings.global_learning_rate,
+        )
         scores["global_beam"] = parser.run_phase(
             trainer,
-            replace(
-                settings, epochs=settings.global_epochs, learning_rate=settings.global_learning_rate
-            ),
-            batches=self.batches,
+            settings,
+            batches=partial(self.batches, settings),
             loss=self.global_loss,
             score=(lambda: parser.las(dev, beam)) if dev else None,
             metric="LAS",
@@ -190,9 +195,9 @@ class _Lessons:
         )
         return scores
 
-    def batches(self, rng: np.random.Generator) -> list[Indices]:
+    def batches(self, settings: ParserSettings, rng: np.random.Generator) -> list[Indices]:
         lengths = self.inputs.lengths
-        return length_batches(lengths, batch_size(self.settings, lengths.sum()), rng)
+        return length_batches(lengths, batch_size(settings, lengths.sum()), rng)
 
     def local_loss(self, batch: Indices) -> Tensor:
         inputs, network = self._noisy(batch), self.parser.network
@@ -216,7 +221,9 @@ class _Lessons:
     def _noisy(self, batch: Indices) -> Inputs:
         inputs = self.forget(self.inputs.select(batch))
         tags = inputs.features["tags"]
-        tags[torch.rand(len(tags)).numpy() < self.settings.tag_dropout] = UNKNOWN
+        # All of a word's tags go, or single ones, since not every tagger gives every layer.
+        rate, draws = self.settings.tag_dropout, torch.rand(len(tags), 1 + tags.shape[1]).numpy()
+        tags[(draws[:, :1] < rate) | (draws[:, 1:] < rate / 2)] = UNKNOWN
         return inputs
 
 
