@@ -21,6 +21,7 @@ from stagewise.stages import Stage
 
 if TYPE_CHECKING:
     from stagewise.api.checking import check
+    from stagewise.api.comparing import compare
     from stagewise.api.grids import grid, grid_results
     from stagewise.api.queries import runs, sql
     from stagewise.api.running import import_predictions, run, systems, train
@@ -36,6 +37,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
+    "compare": "stagewise.api.comparing",
     "grid": "stagewise.api.grids",
     "grid_results": "stagewise.api.grids",
     "check": "stagewise.api.checking",
@@ -72,6 +74,7 @@ __all__ = [
     "StagewiseWarning",
     "Token",
     "check",
+    "compare",
     "content_hash",
     "download",
     "from_token_lists",

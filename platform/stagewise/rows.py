@@ -29,3 +29,10 @@ class Cell(NamedTuple):
     factor: str = "all"
     labels: str = "main"
     bucket: str = "all"
+
+    def qualifiers(self) -> str:
+        """What sets the cell apart from its plain metric, for titles: " (full labels)"."""
+        parts = [f"{self.base} base"] * (self.base != "token")
+        parts += ["full labels"] * (self.labels == "full")
+        parts += [f"{self.factor}={self.bucket}"] * (self.bucket != "all")
+        return f" ({', '.join(parts)})" if parts else ""

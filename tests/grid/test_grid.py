@@ -62,7 +62,7 @@ def test_shared_steps_run_once_and_a_failure_stops_nothing_else(write, cli, toy_
     table = cli("grid", path, "--only", "Parsers", "--results").stdout
     stored = stagewise.sql("SELECT system, f1 FROM leaderboard WHERE metric = 'LA'")
     assert len(stored) == 2 and stored["f1"].nunique() == 2
-    assert "LA recall, deprel=punct" in table
+    assert "LA recall (deprel=punct)" in table
     for system, f1 in stored.itertuples(index=False):
         assert any(system in line and f"{f1:.2f}" in line for line in table.splitlines())
 

@@ -6,9 +6,10 @@ import typer
 
 from stagewise.api.grids import grid, grid_results
 from stagewise.cli import options as shared
-from stagewise.cli.output import Format, print_frame, print_rows
+from stagewise.cli.output import Format, Table, print_frame, print_tables
 from stagewise.cli.summary import describe_input
 from stagewise.errors import StagewiseError
+from stagewise.rows import Cell
 from stagewise.running.spec import parse_pairs
 
 
@@ -74,7 +75,8 @@ def _print_tables(results: pd.DataFrame, output_format: Format) -> None:
     if not output_format.for_people or results.empty:
         print_frame(results, output_format)
         return
-    for number, (name, table) in enumerate(results.groupby("table", sort=False)):
+    tables = []
+    for name, table in results.groupby("table", sort=False):
         values: dict[tuple[str, ...], dict[str, list[float]]] = {}
         for row in table.to_dict("records"):
             run = (f"{row['dataset']} ({row['split']})", row["system"], describe_input(row))
@@ -89,16 +91,13 @@ def _print_tables(results: pd.DataFrame, output_format: Format) -> None:
             header, *rows = map(list, zip(header, *rows, strict=True))
         notes = ["± is the standard deviation over seeds."] * (table["seed"].nunique() > 1)
         notes += ["n/a: not run yet, or undefined."] * bool(table["value"].isna().any())
-        print("\n" * bool(number), end="")
-        print_rows(header, rows, output_format, title=title, notes=notes)
+        tables.append(Table(title, header, rows, notes))
+    print_tables(tables, output_format)
 
 
 def _cell_name(row: dict[Any, Any]) -> str:
-    parts = [row["metric"], row["relevance"].replace("f1", "F1")]
-    parts += [f"{row['base']} base"] * (row["base"] != "token")
-    parts += ["full labels"] * (row["labels"] == "full")
-    parts += [f"{row['factor']}={row['bucket']}"] * (row["factor"] != "all")
-    return ", ".join([" ".join(parts[:2]), *parts[2:]])
+    cell = Cell(*(row[name] for name in Cell._fields))
+    return f"{cell.metric} {row['relevance'].replace('f1', 'F1')}{cell.qualifiers()}"
 
 
 def _mean(scores: list[float] | None) -> str:

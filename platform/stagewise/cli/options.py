@@ -75,3 +75,6 @@ Timeout = Annotated[
     ),
 ]
 Again = Annotated[bool, typer.Option("--again", help="Measure and store a stored run anew.")]
+Base = Annotated[str, typer.Option("--base", help="token, sentence, upos, xpos or deprel.")]
+Labels = Annotated[str, typer.Option("--labels", help="main or full.")]
+Relevance = Annotated[str, typer.Option("--relevance", help="precision, recall or f1.")]

@@ -5,7 +5,8 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -33,7 +34,7 @@ class Format(StrEnum):
 
 def print_rows(
     columns: Sequence[str],
-    rows: Iterable[Sequence[Any]],
+    rows: Iterable[Iterable[Any]],
     output_format: Format,
     *,
     title: str | None = None,
@@ -51,6 +52,29 @@ def print_rows(
         print(_latex(columns, listed, title, notes))
     else:
         print(_table(columns, listed, title, notes))
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Rows
+    notes: list[str] = field(default_factory=list)
+
+
+def print_tables(tables: Iterable[Table], output_format: Format) -> None:
+    for number, table in enumerate(tables):
+        print("\n" * bool(number), end="")
+        print_rows(table.columns, table.rows, output_format, title=table.title, notes=table.notes)
+
+
+def format_interval(row: Mapping[str, Any]) -> str:
+    low, high = row["ci_low"], row["ci_high"]
+    return "" if low is None or math.isnan(low) else f"[{low:.2f}, {high:.2f}]"
+
+
+def format_p(p_value: float) -> str:
+    return f"{p_value:.4f}" if p_value >= 0.00005 else f"{p_value:.1e}"
 
 
 def print_frame(

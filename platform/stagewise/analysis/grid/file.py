@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from stagewise.analysis.sentence_counts import check_relevance
 from stagewise.errors import InputError, unknown_name
 from stagewise.rows import Cell
 from stagewise.running.pipeline_file import check_table, flat_options, read_toml
 from stagewise.running.planning import Request
 from stagewise.running.process import Resources
 from stagewise.scoring.metrics import check_cell
-
-RELEVANCES = ("precision", "recall", "f1")
 
 # Each of these takes one value or a list, and the jobs are the product of the lists.
 _AXES = {
@@ -166,8 +165,7 @@ def _shown(entry: Any) -> Shown:
     if "metric" not in table:
         raise InputError(f"an entry of `show` has no metric: {table}")
     relevance = table.get("relevance", "f1")
-    if relevance not in RELEVANCES:
-        raise unknown_name("relevance", relevance, RELEVANCES)
+    check_relevance(relevance)
     cell = Cell(**{key: value for key, value in table.items() if key != "relevance"})
     check_cell(cell)
     if (cell.factor == "all") != (cell.bucket == "all"):

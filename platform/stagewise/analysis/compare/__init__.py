@@ -1,0 +1,1 @@
+"""Systems side by side, with intervals and paired tests."""

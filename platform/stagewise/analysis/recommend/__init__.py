@@ -1,0 +1,1 @@
+"""Chooses a hybrid pipeline on dev, and confirms it on test."""

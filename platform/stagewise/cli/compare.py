@@ -1,0 +1,180 @@
+from typing import Annotated
+
+import typer
+
+from stagewise.analysis.compare.comparison import Comparison, Ranking, Row
+from stagewise.analysis.compare.gaps import SMALL_BUCKET
+from stagewise.analysis.statistics import RESAMPLES
+from stagewise.api.comparing import TABLES, build_comparison, table_rows
+from stagewise.cli import options as shared
+from stagewise.cli.output import Format, Table, format_interval, format_p, print_rows, print_tables
+from stagewise.errors import unknown_name
+
+_TOP = 6
+_SMALL_NOTE = f"Small: fewer than {SMALL_BUCKET} gold units."
+
+
+def command(
+    data: Annotated[
+        str, typer.Argument(metavar="DATA", help="A treebank, its stored name, or a gold file.")
+    ],
+    systems: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SYSTEM]...", help="Stored systems (default: all), or files."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option(help="Repeatable. Default: the last stage's headline.")
+    ] = None,
+    base: shared.Base = "token",
+    by: Annotated[str, typer.Option(metavar="FACTOR", help="Compare in each bucket.")] = "all",
+    labels: shared.Labels = "main",
+    relevance: shared.Relevance = "f1",
+    show: Annotated[
+        str | None, typer.Option(help="Print one table in full: " + ", ".join(TABLES) + ".")
+    ] = None,
+    split: shared.Split = "test",
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="STAGE", help="Only runs that start there.")
+    ] = None,
+    dataset: shared.DatasetName = None,
+    resamples: Annotated[
+        int, typer.Option(min=1, help="Draws for tests and intervals.")
+    ] = RESAMPLES,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of the draws.")] = 0,
+    allow_text_mismatch: shared.AllowTextMismatch = False,
+    encoding: shared.Encoding = None,
+    db: shared.DatabaseUrl = None,
+    output_format: shared.OutputFormat = Format.TABLE,
+) -> None:
+    """Compare stored runs or plain files, with intervals and paired significance tests."""
+    if show not in (None, *TABLES):
+        raise unknown_name("table", str(show), TABLES)
+    comparison = build_comparison(
+        data,
+        systems or (),
+        metric=metric,
+        base=base,
+        by=by,
+        labels=labels,
+        relevance=relevance,
+        split=split,
+        start=start,
+        dataset=dataset,
+        resamples=resamples,
+        seed=seed,
+        allow_text_mismatch=allow_text_mismatch,
+        encoding=encoding,
+        db=db,
+    )
+    if not output_format.for_people:
+        rows = table_rows(comparison, show or "pairs")
+        print_rows(list(rows[0]) if rows else [], (row.values() for row in rows), output_format)
+        return
+    tables = []
+    for ranking in comparison.rankings:
+        makers = dict(zip(TABLES, (_pairs, _systems, _gaps, _confusions), strict=True))
+        names = [show] if show else ["systems", "pairs", "gaps", "confusions"]
+        made = [t for name in names if (t := makers[name](comparison, ranking, bool(show))).rows]
+        if made:
+            made[0].notes.append(comparison.signature(ranking))
+        tables += made
+    print_tables(tables, output_format)
+
+
+def _bucket(ranking: Ranking, row: Row | None = None) -> list[str]:
+    """The leading columns of a sliced table: their names, or a row's values."""
+    if ranking.cell.factor == "all":
+        return []
+    if row is None:
+        return [ranking.cell.factor, "units", ""]
+    return [row["bucket"], str(row["gold_total"]), "small" * row["small"]]
+
+
+def _small_notes(rows: list[Row]) -> list[str]:
+    return [_SMALL_NOTE] * any(row["small"] and row["bucket"] != "all" for row in rows)
+
+
+def _systems(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
+    rows, cell, relevance = comparison.systems(ranking), ranking.cell, comparison.relevance
+    seeded = any(row["seeds"] > 1 for row in rows)
+    columns = [*_bucket(ranking), "system", relevance.replace("f1", "F1"), "95% interval"]
+    return Table(
+        f"{cell.metric}{cell.qualifiers()} on {ranking.contest.title}",
+        columns + ["seeds", "SD"] * seeded,
+        [
+            [*_bucket(ranking, row), row["system"], row[relevance], format_interval(row)]
+            + [row["seeds"], row["spread"]] * seeded
+            for row in rows
+        ],
+        _small_notes(rows)
+        + ["Scores are means over seeds. Intervals and tests reflect the sentences alone."]
+        * seeded,
+    )
+
+
+def _pairs(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
+    rows = comparison.pairs(ranking)
+    return Table(
+        f"Paired differences in {ranking.cell.metric}",
+        [*_bucket(ranking), "a", "b", "a − b", "95% interval", "p", "Holm p", "verdict"],
+        [
+            [
+                *_bucket(ranking, row),
+                *(row["system_a"], row["system_b"], f"{row['delta']:+.2f}", format_interval(row)),
+                *(format_p(row["p_value"]), format_p(row["p_adjusted"]), row["verdict"]),
+            ]
+            for row in rows
+        ],
+        _small_notes(rows),
+    )
+
+
+def _leaders(ranking: Ranking) -> list[str]:
+    """The two systems with the best unsliced F1."""
+
+    def f1(name: str) -> float:
+        runs, cell = ranking.contest.systems[name], ranking.cell
+        rows = (run.rows(metrics=[cell.metric], labels=[cell.labels])[0] for run in runs)
+        return sum(row.f1 or 0 for row in rows) / len(runs)
+
+    names = dict.fromkeys(estimate.system for estimate in ranking.statistics.estimates)
+    return sorted(names, key=f1, reverse=True)[:2]
+
+
+def _gaps(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
+    leaders = _leaders(ranking)
+    if in_full or len(leaders) < 2:
+        rows = comparison.gaps(ranking)
+    else:
+        rows = comparison.gaps(ranking, (leaders[0], leaders[1]))
+        rows = [row for row in rows if abs(row["contribution"]) > 1e-9][:_TOP]
+    factor = rows[0]["factor"] if rows else ""
+    return Table(
+        f"Where the gap in token-base {ranking.cell.metric} F1 comes from",
+        ["a", "b", factor, "units", "", "recall a", "recall b", "points of gap"],
+        [
+            [
+                *(row["system_a"], row["system_b"], row["bucket"], row["gold_total"]),
+                *("small" * row["small"], row["recall_a"], row["recall_b"]),
+                f"{row['contribution']:+.2f}",
+            ]
+            for row in rows
+        ],
+        _small_notes(rows),
+    )
+
+
+def _confusions(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
+    counts: dict[tuple[str, str], dict[str, float]] = {}
+    for row in comparison.confusions(ranking):
+        counts.setdefault((row["gold"], row["predicted"]), {})[row["system"]] = row["count"]
+    commonest = sorted(counts, key=lambda pair: -sum(counts[pair].values()))
+    systems = list(ranking.contest.systems)
+    return Table(
+        "Commonest confusions",
+        ["gold", "predicted", *systems],
+        [
+            [*pair, *(f"{round(counts[pair].get(system, 0), 1):g}" for system in systems)]
+            for pair in commonest[: None if in_full else _TOP]
+        ],
+    )
