@@ -14,7 +14,8 @@ def test_the_installed_plugin_runs_by_its_registered_names(sample, tmp_path, com
     shutil.rmtree(source)
 
     def stagewise(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(target)}
+        paths = filter(None, [str(target), os.environ.get("PYTHONPATH")])
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         result = subprocess.run(
             [*command, *arguments], env=environment, cwd=tmp_path, capture_output=True, text=True
         )

@@ -7,6 +7,7 @@ import pytest
 from stagewise import Document, InputError, Sentence, Stage, read_document
 from stagewise_adapters import spacy as module
 from stagewise_adapters.spacy import Spacy
+from support.awkward import awkward_faults
 
 PIPELINE = "en_core_web_sm"
 
@@ -105,3 +106,7 @@ def test_run_warns_that_the_labels_are_not_those_of_the_treebank(cli, sample):
     warnings = result.stderr[result.stderr.index("warning:") :]
     assert "pobj" in warnings
     assert "ROOT" in warnings
+
+
+def test_awkward_sentences_keep_the_contract(system):
+    assert awkward_faults(system) == []

@@ -8,6 +8,7 @@ import pytest
 from stagewise import Document, InputError, Multiword, Sentence, Stage, read_document
 from stagewise.running.layers import stage_input
 from stagewise_adapters.stanza import Stanza
+from support.awkward import awkward_faults
 from support.stanza_models import train_stanza_models
 
 
@@ -102,3 +103,7 @@ def test_a_language_name_finds_downloaded_models(models, tmp_path, monkeypatch):
 def test_a_folder_without_models_is_explained(tmp_path):
     with pytest.raises(InputError, match=r"Expected any of: tokenize\.pt"):
         Stanza().load(Stage.POS, tmp_path)
+
+
+def test_awkward_sentences_keep_the_contract(system):
+    assert awkward_faults(system) == []
