@@ -129,7 +129,7 @@ def build_sentences(
 
     sentences = []
     for (start, end), extra in zip(pairwise(columns.sentence_starts.tolist()), extras, strict=True):
-        fields = {name: layer[start:end] for name, layer in layers.items()} | extra
+        fields: dict[str, Any] = {name: layer[start:end] for name, layer in layers.items()} | extra
         if "senses" not in layers:
             fields["arguments"] = None
         elif "arguments" not in extra:
@@ -139,7 +139,9 @@ def build_sentences(
         if has_marks:
             fields["space_after"] = spaces_from_marks(misc[start:end], extra.get("multiwords", ()))
         if automatic:
-            predicted = {name: layer[start:end] for name, layer in automatic.items()}
+            predicted: dict[str, Any] = {
+                name: layer[start:end] for name, layer in automatic.items()
+            }
             fields["automatic"] = Sentence(fields["forms"], **predicted)
         sentences.append(Sentence(**fields))
     if not has_marks and any(text_of(sentence.comments) for sentence in sentences):
@@ -177,7 +179,7 @@ def _misc(part: Part) -> list[str | None]:
     vocabulary = Vocabulary(_misc_without_semantics if part.layout.semantics_in_misc else _plain)
     misc = list(_decoded(vocabulary.column(vocabulary.encode(part.misc))))
     # A range that is dropped leaves its spacing to its word.
-    for index in np.flatnonzero(~part.is_multiword):
+    for index in np.flatnonzero(~part.is_multiword).tolist():
         word = part.range_starts[index]
         if not has_space(part.range_misc.text(index)) and has_space(misc[word]):
             misc[word] = f"{misc[word]}|{NO_SPACE}" if misc[word] else NO_SPACE
