@@ -6,7 +6,7 @@ from stagewise import Argument, Sentence, Stage
 from stagewise_adapters.neural.vocabulary import UNKNOWN
 from stagewise_adapters.srl import SRL, encoder
 from stagewise_adapters.srl.encoder import Block, Encoder
-from stagewise_adapters.srl.frames import Frames
+from stagewise_adapters.srl.frames import Frames, Spans
 
 CPU = torch.device("cpu")
 METHODS = ["none", "input", "lisa", "relawe"]
@@ -18,6 +18,10 @@ def build(settings, sentences):
     torch.manual_seed(0)
     rows = {name: len(vocabulary) for name, vocabulary in vocabularies.items()}
     return Encoder(settings, rows, {}, 5).eval(), frames, vocabularies
+
+
+def whole(frames, chosen):
+    return frames.batch(Spans(chosen, np.zeros_like(chosen), frames.lengths[chosen]), CPU)
 
 
 def paper(**options):
@@ -45,7 +49,7 @@ def test_relawe_acts_in_the_first_five_blocks(splits, monkeypatch):
         return attend(*arguments, syntax=syntax, **options)
 
     monkeypatch.setattr(encoder, "attend", watch)
-    model(frames.batch(np.arange(2), CPU))
+    model(whole(frames, np.arange(2)))
     assert seen == [True] * 5 + [False] * 5
 
 
@@ -74,8 +78,8 @@ def test_scores_do_not_depend_on_padding_or_on_the_kernel(splits, tiny, method):
     model, frames, _ = build(tiny(incorporation=method).settings(Stage.SRL), sentences)
     unfused = tiny(incorporation=method, fused_attention=False).settings(Stage.SRL)
     both = np.array([frames.lengths.argmin(), frames.lengths.argmax()])
-    alone = build(unfused, sentences)[0](frames.batch(both[:1], CPU))[0]
-    padded = model(frames.batch(both, CPU))[0, : len(alone)]
+    alone = build(unfused, sentences)[0](whole(frames, both[:1]))[0]
+    padded = model(whole(frames, both))[0, : len(alone)]
     torch.testing.assert_close(padded, alone, atol=1e-5, rtol=1e-4)
 
 
@@ -97,7 +101,7 @@ def test_each_representation_reads_its_part_of_the_tree(
     sentence = Sentence(list("abc"), heads=[2, 0, 1], deprels=list("xyz"), senses=[None, "", None])
     variants = [sentence, sentence.replace(heads=[3, 0, 2]), sentence.replace(deprels=list("zxy"))]
     model, frames, _ = build(settings, variants * 10)
-    original, *others = model(frames.batch(np.arange(3), CPU))
+    original, *others = model(whole(frames, np.arange(3)))
     changed = [not torch.allclose(other, original, atol=1e-5) for other in others]
     assert changed == [heads_matter, labels_matter]
 
@@ -111,7 +115,7 @@ def test_rare_and_long_relpaths_share_one_symbol_and_deppaths_are_all_kept(tiny)
     _, frames, vocabularies = build(tiny().settings(Stage.SRL), sentences)
     assert vocabularies["relpath"].items == [",", "a,", "a_a,", "a_a_a,", "a_a_a_a,"]
     assert vocabularies["deppath"].items == [f"{arcs},0" for arcs in range(7)]
-    relpaths = frames.batch(np.array([0, 10]), CPU).words["relpath"]
+    relpaths = whole(frames, np.array([0, 10])).words["relpath"]
     assert relpaths[0, 5] == relpaths[1, 1] == UNKNOWN
 
 
@@ -120,7 +124,7 @@ def test_roles_survive_the_trip_through_classes(splits, tiny):
     sentences = [*splits["dev"], Sentence(["a", "b"], senses=["", None], arguments=doubled)]
     frames = Frames(sentences, tiny().settings(Stage.SRL), {}, {})
     roles = frames.add_roles()
-    batch = frames.batch(np.arange(len(frames.lengths)), CPU)
+    batch = whole(frames, np.arange(len(frames.lengths)))
     found = frames.arguments(batch.words["roles"][batch.mask].numpy(), roles)
     assert found == [sorted(sentence.arguments or ()) for sentence in sentences]
 
@@ -129,8 +133,26 @@ def test_roles_survive_the_trip_through_classes(splits, tiny):
 def test_batches_go_by_word_count_and_hold_each_frame_once(splits, tiny, by_length):
     settings = tiny(sorted_batches=by_length).settings(Stage.SRL)
     frames = Frames(splits["train"].sentences, settings, {}, {})
-    batches = frames.batches(200, np.random.default_rng(0))
+    batches = [spans.frames for spans in frames.batches(200, np.random.default_rng(0))]
     assert sorted(np.concatenate(batches)) == list(range(len(frames.lengths)))
     assert frames.word_count / len(batches) == pytest.approx(200, rel=0.2)
     padded = sum(len(batch) * frames.lengths[batch].max() for batch in batches)
     assert (padded < 1.1 * frames.word_count) == by_length
+
+
+def test_a_window_holds_the_predicate_and_keeps_positions_roles_and_heads(tiny):
+    senses = [None] * 9 + ["go.01"] + [None] * 10
+    arguments = [(10, 11, "A1")]
+    sentence = Sentence(["w"] * 20, heads=range(20), senses=senses, arguments=arguments)
+    frames = Frames([sentence] * 50, tiny(incorporation="lisa").settings(Stage.SRL), {}, {})
+    frames.add_roles()
+    (spans,) = frames.batches(1000, np.random.default_rng(0), window=8)
+    assert set(spans.lengths) == {8, 20}
+    words = frames.batch(spans, CPU).words
+    for row, (first, length) in enumerate(zip(spans.firsts, spans.lengths, strict=True)):
+        kept = range(first, first + length)
+        assert 9 in kept
+        assert words["positions"][row, :length].tolist() == list(kept)
+        assert words["offsets"][row, :length].tolist() == [place - 9 for place in kept]
+        assert words["roles"][row, :length].tolist() == [place == 10 for place in kept]
+        assert words["heads"][row, :length].tolist() == [-1 if first else 0, *range(1, length)]

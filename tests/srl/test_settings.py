@@ -36,6 +36,7 @@ def test_paper_preset_has_the_papers_figures():
         "min_path_count": 10,
         "extras": (),
         "word_dropout": 0,
+        "window": None,
     }
     assert expected.items() <= dataclasses.asdict(configured("paper").settings(Stage.SRL)).items()
 

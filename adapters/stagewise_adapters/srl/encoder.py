@@ -175,7 +175,9 @@ class Encoder(nn.Module):
         method, last = self.settings.incorporation, self.settings.syntax_blocks
         syntax = [table(batch.words[name]) for name, table in self.syntax.items()]
         states = torch.cat(self.inputs(batch) + (syntax if method == "input" else []), 2)
-        states = states + sinusoids(states.size(1), self.width, states.device)
+        states = (
+            states + sinusoids(batch.extent, self.width, states.device)[batch.words["positions"]]
+        )
         device = states.device.type
         if device == "cpu" and torch.is_autocast_enabled(device):
             # Autocast leaves sums and layer norm in their input's format, at half the traffic.

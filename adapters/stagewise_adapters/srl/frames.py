@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +18,8 @@ from stagewise_adapters.srl.settings import PATHS, RoleSettings
 # A word with several roles for one predicate has them as one class, as CoNLL-2009 writes it.
 ROLE_SEPARATOR = "|"
 NO_ROLE = 0
+# With a window, this share of the long frames stays whole, to teach distant arguments.
+WHOLE_SHARE = 0.2
 
 
 def word_inputs(settings: RoleSettings) -> list[str]:
@@ -36,9 +39,17 @@ def predicate_inputs(settings: RoleSettings) -> list[str]:
     return ["sense", "lemma", "xpos", "upos", "feats"]
 
 
+class Spans(NamedTuple):
+    """The frames of a batch, and the part of each that it holds. Words count from 0."""
+
+    frames: Indices
+    firsts: Indices
+    lengths: Indices
+
+
 @dataclass(frozen=True)
 class FrameBatch:
-    # By name, [frames, words, ...]: symbols, pretrained vectors, `heads`, `offsets` and `roles`.
+    # By name, [frames, words, ...]: symbols, vectors, `heads`, `positions`, `offsets`, `roles`.
     words: dict[str, Tensor]
     # By name, [frames].
     predicates: dict[str, Tensor]
@@ -46,6 +57,8 @@ class FrameBatch:
     mask: Tensor
     # Each word's place among the words of all the frames.
     places: Tensor
+    # One more than the highest position.
+    extent: int
 
 
 class Frames:
@@ -133,19 +146,50 @@ class Frames:
                 found[sentence].append(Argument(predicate, word, role))
         return found
 
-    def batches(self, batch_words: int, rng: np.random.Generator | None = None) -> list[Indices]:
+    def batches(
+        self, batch_words: int, rng: np.random.Generator | None = None, window: int | None = None
+    ) -> list[Spans]:
+        """With `rng` and `window`, most long frames are cut to that many words at the predicate."""
+        frames = np.arange(len(self.lengths))
+        firsts, lengths = np.zeros_like(frames), self.lengths.copy()
+        if rng is not None and window is not None:
+            cut = (lengths > window) & (rng.random(len(frames)) >= WHOLE_SHARE)
+            before = rng.integers(window // 4, window - window // 4, len(frames))
+            firsts[cut] = (self._positions - before).clip(0, lengths - window)[cut]
+            lengths[cut] = window
         if self._sorted:
-            return length_batches(self.lengths, batch_words, rng)
-        order = np.arange(len(self.lengths)) if rng is None else rng.permutation(len(self.lengths))
-        filled = np.cumsum(self.lengths[order]) // batch_words
-        return np.split(order, np.flatnonzero(np.diff(filled)) + 1)
+            groups = length_batches(lengths, batch_words, rng)
+        else:
+            order = frames if rng is None else rng.permutation(frames)
+            filled = np.cumsum(lengths[order]) // batch_words
+            groups = np.split(order, np.flatnonzero(np.diff(filled)) + 1)
+        return [Spans(group, firsts[group], lengths[group]) for group in groups]
 
-    def batch(self, frames: Indices, device: torch.device) -> FrameBatch:
-        words = self._words.batch(self._sentence_of[frames], device)
-        pairs = self._pairs.batch(frames, device)
+    def batch(self, spans: Spans, device: torch.device) -> FrameBatch:
+        frames, firsts, lengths = spans.frames, spans.firsts[:, None], spans.lengths[:, None]
+        steps = np.arange(lengths.max())
+        # Padding repeats the last word.
+        positions = firsts + np.minimum(steps, lengths - 1)
+        words = torch.from_numpy(self._words.starts[self._sentence_of[frames], None] + positions)
+        places = torch.from_numpy(self._pairs.starts[frames, None] + positions)
+        columns = {
+            name: column.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            for table, rows in ((self._words, words), (self._pairs, places))
+            for name, column in table.columns.items()
+        }
+        if "heads" in columns:
+            heads = columns["heads"].numpy()
+            inside = (firsts < heads) & (heads <= firsts + lengths)
+            columns["heads"] = torch.from_numpy(np.where(inside, heads - firsts, -1 * (heads != 0)))
+        columns["positions"] = torch.from_numpy(positions)
         chosen = torch.from_numpy(frames)
-        predicates = {name: column[chosen].to(device) for name, column in self._predicates.items()}
-        return FrameBatch(words.columns | pairs.columns, predicates, pairs.mask, pairs.words)
+        return FrameBatch(
+            {name: column.to(device, non_blocking=True) for name, column in columns.items()},
+            {name: column[chosen].to(device) for name, column in self._predicates.items()},
+            torch.from_numpy(steps < lengths).to(device),
+            places.to(device),
+            int(positions.max()) + 1,
+        )
 
 
 def _path_vocabulary(codes: Indices, names: Sequence[str | None], min_count: int) -> Vocabulary:

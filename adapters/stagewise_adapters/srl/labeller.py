@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stagewise import Argument, Document, InputError, Sentence, Stage
-from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.model_files import load_model, save_model
 from stagewise_adapters.neural.optimizers import constant, make_optimizer, warmup_linear
@@ -17,7 +16,7 @@ from stagewise_adapters.neural.training import Progress, Trainer
 from stagewise_adapters.neural.vocabulary import IGNORE, Labels, Vocabulary
 from stagewise_adapters.srl.encoder import Encoder
 from stagewise_adapters.srl.features import warn_of_missing_layers
-from stagewise_adapters.srl.frames import Frames
+from stagewise_adapters.srl.frames import Frames, Spans
 from stagewise_adapters.srl.pretrained import SOURCES, Pretrained
 from stagewise_adapters.srl.settings import RoleSettings
 
@@ -25,7 +24,7 @@ FORMAT = 1
 # A CPU does best on a batch that stays in its cache, and a GPU on a large one.
 PREDICTION_WORDS = {"cpu": 1536, "cuda": 32768}
 # An embedding is updated only when its symbol occurs, so AdamW gives it a higher rate.
-EMBEDDING_RATE = 8
+EMBEDDING_RATE = 16
 
 
 def train_labeller(
@@ -46,7 +45,7 @@ def train_labeller(
         held_out = Frames(dev, settings, vocabularies, pretrained.features(dev, cached=True))
     model = _encoder(settings, vocabularies, pretrained.sizes, roles).to(trainer.device)
 
-    def loss(chosen: Indices) -> Tensor:
+    def loss(chosen: Spans) -> Tensor:
         batch = frames.batch(chosen, trainer.device)
         return functional.cross_entropy(
             model(batch).flatten(0, 1).float(),
@@ -62,7 +61,7 @@ def train_labeller(
     adamw = settings.optimizer == "adamw"
     trainer.fit(
         model,
-        batches=lambda rng: frames.batches(batch_words, rng),
+        batches=lambda rng: frames.batches(batch_words, rng, settings.window),
         loss=loss,
         score=score if dev else None,
         optimizer=_optimizer(model, settings),

@@ -42,16 +42,16 @@ class RoleSettings(NeuralSettings):
     bert: str | None = setting(None, "a Hugging Face model's name or folder", path=True)
     hdf5: str | None = setting(None, "ELMo or other precomputed contextual vectors", path=True)
 
-    word_size: int = setting(80, "width of the word embeddings", minimum=1)
+    word_size: int = setting(64, "width of the word embeddings", minimum=1)
     tag_size: int = setting(32, "width of the tag embeddings", minimum=1)
-    predicate_size: int = setting(80, "width of the predicate embeddings", minimum=1)
+    predicate_size: int = setting(64, "width of the predicate embeddings", minimum=1)
     syntax_size: int = setting(32, "width of each representation in Input and LISA", minimum=1)
     blocks: int = setting(4, "self-attention blocks", minimum=1)
     syntax_blocks: int = setting(
         4, "RelAwe acts in the blocks up to this one, and LISA in this one", minimum=1
     )
     head_size: int = setting(32, "width of a head; the model has as many as fit", minimum=1)
-    hidden_size: int = setting(384, "width of the feed-forward layer", minimum=1)
+    hidden_size: int = setting(320, "width of the feed-forward layer", minimum=1)
 
     residual_dropout: float = setting(0.1, "on each sublayer's output", minimum=0, maximum=0.99)
     attention_dropout: float = setting(0.0, "on attention weights", minimum=0, maximum=0.99)
@@ -62,12 +62,13 @@ class RoleSettings(NeuralSettings):
     optimizer: Literal["adamw", "adadelta"] = setting(
         "adamw", "adamw warms up, decays and clips; adadelta keeps its rate"
     )
-    learning_rate: float = setting(0.0015, "at its peak", minimum=0)
-    batch_words: int = setting(1024, "words in a batch, counted for each predicate", minimum=1)
+    learning_rate: float = setting(0.002, "at its peak", minimum=0)
+    batch_words: int = setting(768, "words in a batch, counted for each predicate", minimum=1)
+    window: int | None = setting(16, "train mostly on this many words at the predicate", minimum=1)
     min_batches: int = setting(20, "in an epoch: a small corpus gets smaller batches", minimum=1)
-    epochs: int | None = setting(12, "passes over the training data", minimum=1)
+    epochs: int | None = setting(6, "passes over the training data", minimum=1)
     steps: int | None = setting(None, "stop after this many updates", minimum=1)
-    evaluations: int = setting(4, "times that dev is scored, to keep the best weights", minimum=1)
+    evaluations: int = setting(3, "times that dev is scored, to keep the best weights", minimum=1)
     fused_attention: bool = setting(True, "use torch's fused kernel")
     sorted_batches: bool = setting(True, "batch sentences of similar length")
 
@@ -111,9 +112,10 @@ PRESETS: dict[str, dict[Stage, dict[str, object]]] = {
             "syntax_size": 16,
             "blocks": 3,
             "hidden_size": 256,
-            "learning_rate": 0.002,
-            "epochs": 5,
-            "evaluations": 2,
+            "residual_dropout": 0.0,
+            "learning_rate": 0.003,
+            "epochs": 3,
+            "evaluations": 1,
         },
     },
     "paper": {
@@ -135,6 +137,7 @@ PRESETS: dict[str, dict[Stage, dict[str, object]]] = {
             "optimizer": "adadelta",
             "learning_rate": 1.0,
             "batch_words": 4096,
+            "window": None,
             "min_batches": 1,
             "epochs": None,
             "steps": 200_000,
