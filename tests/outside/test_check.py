@@ -152,3 +152,17 @@ def test_the_invented_data_keeps_every_rule():
         assert [rules.missing_values(document, stage) for stage in Stage] == [None] * 6
         reread = parse_conllu(to_conllu(document), gold=True)
         assert [s.text for s in reread] == [s.text for s in document]
+
+
+def test_a_combining_system_is_checked_with_its_members(adapter):
+    more = """
+class First(CombiningSystem):
+    stages = {Stage.DEPENDENCY}
+
+    def members(self, stage):
+        return [__file__ + ":Mine"]
+
+    def combine(self, stage, document, outputs):
+        return outputs[0]
+"""
+    assert faults(adapter(more=more).replace(":Mine", ":First")) == {}
