@@ -87,8 +87,8 @@ class Database:
         except StagewiseError as error:
             try:
                 path = keep(self._location, packed)
-            except OSError as fault:
-                outcome = f"Nor could the run be kept in a file: {fault.strerror or fault}."
+            except StagewiseError as fault:
+                outcome = f"Nor could the run be kept in a file: {fault}."
             else:
                 outcome = (
                     f"The run is kept in {path}. The next command that opens this database "

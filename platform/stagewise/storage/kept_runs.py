@@ -1,13 +1,13 @@
 """Files for finished runs that the database could not take, until it can."""
 
+import io
 import json
-import os
-import uuid
 import zipfile
 import zlib
 from pathlib import Path
 
 from stagewise.errors import StagewiseError
+from stagewise.files import write_atomically
 from stagewise.home import home_folder
 from stagewise.storage.location import Location
 from stagewise.storage.packed_run import PackedRun
@@ -29,23 +29,15 @@ def kept_files(location: Location) -> list[Path]:
 
 
 def keep(location: Location, packed: PackedRun) -> Path:
-    """The file appears whole or not at all."""
     path = _folder(location) / f"{packed.fingerprint[:32]}.zip"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
     content = {"run": packed.run, "stages": packed.stages, "scores": packed.scores}
-    try:
-        with partial.open("wb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-                archive.writestr("run.json", json.dumps({"version": FORMAT_VERSION} | content))
-                for name in _BINARY_PARTS:
-                    if (data := getattr(packed, name)) is not None:
-                        archive.writestr(name, data, zipfile.ZIP_STORED)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("run.json", json.dumps({"version": FORMAT_VERSION} | content))
+        for name in _BINARY_PARTS:
+            if (data := getattr(packed, name)) is not None:
+                archive.writestr(name, data, zipfile.ZIP_STORED)
+    write_atomically(path, buffer.getvalue())
     return path
 
 
