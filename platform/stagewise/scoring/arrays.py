@@ -1,0 +1,55 @@
+"""The array types of scoring, and the few operations on them that several modules need."""
+
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+UNALIGNED = -1
+
+T = TypeVar("T")
+
+
+class Both(NamedTuple, Generic[T]):
+    """One thing for each side."""
+
+    gold: T
+    system: T
+
+
+def runs(starts: Indices, lengths: Indices) -> Indices:
+    """`range(start, start + length)` for each start and length, joined."""
+    before = np.cumsum(lengths) - lengths
+    return np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+
+
+def marked(indices: Indices, size: int) -> Mask:
+    mask = np.zeros(size, bool)
+    mask[indices] = True
+    return mask
+
+
+def match_one_to_one(keys: Both[list[Indices]], first: Both[Mask] | None = None) -> Both[Mask]:
+    """Marks the units that have a partner with the same key, using no unit twice.
+
+    A key has several columns. Where one side has more units with a key than the other, those
+    marked in `first` are served first.
+    """
+    gold_size = len(keys.gold[0])
+    key = np.zeros(gold_size + len(keys.system[0]), np.int64)
+    for columns in zip(*keys, strict=True):
+        values, codes = np.unique(np.concatenate(columns), return_inverse=True)
+        key = np.unique(key * len(values) + codes, return_inverse=True)[1]
+    gold, system = key[:gold_size], key[gold_size:]
+
+    def served(own: Indices, other: Indices, preferred: Mask | None) -> Mask:
+        order = np.argsort(own if preferred is None else 2 * own + ~preferred, kind="stable")
+        rank = np.empty(len(own), np.int64)
+        rank[order] = np.arange(len(own)) - np.searchsorted(own[order], own[order])
+        return rank < np.bincount(other, minlength=len(key))[own]
+
+    gold_first, system_first = first or (None, None)
+    return Both(served(gold, system, gold_first), served(system, gold, system_first))

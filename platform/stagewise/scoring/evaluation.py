@@ -1,0 +1,247 @@
+"""Scores a system's document against the gold one."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+import numpy as np
+
+from stagewise.document import Document
+from stagewise.errors import InputError, unknown_name
+from stagewise.rows import Cell, ScoreRow
+from stagewise.scoring import oddities
+from stagewise.scoring.aggregation import Slices, score_rows
+from stagewise.scoring.alignment import Alignment
+from stagewise.scoring.arrays import Both, Mask
+from stagewise.scoring.confusions import role_confusions, word_confusions
+from stagewise.scoring.factors import BASES, FACTORS, View
+from stagewise.scoring.labels import LABELS
+from stagewise.scoring.metrics import METRICS, Metric, check_cell, check_name, metric_named
+from stagewise.scoring.outcomes import Confusion, Grouping, Outcomes, merge_buckets
+from stagewise.scoring.units import Places, Unit, Units
+from stagewise.scoring.words import AlignedWords, has_relation
+from stagewise.stages import Stage
+
+# Part of a run's key. Raise it whenever the same two documents would get different rows.
+SCORING_VERSION = "1"
+
+_CONFUSION_LAYERS = {"upos": "upos", "xpos": "xpos", "deprel": "deprels", "role": "arguments"}
+
+
+class Evaluation:
+    """Aligns two documents once, and works out each score when it is first asked for.
+
+    `stages` are those that were predicted (None: all). The others get no rows, but their layers
+    still feed metrics such as MLAS. `frequencies` maps a form to its count in the training split.
+    """
+
+    def __init__(
+        self,
+        gold: Document,
+        system: Document,
+        *,
+        stages: Iterable[Stage | str] | None = None,
+        frequencies: Mapping[str, int] | None = None,
+        allow_text_mismatch: bool = False,
+    ) -> None:
+        predicted = _stages(stages)
+        self.gold, self.system = gold, system
+        self._units = units = Units(
+            gold, system, frequencies=frequencies, allow_text_mismatch=allow_text_mismatch
+        )
+        shared = cache(lambda layer: units.gold.has(layer) and units.system.has(layer))
+        # The metrics and the stages that have rows.
+        self.metrics: tuple[str, ...] = tuple(
+            name
+            for name, metric in METRICS.items()
+            if metric.stage in predicted and all(map(shared, metric.needs))
+        )
+        self.stages: tuple[Stage, ...] = tuple(
+            dict.fromkeys(METRICS[name].stage for name in self.metrics)
+        )
+        oddities.check(units, self.metrics)
+        self._places: dict[Unit, Both[Places]] = {}
+        self._outcomes: dict[tuple[str, str], Both[Outcomes]] = {}
+        self._groupings: dict[tuple[Unit, str, str], Grouping | None] = {}
+
+    def rows(
+        self,
+        *,
+        stages: Iterable[Stage | str] | None = None,
+        metrics: Iterable[str] | None = None,
+        bases: Iterable[str] | None = ("token",),
+        factors: Iterable[str] | None = ("all",),
+        labels: Iterable[str] | None = ("main",),
+    ) -> list[ScoreRow]:
+        """The rows that exist among those asked for, where None asks for all.
+
+        A metric that ignores labels appears once, as "main", whichever labels are asked for.
+        """
+        wanted = _stages(stages)
+        names = _names("metric", metrics, METRICS)
+        base_names = _names("base", bases, BASES)
+        factor_names = _names("factor", factors, ("all", *FACTORS))
+        label_names = _names("labels", labels, LABELS)
+        variants = [
+            (METRICS[name], label)
+            for name in names
+            if name in self.metrics and METRICS[name].stage in wanted
+            for label in (label_names if METRICS[name].labelled else ["main"])
+        ]
+        found: dict[Cell, list[ScoreRow]] = {}
+        for factor in factor_names:
+            found |= self._factor_rows(factor, variants, base_names)
+        return [
+            row
+            for metric, label in variants
+            for base in base_names
+            for factor in factor_names
+            for row in found.get(Cell(metric.name, base, factor, label), ())
+        ]
+
+    def cube(self, stage: Stage | str | None = None) -> list[ScoreRow]:
+        """Every row of a stage, or of all stages."""
+        stages = None if stage is None else [stage]
+        return self.rows(stages=stages, bases=None, factors=None, labels=None)
+
+    @property
+    def alignment(self) -> Alignment:
+        """See `gold_to_system`, `system_to_gold` and `gold_sentences`, all with an entry a word."""
+        return self._units.alignment
+
+    def outcomes(self, metric: str, labels: str = "main") -> Both[Outcomes]:
+        """Which units count and which are right, as `.gold` and `.system`. Do not change them."""
+        found = check_cell(Cell(metric, labels=labels))
+        if metric not in self.metrics:
+            raise InputError(self.why_absent(metric))
+        if (metric, labels) not in self._outcomes:
+            correct = found.judge(self._units, labels)
+            eligible: Iterable[Mask] = (np.ones(len(side), bool) for side in correct)
+            if found.relations is not None:
+                eligible = has_relation(self._units, found.relations)
+            self._outcomes[metric, labels] = Both(
+                *(
+                    Outcomes(counts, right & counts, places.sentences, places.words)
+                    for counts, right, places in zip(
+                        eligible, correct, self._unit_places(found.unit), strict=True
+                    )
+                )
+            )
+        return self._outcomes[metric, labels]
+
+    def grouping(self, metric: str, name: str, labels: str = "main") -> Grouping | None:
+        """The groups of a base, or the buckets of a factor, for the units of `outcomes`.
+
+        None if the gold lacks the layer. "token" and "all" have the single group "all", and
+        "sentence" names its groups by the gold sentence's number, from 1.
+        """
+        cell = Cell(metric, name, "all", labels) if name in BASES else Cell(metric, factor=name)
+        found = check_cell(cell._replace(labels=labels))
+        if metric not in self.metrics:
+            raise InputError(self.why_absent(metric))
+        return self._grouping(found.unit, name, labels)
+
+    def confusions(self, kind: str, labels: str = "main") -> list[Confusion]:
+        """Gold and system values of "upos", "xpos", "deprel" or "role", commonest pair first.
+
+        Agreements are included. Tags and labels are those of aligned words. Empty if either
+        side lacks the layer.
+        """
+        if kind not in _CONFUSION_LAYERS:
+            raise unknown_name("kind of value", kind, _CONFUSION_LAYERS)
+        check_name("labels", labels)
+        layer = _CONFUSION_LAYERS[kind]
+        if not all(side.has(layer) for side in self._units.sides):
+            return []
+        if kind == "role":
+            return role_confusions(self._units.semantics)
+        return word_confusions(AlignedWords(self._units, labels), layer)
+
+    def why_absent(self, metric: str) -> str:
+        """A sentence for the user on why a metric that is not in `metrics` has no rows."""
+        found = metric_named(metric)
+        for side in self._units.sides:
+            if lacking := [layer for layer in found.needs if not side.has(layer)]:
+                return f"there is no {metric} score: {side.source} has no {' or '.join(lacking)}"
+        return f"there is no {metric} score: the {found.stage} stage was not predicted"
+
+    def _unit_places(self, unit: Unit) -> Both[Places]:
+        if unit not in self._places:
+            self._places[unit] = self._units.places(unit)
+        return self._places[unit]
+
+    def _grouping(self, unit: Unit, name: str, labels: str) -> Grouping | None:
+        key = unit, name, labels if name == "deprel" else "main"
+        if key not in self._groupings:
+            self._groupings[key] = self._group(*key)
+        return self._groupings[key]
+
+    def _group(self, unit: Unit, name: str, labels: str) -> Grouping | None:
+        gold, system = self._unit_places(unit)
+        if name in ("token", "all"):
+            zeros = (np.zeros(len(side.words), np.int32) for side in (gold, system))
+            return Grouping(["all"], [0], *zeros)
+        if name == "sentence":
+            numbers = range(1, len(self.gold) + 1)
+            return Grouping(list(map(str, numbers)), numbers, gold.sentences, system.sentences)
+        factor = FACTORS[name]
+        gold_view, system_view = (View(self._units, side, labels) for side in self._units.sides)
+        if not factor.computable(gold_view):
+            return None
+        gold_buckets = system_buckets = factor.function(gold_view)
+        if factor.scope != "sentence" and factor.computable(system_view):
+            system_buckets = factor.function(system_view)
+        merged = merge_buckets(
+            gold_buckets, system_buckets if factor.computable(system_view) else None
+        )
+        return Grouping(
+            merged.names,
+            merged.orders,
+            factor.pick(merged.gold, gold),
+            None if merged.system is None else factor.pick(merged.system, system),
+        )
+
+    def _factor_rows(
+        self, factor: str, variants: list[tuple[Metric, str]], base_names: list[str]
+    ) -> dict[Cell, list[ScoreRow]]:
+        """One factor's rows. Metrics that count the same units share the work of slicing them."""
+        found = {}
+        slices: dict[tuple[Grouping, frozenset[str] | None], Both[Slices]] = {}
+        for metric, labels in variants:
+            if factor not in metric.factors:
+                continue
+            buckets = self._grouping(metric.unit, factor, labels)
+            if buckets is None:
+                continue
+            bases = {
+                base: groups
+                for base in base_names
+                if base in metric.bases and (groups := self._grouping(metric.unit, base, labels))
+            }
+            outcomes = self.outcomes(metric.name, labels)
+            key = buckets, metric.relations
+            if key not in slices:
+                slices[key] = Both(
+                    *(Slices(buckets, i, o.eligible) for i, o in enumerate(outcomes))
+                )
+            averaged = [None if base == "token" else groups for base, groups in bases.items()]
+            gold = slices[key].gold.tally(outcomes.gold.correct, averaged)
+            system = slices[key].system.tally(outcomes.system.correct, averaged)
+            for (base, groups), tallies in zip(bases.items(), map(Both, gold, system), strict=True):
+                cell = Cell(metric.name, base, factor, labels)
+                known = buckets.system is not None and groups.system is not None
+                found[cell] = score_rows(cell, buckets, tallies, known)
+        return found
+
+
+def _stages(stages: Iterable[Stage | str] | None) -> set[Stage]:
+    if stages is None:
+        return set(Stage)
+    return set(map(Stage.named, [stages] if isinstance(stages, str) else stages))
+
+
+def _names(kind: str, asked: Iterable[str] | None, known: Iterable[str]) -> list[str]:
+    listed = [asked] if isinstance(asked, str) else known if asked is None else asked
+    names = list(dict.fromkeys(listed))
+    for name in names:
+        check_name(kind, name)
+    return names

@@ -1,0 +1,144 @@
+"""Warns of what is odd in a pair of documents, and refuses a broken gold tree."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from stagewise.errors import InputError, warn
+from stagewise.scoring.arrays import Indices, Mask
+from stagewise.scoring.labels import UD_V1_RELATIONS, main_label
+from stagewise.scoring.sides import Side
+from stagewise.scoring.tag_sets import case_variants, count_labels, foreign_labels
+from stagewise.scoring.units import Units
+
+# The metric that compares a layer, with the layer and what to call its values.
+_TAG_SETS = {
+    "UPOS": ("upos", "UPOS tags"),
+    "XPOS": ("xpos", "XPOS tags"),
+    "LA": ("deprels", "dependency labels"),
+    "Arguments": ("arguments", "roles"),
+}
+
+
+def check(units: Units, metrics: Collection[str]) -> None:
+    """Looks only at what the scored `metrics` depend on."""
+    if "UAS" in metrics:
+        _check_trees(units.gold, units.system)
+    if "Tokens" in metrics:
+        _check_blank_tokens(units)
+    for name, (layer, kind) in _TAG_SETS.items():
+        if name in metrics:
+            _check_tag_set(units, layer, kind)
+    if "CLAS" in metrics:
+        _check_version(units)
+    if "ELAS" in metrics:
+        _check_graphs(units)
+
+
+def _check_trees(gold: Side, system: Side) -> None:
+    if faults := _tree_faults(gold, several_roots=True):
+        raise InputError("\n  ".join(["the gold trees are broken", *faults]))
+    # Several roots are normal in some data, such as CoNLL-2009.
+    if faults := _tree_faults(system, several_roots=len(_extra_roots(gold)) > 0):
+        heading = "the system's trees are not well formed; each word is scored by its own head"
+        warn("\n  ".join([heading, *faults]))
+
+
+def _tree_faults(side: Side, *, several_roots: bool) -> list[str]:
+    trees = side.trees
+    faults = {
+        "a cycle": _first_in_each_sentence(side, trees.in_cycle),
+        "a head out of range": np.flatnonzero(trees.head_out_of_range),
+        "a missing head (_)": np.flatnonzero(trees.lacks_head),
+    }
+    if not several_roots:
+        faults["several roots"] = _extra_roots(side)
+    return [f"{fault}: {side.list_places(words)}" for fault, words in faults.items() if len(words)]
+
+
+def _first_in_each_sentence(side: Side, mask: Mask) -> Indices:
+    words = np.flatnonzero(mask)
+    return words[np.diff(side.sentences[words], prepend=-1) > 0]
+
+
+def _extra_roots(side: Side) -> Indices:
+    roots = np.flatnonzero(side.trees.is_root)
+    return roots[np.diff(side.sentences[roots], prepend=-1) == 0]
+
+
+def _check_blank_tokens(units: Units) -> None:
+    surface = units.system.surface
+    blank = np.diff(surface.offsets) == 0
+    blank[units.alignment.tokens.system] = False
+    if blank.any():
+        places = units.system.list_places(surface.first_words[blank])
+        warn(f"a token of only whitespace or invisible characters counts as wrong: {places}")
+
+
+def _check_tag_set(units: Units, layer: str, kind: str) -> None:
+    gold, system = (_label_counts(units, side, layer) for side in units.sides)
+    variants = case_variants(gold, system)
+    if variants:
+        listed = _some([f"{label} for {spelling}" for label, spelling in variants.items()])
+        place = _first_place(units, units.system, layer, next(iter(variants)))
+        warn(f"{place}: {kind} that differ from the gold's only in case count as wrong: {listed}")
+    foreign = foreign_labels(gold, system)
+    if set(foreign) - set(variants):
+        share = sum(system[label] for label in foreign) / system.total()
+        unused = [label for label, _ in gold.most_common() if label not in system]
+        warn(
+            f"{_first_place(units, units.system, layer, foreign[0])}: the system's {kind} barely "
+            f"overlap with the gold's, so it seems to follow another scheme and its scores say "
+            f"little. {share:.0%} of them never occur in the gold: {_some(foreign)}."
+            + (f" Only the gold has: {_some(unused)}." if unused else "")
+        )
+
+
+def _label_counts(units: Units, side: Side, layer: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for label, count in count_labels(side.document, layer).items():
+        counts[units.text_key(label)] += count
+    return counts
+
+
+def _first_place(units: Units, side: Side, layer: str, label: str) -> str:
+    if layer == "arguments":
+        _, words, column = units.semantics.arguments[side is units.system]
+    else:
+        words, column = np.arange(side.size), side.column(layer)
+    values = map(main_label, column.values) if layer == "deprels" else column.values
+    found = words[np.array([value == label for value in values], bool)[column.codes]]
+    return side.place(int(found[0])) if len(found) else side.source
+
+
+def _check_version(units: Units) -> None:
+    used = [sorted(UD_V1_RELATIONS & set(count_labels(s.document, "deprels"))) for s in units.sides]
+    if any(used):
+        side, labels = (units.gold, used[0]) if used[0] else (units.system, used[1])
+        warn(
+            f"{_first_place(units, side, 'deprels', labels[0])}: UD v1 labels "
+            f"({', '.join(labels)}) are not on the official lists of content and function "
+            "relations, so CLAS, MLAS and BLEX leave those words out, as the official scorer does"
+        )
+
+
+def _check_graphs(units: Units) -> None:
+    skipped = []
+    for side, edges in zip(units.sides, units.graphs.edges, strict=True):
+        if edges.broken.any():
+            places = side.list_places(edges.words[edges.broken])
+            warn(f"an enhanced edge whose head is not in the sentence counts as wrong: {places}")
+        if len(edges.under_empty_nodes):
+            skipped.append(side.list_places(edges.under_empty_nodes))
+    if skipped:
+        heading = (
+            "ELAS and EULAS leave out the edges of empty nodes, as the official scorer does; "
+            "collapse the empty nodes to score them"
+        )
+        warn("\n  ".join([heading, *skipped]))
+
+
+def _some(names: Sequence[str], shown: int = 8) -> str:
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

@@ -1,0 +1,77 @@
+"""One side of a comparison: the gold document, or the system's."""
+
+from functools import cached_property
+
+import numpy as np
+
+from stagewise.columns import Column
+from stagewise.document import Document
+from stagewise.errors import InputError
+from stagewise.scoring.arrays import Indices
+from stagewise.scoring.characters import decomposed, normalised, without_spaces
+from stagewise.scoring.surface import Surface
+from stagewise.scoring.trees import Trees
+
+
+class Side:
+    """With `normalise`, strings lose their invisible characters and take one Unicode form."""
+
+    def __init__(self, name: str, document: Document, *, normalise: bool = False) -> None:
+        self.name = name
+        self.source = document.source or name
+        self.document = document
+        self.columns = document.columns
+        self.normalise = normalise
+        self.sentence_lengths: Indices = np.diff(self.columns.sentence_starts)
+        self.size = int(self.columns.sentence_starts[-1])
+        if not self.size:
+            raise InputError(f"{self.source}: there are no sentences to score")
+        if not self.sentence_lengths.all():
+            empty = self.sentence_lengths.argmin() + 1
+            raise InputError(f"{self.source}: sentence {empty} has no words")
+        self.surface = Surface(self.columns, decomposed if normalise else without_spaces)
+
+    @cached_property
+    def trees(self) -> Trees:
+        return Trees(self.columns)
+
+    @cached_property
+    def sentences(self) -> Indices:
+        """Each word's sentence, in this document."""
+        return np.repeat(np.arange(len(self.sentence_lengths)), self.sentence_lengths)
+
+    def has(self, layer: str) -> bool:
+        if layer == "heads":
+            return self.columns.heads is not None
+        if layer not in ("senses", "arguments"):
+            return layer in self.columns.layers
+        if self.name == "gold":
+            return "senses" in self.columns.layers and self.document.has(layer)
+        # A system that looked and found nothing has the layer, and scores 0.
+        return any(getattr(sentence, layer) is not None for sentence in self.document)
+
+    def column(self, layer: str) -> Column:
+        """A layer's strings. Two codes may stand for the same one."""
+        column = self.columns.layers.get(layer)
+        if column is None:
+            return Column(np.zeros(self.size, np.int32), [None])
+        if not self.normalise:
+            return column
+        return Column(column.codes, [value and normalised(value) for value in column.values])
+
+    def place(self, word: int, *, lines_above: int = 0) -> str:
+        """Where a word is, for messages."""
+        if self.columns.lines is not None:
+            return f"{self.source}:{self.columns.lines[word] - lines_above}"
+        sentence = self.sentences[word]
+        number = word - self.columns.sentence_starts[sentence] + 1
+        return f"{self.source}, sentence {sentence + 1}, word {number}"
+
+    def token_place(self, token: int) -> str:
+        word = int(self.surface.first_words[token])
+        return self.place(word, lines_above=int(self.surface.is_multiword[token]))
+
+    def list_places(self, words: Indices, shown: int = 3) -> str:
+        """The first few places, and then a count."""
+        listed = "; ".join(self.place(word) for word in words[:shown].tolist())
+        return listed + (f"; and {len(words) - shown} more" if len(words) > shown else "")
