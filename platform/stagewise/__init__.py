@@ -24,11 +24,13 @@ if TYPE_CHECKING:
     from stagewise.api.comparing import compare
     from stagewise.api.grids import grid, grid_results
     from stagewise.api.queries import runs, sql
+    from stagewise.api.recommending import recommend
     from stagewise.api.running import import_predictions, run, systems, train
     from stagewise.api.scores import score
     from stagewise.formats.conllu import parse_conllu, to_conllu
     from stagewise.formats.datasets import ConlluDataset
     from stagewise.formats.download import download
+    from stagewise.formats.propositions import to_conll2009, to_universal_propositions
     from stagewise.formats.reading import read_document
     from stagewise.formats.token_lists import from_token_lists, to_token_lists
     from stagewise.packing import content_hash
@@ -37,6 +39,9 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
+    "recommend": "stagewise.api.recommending",
+    "to_conll2009": "stagewise.formats.propositions",
+    "to_universal_propositions": "stagewise.formats.propositions",
     "compare": "stagewise.api.comparing",
     "grid": "stagewise.api.grids",
     "grid_results": "stagewise.api.grids",
@@ -84,14 +89,17 @@ __all__ = [
     "import_predictions",
     "parse_conllu",
     "read_document",
+    "recommend",
     "run",
     "runs",
     "score",
     "setting",
     "sql",
     "systems",
+    "to_conll2009",
     "to_conllu",
     "to_token_lists",
+    "to_universal_propositions",
     "train",
     "unknown_name",
     "warn",

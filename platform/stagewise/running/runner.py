@@ -74,20 +74,21 @@ class Runner:
             chain = chain.with_source(stage, self.with_model(chain, stage))
         return chain
 
-    def predict(self, chain: Chain, split: str) -> Prediction:
-        """Runs a resolved chain."""
+    def predict(self, chain: Chain, split: str, *, timed: bool = True) -> Prediction:
+        """Runs a resolved chain. Timing takes three more passes of each stage."""
         key = (split, chain_key(chain))
-        if key not in self._predictions:
-            self._predictions[key] = self._predict_last(chain, split)
+        known = self._predictions.get(key)
+        if known is None or (timed and known.speeds.keys() != chain.systems.keys()):
+            self._predictions[key] = self._predict_last(chain, split, timed)
         return self._predictions[key]
 
-    def _predict_last(self, chain: Chain, split: str) -> Prediction:
+    def _predict_last(self, chain: Chain, split: str, timed: bool) -> Prediction:
         gold, stage = self.gold(split), chain.last
         source = chain.sources[stage]
         if stage is Stage.TOKENIZATION:
             before = Prediction(keep_stages(gold, ()), {})
         else:
-            before = self.predict(chain.up_to(stage.upstream[-1]), split)
+            before = self.predict(chain.up_to(stage.upstream[-1]), split, timed=timed)
         speeds = dict(before.speeds)
         if isinstance(source, Given):
             document = copy_stage(before.document, _given(gold, source), stage)
@@ -98,7 +99,8 @@ class Runner:
                 Predictor(source, stage, self.resources, check_text=check_text) as predictor,
             ):
                 document = predictor.predict(before.document, report)
-                speeds[stage] = predictor.speed(gold, report)
+                if timed:
+                    speeds[stage] = predictor.speed(gold, report)
         if chain.prunes(stage):
             document = _without_wrong_arcs(document, gold)
         return Prediction(document, speeds)

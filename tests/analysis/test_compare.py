@@ -1,0 +1,108 @@
+import json
+import shutil
+
+import pytest
+
+import stagewise
+from stagewise import Document, InputError, read_document, to_conllu
+
+pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+
+
+@pytest.fixture
+def gold_file(sample):
+    return sample / "sample-ud-test.conllu"
+
+
+@pytest.fixture
+def spoilt(gold_file, tmp_path):
+    """Writes the gold with `nsubj` mislabelled `obj` in its first sentences."""
+
+    def write(name, sentences):
+        gold = read_document(gold_file)
+        wrong = gold[:sentences].map(
+            lambda s: s.replace(deprels=["obj" if d == "nsubj" else d for d in s.deprels])
+        )
+        path = tmp_path / f"{name}.conllu"
+        path.write_text(to_conllu(Document([*wrong, *gold[sentences:]])))
+        return path
+
+    return write
+
+
+def test_files_are_compared_pair_by_pair_with_holms_correction(cli, gold_file, spoilt):
+    files = [spoilt("good", 0), spoilt("close", 2), spoilt("poor", 40)]
+    rows = json.loads(cli("compare", gold_file, *files, "--format", "json").stdout)
+    assert [(row["system_a"], row["system_b"], row["verdict"]) for row in rows] == [
+        ("good", "close", "too close to call"),
+        ("good", "poor", "good is better"),
+        ("close", "poor", "close is better"),
+    ]
+    poor = rows[1]
+    assert poor["f1_b"] == pytest.approx(stagewise.score(gold_file, files[2], metric="LAS").f1[0])
+    assert poor["ci_low"] < poor["delta"] == poor["f1_a"] - poor["f1_b"] < poor["ci_high"]
+    assert (poor["metric"], poor["p_value"], poor["p_adjusted"]) == ("LAS", 1 / 10001, 3 / 10001)
+
+
+def test_the_gap_is_traced_to_its_buckets_and_confusions(gold_file, spoilt):
+    files = [spoilt("good", 0), spoilt("poor", 40)]
+    gaps = stagewise.compare(gold_file, *files, show="gaps")
+    delta = stagewise.compare(gold_file, *files)["delta"].item()
+    assert gaps["bucket"][0] == "nsubj" and gaps["contribution"].sum() == pytest.approx(delta)
+    assert list(gaps["small"]) == list(gaps["gold_total"] < 30)
+    subjects = sum(s.deprels.count("nsubj") for s in read_document(gold_file))
+    confusions = stagewise.compare(gold_file, *files, show="confusions")
+    assert confusions[["system", "gold", "predicted", "count"]].to_numpy().tolist() == [
+        ["poor", "nsubj", "obj", subjects]
+    ]
+
+
+def test_a_sliced_table_for_a_paper_marks_small_buckets_and_is_signed(cli, gold_file, spoilt):
+    files = [spoilt("my_parser", 0), spoilt("poor", 40)]
+    latex = cli("compare", gold_file, *files, "--by", "deprel", "--format", "latex").stdout
+    gold_hash = stagewise.content_hash(read_document(gold_file))
+    assert r"my\_parser" in latex and "small" in latex
+    assert f"scoring:1|gold:{gold_hash[:12]}|" in latex and "factor:deprel|labels:main" in latex
+
+
+def test_stored_runs_give_the_same_answer_from_the_database_alone(sample, gold_file, spoilt):
+    files = [spoilt("good", 1), spoilt("poor", 9)]
+    for file in files:
+        name = stagewise.import_predictions(sample, file, name=file.stem)["dataset"][0]
+    columns = ["system_a", "system_b", "delta", "ci_low", "ci_high", "p_value"]
+    expected = stagewise.compare(gold_file, *files)[columns]
+    assert stagewise.compare(name)[columns].equals(expected)
+    assert stagewise.compare(sample, "good", "poor")[columns].equals(expected)
+    with pytest.raises(InputError, match="Did you mean 'poor'"):
+        stagewise.compare(sample, "good", "por")
+
+
+def test_runs_with_different_gold_inputs_are_not_ranked_together(cli, sample, spoilt):
+    stagewise.import_predictions(sample, spoilt("a", 1), name="raw")
+    stagewise.import_predictions(sample, spoilt("b", 2), name="helped", start="dependency")
+    for names in ([], ["raw", "helped"]):
+        done = cli("compare", sample, *names)
+        assert done.returncode == 2 and "different gold inputs" in done.stderr
+    stagewise.import_predictions(sample, spoilt("c", 3), name="also raw")
+    done = cli("compare", sample, "--format", "json")
+    assert [(r["system_a"], r["system_b"]) for r in json.loads(done.stdout)] == [
+        ("raw", "also raw")
+    ]
+    assert "helped is not ranked" in done.stderr
+
+
+def test_runs_on_different_gold_are_not_ranked_together(cli, sample, spoilt, tmp_path):
+    revised = shutil.copytree(sample, tmp_path / "revised")
+    shutil.copy(spoilt("revision", 5), revised / "sample-ud-test.conllu")
+    stagewise.import_predictions(sample, spoilt("a", 1), name="old")
+    stagewise.import_predictions(revised, spoilt("b", 2), name="new")
+    done = cli("compare", revised, "old", "new")
+    assert done.returncode == 2 and "old was run on different gold data" in done.stderr
+
+
+def test_seeds_of_one_system_are_one_row(cli, sample):
+    for seed in (1, 2):
+        stagewise.run(sample, "support.toy_systems:LeftBranching", seed=seed)
+    systems = stagewise.compare(sample, show="systems")
+    assert systems[["system", "seeds", "spread"]].to_numpy().tolist() == [["LeftBranching", 2, 0]]
+    assert "means over seeds" in cli("compare", sample).stdout

@@ -1,0 +1,133 @@
+import json
+
+import pytest
+
+import stagewise
+from stagewise import InputError
+from stagewise.running import predictor
+from stagewise.storage.database import Database
+from support.staged_systems import write_treebank
+
+pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+
+
+def named(*classes):
+    return ",".join(f"support.staged_systems:{name}" for name in classes)
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_treebank(tmp_path / "bank")
+
+
+def test_the_best_chain_wins_though_its_tagger_is_not_the_best(data, tmp_path, cli, toy_log):
+    path = tmp_path / "pipeline.toml"
+    done = cli(
+        "recommend", data, "--systems", named("Sharp", "Blunt"), "-o", path, "--format", "json"
+    )
+    (result,) = json.loads(done.stdout)
+    assert result["stages"][0]["system"] == "Sharp"
+    assert result["pipeline"] == {"pos": "Blunt", "dependency": "Sharp"} and result["confirmed"]
+    assert [chain["score"] for chain in result["chains"]] == pytest.approx([100, 250 / 3, 60, 50])
+    winner, single, gain = result["confirmation"]
+    assert (winner["score"], single["name"]) == (100, "Blunt")
+    assert gain["ci_low"] < gain["score"] == pytest.approx(50 / 3) and gain["p_value"] < 0.01
+    assert [(row["gold_through"], row["score"]) for row in result["costs"]] == [
+        (None, 100),
+        ("pos", 100),
+    ]
+
+    # Each tagger ran once and was timed three times, though two parsers and the test follow it.
+    log = [tuple(entry) for entry in toy_log()]
+    assert log.count(("Sharp", "pos", "dev")) == log.count(("Blunt", "pos", "test")) == 4
+    splits = [split for *_, split in log]
+    assert splits == sorted(splits), "the test split is touched only after all the work on dev"
+
+    assert "better" in path.read_text()
+    rerun = stagewise.run(data, path, "dependency", start="pos").query("metric == 'LAS'")
+    assert set(rerun["run_id"]) == {winner["run_id"]}
+    with Database.open() as database:
+        assert database.recommendations()[-1].content["verdict"] == result["verdict"]
+
+    # With no --systems it finds the same ones in the database, for another objective.
+    objects = stagewise.recommend(data, by="deprel", bucket="obj", relevance="precision")
+    assert {row["system"] for row in objects.stages} == {"Sharp", "Blunt"}
+    assert objects.objective == "LAS precision (deprel=obj)"
+
+    toy_log()
+    shown = cli("recommend", data, "--no-run", "-o", path)
+    assert "Unconfirmed" in shown.stdout and "Unconfirmed" in path.read_text() and toy_log() == []
+    assert stagewise.recommend(data, no_run=True).pipeline == {
+        "pos": "Sharp",
+        "dependency": "Sharp",
+    }
+
+
+def test_changing_the_test_split_cannot_change_the_choice(data, tmp_path):
+    first = stagewise.recommend(data, systems=named("Sharp", "Blunt"))
+    # On this test split the loser is the better system, and its test scores are stored first.
+    write_treebank(data, test_labels=("nsubj", "root", "iobj"))
+    stagewise.run(data, named("Blunt"), "dependency", start="pos")
+    second = stagewise.recommend(data)
+    assert second.pipeline == first.pipeline
+    assert [chain["score"] for chain in second.chains] == [chain["score"] for chain in first.chains]
+    assert first.verdict.endswith("better.") and second.verdict.endswith("worse.")
+
+
+def test_a_tie_goes_to_the_faster_and_the_winner_may_be_a_single_system(data):
+    result = stagewise.recommend(data, systems=named("Slow", "Perfect"))
+    assert result.name == "Perfect" and result.verdict.startswith("No hybrid beat Perfect")
+    assert [chain["name"] for chain in result.chains if chain["frontier"]] == ["Perfect"]
+
+
+def test_a_floor_on_speed_rules_out_the_accurate_but_slow(data):
+    result = stagewise.recommend(data, systems=named("Slow", "Blunt"), min_speed=700)
+    assert result.name == "Blunt"
+    with pytest.raises(InputError, match="fast enough"):
+        stagewise.recommend(data, systems=named("Blunt"), min_speed=1e12)
+
+
+def test_chains_whose_tag_sets_do_not_fit_are_rejected(data):
+    result = stagewise.recommend(data, systems=named("Penn", "Sharp"))
+    (rejected,) = result.rejected
+    assert rejected["pipeline"] == {"pos": "Penn", "dependency": "Sharp"}
+    assert "gives upos such as NN" in rejected["reason"]
+
+
+def test_chains_that_lack_a_required_layer_are_rejected(data):
+    for path in data.iterdir():
+        document = stagewise.read_document(path).map(lambda s: s.replace(xpos=s.upos))
+        path.write_text(stagewise.to_conllu(document))
+    result = stagewise.recommend(data, systems=named("Untagged", "Sharp", "Needy"))
+    assert "Needy (dependency) needs upos" in " ".join(row["reason"] for row in result.rejected)
+    assert result.pipeline["pos"] == "Sharp"
+
+
+def test_speeds_from_other_hardware_are_measured_again_or_not_compared(data, monkeypatch):
+    stagewise.run(data, named("Sharp"), "pos", split="dev")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(predictor, "processor_name", lambda: "another processor")
+        stagewise.run(data, named("Blunt"), "pos", split="dev")
+    stored = stagewise.recommend(data, no_run=True)
+    assert "different hardware" in stored.notes[0]
+    assert [row["words_per_second"] for row in stored.stages] == [None, None]
+    stagewise.recommend(data, metric="UPOS")
+    assert stagewise.recommend(data, no_run=True).notes == []
+
+
+def test_without_dev_it_refuses_to_choose_on_test(data):
+    stagewise.run(data, named("Sharp"), "pos")
+    with pytest.raises(InputError, match="Test scores never choose"):
+        stagewise.recommend(data, no_run=True)
+    (data / "dev.conllu").unlink()
+    with pytest.raises(InputError, match="no dev split"):
+        stagewise.recommend(data)
+
+
+def test_a_pipeline_that_ends_in_semantic_roles(sample, tmp_path):
+    systems = ["support.toy_systems:Memoriser", "srl[preset=quick,epochs=4]"]
+    path = tmp_path / "roles.toml"
+    result = stagewise.recommend(sample.with_name("sample-srl"), systems=systems, output=path)
+    assert list(result.pipeline) == list(stagewise.Stage)
+    assert result.objective == "Arguments F1" and result.confirmation[0]["score"] > 0
+    assert len(result.costs) == 6 and "[stages.srl]" in path.read_text()
