@@ -19,14 +19,15 @@ from stagewise.running.models import MANIFEST
 TREEBANKS = {"chinese": "UD_Chinese-GSD", "french": "UD_French-ParTUT"}
 SYSTEMS = ("udpipe", "syntaxnet", "biaffine")
 PARTS = ("tokenization", "pos", "lemma", "gold-tags", "own-tags", "raw-text", "greedy")
-PARTS += ("global", "bert", "quick")
+PARTS += ("bert", "quick")
 METRICS = {
     "tokenization": ("Sentences", "Words"),
     "pos": ("UPOS", "XPOS", "UFeats"),
     "lemma": ("Lemmas",),
     "dependency": ("UAS", "LAS"),
 }
-BERT = {"bert": "google-bert/bert-base-chinese"}
+# With BERT, the networks need fewer updates.
+BERT = {"bert": "google-bert/bert-base-chinese", "pos.steps": 1000, "dependency.steps": 2400}
 GREEDY = {"udpipe": {"beam_search": 1}, "syntaxnet": {"beam": 1}}
 
 
@@ -50,9 +51,6 @@ def experiments(treebank: str, system: str) -> Iterator[Experiment]:
         return
     if system in GREEDY:
         yield Experiment("greedy", "dependency", {"options": GREEDY[system]})
-    if system == "syntaxnet":
-        for options in ({"global_epochs": 0, "beam": 1}, {"global_epochs": 0}, {"beam": 1}, {}):
-            yield Experiment("global", "dependency", {"options": options, "split": "dev"})
     if system == "biaffine":
         yield Experiment("bert", "pos", {"options": BERT})
         yield Experiment("bert", "dependency", {"options": BERT})

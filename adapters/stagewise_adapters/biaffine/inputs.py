@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, TypeVar
 
 import numpy as np
@@ -75,13 +74,15 @@ class Inputs:
         cls, sentences: Sequence[Sentence], *, read_tags: bool, vector_words: Sequence[str] = ()
     ) -> Inputs:
         forms = layer_values(sentences, "forms")
+        tags = dict.fromkeys(word_tags(sentences) if read_tags else ())
+        # A feature of a single form would stand in for the word when dropout hides it, and the
+        # network would never learn to read unseen words.
+        spellings = (f for form in dict.fromkeys(forms) for f in spelling_features(form))
         return cls(
             words=Vocabulary.count(map(str.lower, forms), 2),
             characters=Vocabulary.count("".join(forms), 2),
-            spellings=Vocabulary.count(_all_features(forms, spelling_features), 2),
-            tags=Vocabulary.count(
-                _all_features(word_tags(sentences) if read_tags else [], tag_features)
-            ),
+            spellings=Vocabulary.count(spellings, 2),
+            tags=Vocabulary.count(chain.from_iterable(map(tag_features, tags))),
             vectors=Vocabulary(vector_words),
         )
 
@@ -107,11 +108,6 @@ class Inputs:
             tags, codes = _distinct(word_tags(sentences))
             columns["tags"] = _bags(self.tags, list(map(tag_features, tags)))[codes]
         return columns
-
-
-def _all_features(values: Sequence[K], features: Callable[[K], list[str]]) -> Iterator[str]:
-    for value, count in Counter(values).items():
-        yield from features(value) * count
 
 
 def _distinct(values: Sequence[K]) -> tuple[list[K], Tensor]:

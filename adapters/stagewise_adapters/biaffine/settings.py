@@ -32,7 +32,7 @@ class EncoderSettings(NeuralSettings):
     spelling_dropout: float = _rate(0.05, "chance of hiding a word's characters and affixes")
 
     epochs: int = setting(30, "most passes over the data", minimum=1)
-    steps: int = setting(3000, "most updates", minimum=1)
+    steps: int = setting(2400, "most updates", minimum=1)
     batch_words: int = setting(500, "words in an update; fewer on tiny treebanks", minimum=1)
     learning_rate: float = setting(4e-3, "Adam's peak rate", minimum=0)
     beta2: float = _rate(0.98, "Adam's second beta")
@@ -65,8 +65,8 @@ class ParserSettings(TagReaderSettings):
     label_size: int = setting(64, "width of the label scorer", minimum=1)
     distance: bool = setting(True, "add a score for each arc's length and direction")
     spelling_dropout: float = _rate(0.25, "chance of hiding a word's characters and affixes")
-    epochs: int = setting(60, "most passes over the data", minimum=1)
-    steps: int = setting(7000, "most updates", minimum=1)
+    epochs: int = setting(50, "most passes over the data", minimum=1)
+    steps: int = setting(6000, "most updates", minimum=1)
 
 
 SETTINGS: dict[Stage, type] = {
@@ -96,15 +96,15 @@ _PAPER_TAGS = {**_PAPER, "tag_size": 100, "tag_dropout": 0.33}
 
 PRESETS: dict[str, dict[Stage, dict[str, object]]] = {
     "quick": {
-        Stage.POS: {**_QUICK, "layers": 1, "steps": 1500},
-        Stage.LEMMA: {**_QUICK, "steps": 1000},
+        Stage.POS: {**_QUICK, "layers": 1, "steps": 1200},
+        Stage.LEMMA: {**_QUICK, "steps": 800},
         Stage.DEPENDENCY: {
             **_QUICK,
             "layers": 2,
             "hidden_size": 128,
             "arc_size": 128,
             "label_size": 48,
-            "steps": 1600,
+            "steps": 1400,
         },
     },
     "paper": {
