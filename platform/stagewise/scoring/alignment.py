@@ -20,6 +20,7 @@ class Alignment:
 
     def __init__(self, sides: Both[Side], differences: list[Stretch]) -> None:
         self._sides = sides
+        self._same_text = not differences
         surfaces = Both(sides.gold.surface, sides.system.surface)
         self._spans = Both(surfaces.gold.spans, surfaces.system.spans)
         if differences:
@@ -78,7 +79,7 @@ class Alignment:
         )
         words = map(self._stretch_words, self._sides, self._spans, plain, [stretches] * 2)
         for gold_words, system_words in zip(*words, strict=True):
-            for gold_word, system_word in _align_stretch(gold_words, system_words):
+            for gold_word, system_word in _align_stretch(gold_words, system_words, self._same_text):
                 partners[gold_word.number] = system_word.number
         return partners
 
@@ -165,7 +166,7 @@ def _equal_spans(gold: Spans, system: Spans) -> Both[Indices]:
 
 
 def _align_stretch(
-    gold_words: list[_Word], system_words: list[_Word]
+    gold_words: list[_Word], system_words: list[_Word], same_text: bool
 ) -> Iterator[tuple[_Word, _Word]]:
     """Walks a stretch that has no plain token, and aligns within each multiword region."""
     gold, system = deque(gold_words), deque(system_words)
@@ -174,7 +175,9 @@ def _align_stretch(
         return gold if gold and (not system or gold[0].start <= system[0].start) else system
 
     while gold and system:
-        if not (gold[0].multiword or system[0].multiword):
+        # Text that one side dropped must not be drawn into the next multiword region.
+        apart = max(gold[0].start, system[0].start) >= min(gold[0].end, system[0].end)
+        if not (gold[0].multiword or system[0].multiword) or (apart and not same_text):
             earlier().popleft()
             continue
         opener, other = (gold[0], system) if gold[0].multiword else (system[0], gold)
