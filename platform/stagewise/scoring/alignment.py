@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.scoring.arrays import UNALIGNED, Both, Indices, runs
+from stagewise.scoring.arrays import UNALIGNED, Both, Indices, marked, runs
 from stagewise.scoring.characters import without_spaces
 from stagewise.scoring.differences import Stretch, shared_spans
 from stagewise.scoring.sides import Side
@@ -69,14 +69,11 @@ class Alignment:
             system.first_words[plain.system], counts
         )
         # Between plain tokens, words can align only where there is a multiword token.
-        stretches = np.union1d(
-            np.searchsorted(
-                plain.gold, np.setdiff1d(np.flatnonzero(gold.is_multiword), plain.gold)
-            ),
-            np.searchsorted(
-                plain.system, np.setdiff1d(np.flatnonzero(system.is_multiword), plain.system)
-            ),
-        )
+        searched = np.zeros(len(plain.gold) + 1, bool)
+        for surface, tokens in zip((gold, system), plain, strict=True):
+            others = surface.is_multiword & ~marked(tokens, len(surface.first_words))
+            searched[np.searchsorted(tokens, np.flatnonzero(others))] = True
+        stretches = np.flatnonzero(searched)
         words = map(self._stretch_words, self._sides, self._spans, plain, [stretches] * 2)
         for gold_words, system_words in zip(*words, strict=True):
             for gold_word, system_word in _align_stretch(gold_words, system_words, self._same_text):
