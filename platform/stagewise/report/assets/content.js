@@ -1,0 +1,63 @@
+// Unpacks the embedded content, and looks scores up in it. No score is computed in the page.
+
+let report;
+
+const STAGE_NAMES = {
+  tokenization: "Tokenization",
+  pos: "Tagging",
+  lemma: "Lemmatization",
+  dependency: "Dependency parsing",
+  predicate: "Predicates",
+  srl: "Semantic roles",
+};
+const RELEVANCES = { f1: "F1", precision: "precision", recall: "recall" };
+
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const content = JSON.parse(await new Response(stream).text());
+  for (const board of content.boards) {
+    for (const entry of board.entries) {
+      entry.name = entry.system + (entry.oracle ? " (oracle)" : "");
+      entry.headline = overall(entry, board.headline);
+    }
+    const value = (entry) => entry.headline.value ?? -1;
+    board.entries.sort((a, b) => a.oracle - b.oracle || value(b) - value(a));
+    const ranked = board.entries.filter((entry) => !entry.oracle && value(entry) >= 0);
+    for (const entry of ranked) entry.rank = 1 + ranked.filter((other) => value(other) > value(entry)).length;
+  }
+  content.names = [...new Set(content.boards.toReversed().flatMap((board) => board.entries.map((e) => e.name)))];
+  return content;
+}
+
+const curveOf = (entry, { metric, labels, factor }) => entry.curves[metric]?.[labels]?.[factor];
+
+// One bucket of a curve. Its value is null where the database has NULL or no row.
+function scoreOf(entry, cell, bucket) {
+  const curve = curveOf(entry, cell);
+  const index = curve ? curve.buckets.indexOf(bucket) : -1;
+  const scores = curve?.bases[cell.base];
+  if (index < 0 || !scores) return { value: null };
+  return {
+    value: scores[cell.relevance][index],
+    spread: scores[`${cell.relevance}_spread`]?.[index],
+    goldTotal: curve.gold_total[index],
+    goldCorrect: curve.gold_correct[index],
+    systemTotal: curve.system_total[index],
+    systemCorrect: curve.system_correct[index],
+  };
+}
+
+function overall(entry, metric) {
+  return scoreOf(entry, { metric, labels: "main", factor: "all", base: "token", relevance: "f1" }, "all");
+}
+
+const conditionName = (board) =>
+  board.stage === "tokenization" ? "From raw text" : `${board.isolated ? "Isolated" : "Pipeline"}, from ${board.inputs}`;
+
+const boardName = (board) => `${STAGE_NAMES[board.stage]}: ${conditionName(board).toLowerCase()}`;
+
+// The board to open on: of the last stage, or of `stage`, the one with the most systems.
+function leadingBoard(boards, stage = boards.at(-1)?.stage) {
+  return d3.greatest(boards.filter((board) => board.stage === stage), (board) => board.entries.length);
+}

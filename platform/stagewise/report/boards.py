@@ -1,0 +1,88 @@
+"""The leaderboards: one for each stage and set of gold inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from stagewise.analysis.statistics import Estimate, resample
+from stagewise.analysis.stored_runs import Condition, Result, StoredEvaluations, comparable_results
+from stagewise.document import Document
+from stagewise.rows import Cell
+from stagewise.running.layers import has_stage
+from stagewise.storage.records import Speed, StoredRun
+
+Json = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    """One system on one board."""
+
+    system: str
+    # One for each seed.
+    results: Sequence[Result]
+    oracle: bool
+
+    @property
+    def latest(self) -> Result:
+        """Confusions and sentences come from this one."""
+        return max(self.results, key=lambda result: result.run.run_id)
+
+
+def board_entries(runs: Sequence[StoredRun]) -> dict[Condition, list[Entry]]:
+    """In stage order, with the most gold first."""
+    boards: dict[Condition, list[Entry]] = {}
+    for oracle, some in ((False, runs), (True, list(_oracle_stages(runs)))):
+        for condition, systems in comparable_results(some).items():
+            entries = boards.setdefault(condition, [])
+            entries += [Entry(system, results, oracle) for system, results in systems.items()]
+    ordered = sorted(boards, key=lambda c: (c.stage.position, -len(c.gold_inputs)))
+    return {condition: boards[condition] for condition in ordered}
+
+
+def _oracle_stages(runs: Sequence[StoredRun]) -> Iterator[StoredRun]:
+    """Without their flag, so that they are grouped by seed like any others."""
+    for run in runs:
+        stages = [replace(info, oracle=False) for info in run.info.stages if info.oracle]
+        yield replace(run, info=replace(run.info, stages=stages))
+
+
+def interval(entry: Entry, metric: str, evaluations: StoredEvaluations) -> Estimate | None:
+    """None if a seed has no such score."""
+    seeds = [evaluations.of(result.run) for result in entry.results]
+    for evaluation in seeds:
+        if not any(row.f1 is not None for row in evaluation.rows(metrics=[metric])):
+            return None
+    return resample({entry.system: seeds}, Cell(metric), paired=False).estimates[0]
+
+
+def speed(entry: Entry, predictions: Document) -> Json | None:
+    """The mean over the seeds that ran on the same hardware as the latest."""
+    latest = _speeds(entry.latest, predictions)
+    if entry.oracle or not latest:
+        return None
+    seeds = (_speeds(result, predictions) for result in entry.results)
+    alike = [parts for parts in seeds if _setup(parts) == _setup(latest)]
+    accelerators = sorted({part.device for part in latest} - {"cpu"})
+    return {
+        "words_per_second": fmean(1 / sum(1 / p.words_per_second for p in ps) for ps in alike),
+        "hardware": " + ".join(sorted({part.processor for part in latest}) + accelerators),
+        "threads": max(part.threads for part in latest),
+    }
+
+
+def _setup(parts: Sequence[Speed]) -> list[tuple[str, str, int]]:
+    return [(part.processor, part.device, part.threads) for part in parts]
+
+
+def _speeds(result: Result, predictions: Document) -> list[Speed]:
+    """Those of the stage and of every predicted stage before it; none unless all were timed."""
+    timed = {info.stage: info.speed for info in result.run.info.stages}
+    predicted = [
+        stage
+        for stage in (*result.info.stage.upstream, result.info.stage)
+        if stage not in result.info.gold_inputs
+        and (stage in timed or has_stage(predictions, stage))
+    ]
+    found = [part for stage in predicted if (part := timed.get(stage)) and part.words_per_second]
+    return found if len(found) == len(predicted) else []

@@ -1,0 +1,108 @@
+"""Everything that the page shows, gathered from the database."""
+
+from datetime import UTC, datetime
+
+from stagewise import __version__
+from stagewise.analysis.compare.gaps import SMALL_BUCKET
+from stagewise.analysis.statistics import RESAMPLES
+from stagewise.analysis.stored_data import StoredData
+from stagewise.analysis.stored_runs import Condition, StoredEvaluations
+from stagewise.report.boards import Entry, Json, board_entries, interval, speed
+from stagewise.report.curves import stored_curves
+from stagewise.report.mistakes import confusions, wrong_units
+from stagewise.report.recommendations import stored_recommendations
+from stagewise.report.sentences import choose_sentences, gold_words, system_words
+from stagewise.running.progress import progress_bar
+from stagewise.scoring.arrays import Mask
+from stagewise.scoring.evaluation import SCORING_VERSION
+from stagewise.scoring.factors import FACTORS
+from stagewise.scoring.metrics import METRICS
+from stagewise.storage.database import Database
+
+
+def report_content(database: Database, data: StoredData, split: str) -> Json:
+    """`data` must have runs."""
+    entries = board_entries(data.runs)
+    evaluations = StoredEvaluations(database)
+    drawn = {e.latest.run.run_id: e.latest.run for board in entries.values() for e in board}
+    gold = evaluations.of(next(iter(drawn.values()))).gold
+    kept = choose_sentences(gold, len(drawn))
+    boards = []
+    with progress_bar("Building the report") as report:
+        for done, (condition, board) in enumerate(entries.items(), 1):
+            boards.append(_board(database, evaluations, condition, board, kept))
+            report(done, len(entries), "")
+    recommendations, stale = stored_recommendations(database, data, split)
+    return {
+        "dataset": data.name,
+        "split": split,
+        "gold_hash": data.gold_hash,
+        "sentence_count": len(gold),
+        "word_count": gold.word_count,
+        "version": __version__,
+        "date": f"{datetime.now(UTC):%Y-%m-%d}",
+        "resamples": RESAMPLES,
+        "small_bucket": SMALL_BUCKET,
+        "notes": _notes(data, entries, stale),
+        "metrics": {n: {"about": m.description, "unit": m.unit} for n, m in METRICS.items()},
+        "factors": {name: factor.function.__doc__ for name, factor in FACTORS.items()},
+        "recommendations": recommendations,
+        "boards": [board for board in boards if board["entries"]],
+        "gold": gold_words(gold, kept),
+        "outputs": {i: system_words(evaluations.of(run), kept) for i, run in drawn.items()},
+    }
+
+
+def _board(
+    database: Database,
+    evaluations: StoredEvaluations,
+    condition: Condition,
+    entries: list[Entry],
+    kept: Mask,
+) -> Json:
+    stage = condition.stage
+    scored = [(entry, curves) for entry in entries if (curves := stored_curves(database, entry))]
+    metrics = [name for name in METRICS if any(name in curves for _, curves in scored)]
+    # Data without UPOS is ranked by XPOS, and trees without labels by UAS.
+    headline = stage.headline if stage.headline in metrics or not metrics else metrics[0]
+    rows = []
+    for entry, curves in scored:
+        evaluation = evaluations.of(entry.latest.run)
+        estimate = interval(entry, headline, evaluations)
+        rows.append(
+            {
+                "system": entry.system,
+                "oracle": entry.oracle,
+                "runs": [result.run.run_id for result in entry.results],
+                "drawn_run": entry.latest.run.run_id,
+                "drawn_seed": entry.latest.run.info.seed,
+                "interval": estimate and [round(estimate.ci_low, 2), round(estimate.ci_high, 2)],
+                "speed": speed(entry, evaluation.system),
+                "curves": curves,
+                "confusions": confusions(evaluation, stage),
+                "wrong": wrong_units(evaluation, stage, kept),
+            }
+        )
+    return {
+        "stage": stage,
+        "inputs": condition.inputs,
+        "isolated": condition.gold_inputs == stage.upstream,
+        "metrics": metrics,
+        "headline": headline,
+        "entries": rows,
+    }
+
+
+def _notes(data: StoredData, boards: dict[Condition, list[Entry]], stale: bool) -> list[str]:
+    notes = []
+    if others := sorted({run.info.system for run in data.on_other_gold}):
+        notes.append(f"Runs on other gold data under this name are left out: {', '.join(others)}.")
+    if stale:
+        notes.append("A recommendation that was made on other gold data is left out.")
+    runs = [r.run.info for board in boards.values() for entry in board for r in entry.results]
+    if older := sorted({run.system for run in runs if run.scoring_version != SCORING_VERSION}):
+        notes.append(
+            f"Another version of the scorer stored the scores of {', '.join(older)}. "
+            "Their intervals, confusions and marked errors come from the present one."
+        )
+    return notes

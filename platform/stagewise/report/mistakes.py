@@ -1,0 +1,67 @@
+"""The units that the scorer marked wrong, and the confusions, which lead the page to sentences."""
+
+import numpy as np
+
+from stagewise.report.boards import Json
+from stagewise.report.sentences import places
+from stagewise.scoring.arrays import UNALIGNED, Mask
+from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.metrics import METRICS, Metric
+from stagewise.scoring.units import Unit
+from stagewise.stages import Stage
+
+_CONFUSED = {
+    Stage.POS: [("upos", "main"), ("xpos", "main")],
+    Stage.DEPENDENCY: [("deprel", "main"), ("deprel", "full")],
+    Stage.SRL: [("role", "main")],
+}
+
+
+def confusions(evaluation: Evaluation, stage: Stage) -> list[Json]:
+    return [
+        {"kind": kind, "labels": labels, "cells": cells}
+        for kind, labels in _CONFUSED.get(stage, ())
+        if (cells := evaluation.confusions(kind, labels))
+    ]
+
+
+def wrong_units(evaluation: Evaluation, stage: Stage, kept: Mask) -> list[Json]:
+    """A table for each kind of unit, with those that are wrong by any of the stage's metrics."""
+    by_unit: dict[Unit, list[Metric]] = {}
+    for name in evaluation.metrics:
+        if METRICS[name].stage is stage:
+            by_unit.setdefault(METRICS[name].unit, []).append(METRICS[name])
+    return [_table(evaluation, metrics, kept) for metrics in by_unit.values()]
+
+
+def _table(evaluation: Evaluation, metrics: list[Metric], kept: Mask) -> Json:
+    variants = [(metric.name, labels) for metric in metrics for labels in metric.labels]
+    slicings = [(factor, factor, "main") for factor in metrics[0].factors[1:]]
+    name = metrics[0].name
+    groupings = {key: evaluation.grouping(name, factor, labels) for key, factor, labels in slicings}
+    if labelled := next((metric for metric in metrics if metric.labelled), None):
+        groupings["deprel full"] = evaluation.grouping(labelled.name, "deprel", "full")
+    sides = []
+    for side, owners in enumerate(evaluation.alignment.gold_sentences):
+        outcomes = [evaluation.outcomes(*variant)[side] for variant in variants]
+        # Bit i says that the unit is wrong by variant i.
+        bits = np.sum([(o.eligible & ~o.correct) * (1 << i) for i, o in enumerate(outcomes)], 0)
+        shown = (bits > 0) & kept[outcomes[0].sentences]
+        words = outcomes[0].words[shown]
+        sides.append(
+            {
+                "bits": bits[shown].tolist(),
+                "sentences": (np.cumsum(kept) - 1)[outcomes[0].sentences[shown]].tolist(),
+                "places": np.where(words == UNALIGNED, -1, places(owners)[words]).tolist(),
+                "buckets": {
+                    key: codes[shown].tolist()
+                    for key, grouping in groupings.items()
+                    if grouping and (codes := (grouping.gold, grouping.system)[side]) is not None
+                },
+            }
+        )
+    return {
+        "variants": [" ".join(variant) for variant in variants],
+        "names": {key: list(grouping.names) for key, grouping in groupings.items() if grouping},
+        "sides": sides,
+    }

@@ -1,0 +1,111 @@
+"""Gold and predicted words, in columns, for the page to draw.
+
+Both sides are cut at the gold's sentence breaks, and places count from 0 within a cut.
+"""
+
+from itertools import chain
+
+import numpy as np
+
+from stagewise.columns import NO_HEAD, STRING_LAYERS
+from stagewise.document import Document
+from stagewise.report.boards import Json
+from stagewise.scoring.arrays import UNALIGNED, Indices, Mask
+from stagewise.scoring.evaluation import Evaluation
+
+# Words of gold and system output that one page holds. It keeps the file small enough to mail.
+WORD_BUDGET = 750_000
+
+# In a system's column: the value of the aligned gold word. This is what makes a run small.
+_AS_GOLD = 0
+
+
+def choose_sentences(gold: Document, runs: int) -> Mask:
+    """All gold sentences if they fit the budget, and otherwise a seeded random sample."""
+    order = np.random.default_rng(0).permutation(len(gold))
+    words = np.cumsum(np.diff(gold.columns.sentence_starts)[order])
+    kept = np.zeros(len(gold), bool)
+    kept[order[: max(1, int((words * (runs + 1) <= WORD_BUDGET).sum()))]] = True
+    return kept
+
+
+def gold_words(gold: Document, kept: Mask) -> Json:
+    owners = np.repeat(np.arange(len(gold)), np.diff(gold.columns.sentence_starts))
+    numbers = np.flatnonzero(kept).tolist()
+    return _words(gold, _layers(gold), owners, kept) | {
+        "numbers": [number + 1 for number in numbers],
+        "texts": [gold[number].text for number in numbers],
+        "ids": [_sentence_id(gold[number].comments) for number in numbers],
+        "annotated": [gold[number].senses is not None for number in numbers],
+    }
+
+
+def system_words(evaluation: Evaluation, kept: Mask) -> Json:
+    gold_owners, owners = evaluation.alignment.gold_sentences
+    partners = evaluation.alignment.system_to_gold
+    aligned = (partners != UNALIGNED) & (gold_owners[partners] == owners)
+    layers = _layers(evaluation.system)
+    for name, answers in _layers(evaluation.gold).items():
+        if name in layers:
+            layers[name][aligned & (layers[name] == answers[partners])] = _AS_GOLD
+    shifts = (places(gold_owners)[partners] - places(owners)).astype(object)
+    shifts[~aligned] = None
+    return _words(evaluation.system, layers, owners, kept) | {
+        "shifts": shifts[kept[owners]].tolist()
+    }
+
+
+def places(owners: Indices) -> Indices:
+    """Each word's place among the words of its gold sentence."""
+    return np.arange(len(owners)) - np.searchsorted(owners, owners)
+
+
+def _words(document: Document, layers: dict[str, np.ndarray], owners: Indices, kept: Mask) -> Json:
+    shown = kept[owners]
+    starts = document.columns.sentence_starts
+    lengths = np.bincount(owners, minlength=len(kept))[kept]
+    # Word numbers as they are after the other sentences have gone.
+    renumbered = (np.cumsum(shown) - 1).tolist()
+    arguments = [
+        (renumbered[start + predicate - 1], word - predicate, role)
+        for start, sentence in zip(starts.tolist(), document, strict=False)
+        for predicate, word, roles in sentence.arguments or ()
+        if 0 < predicate <= len(sentence) and shown[start + predicate - 1]
+        for role in filter(None, roles.split("|"))
+    ]
+    # Bit 1: the word opens one of this side's own sentences. Bit 2: it closes one.
+    breaks = np.zeros(len(owners), np.int8)
+    breaks[starts[:-1]] += 1
+    breaks[starts[1:] - 1] += 2
+    return {
+        "lengths": lengths.tolist(),
+        "layers": {name: values[shown].tolist() for name, values in layers.items()},
+        "breaks": breaks[shown].tolist(),
+        "arguments": list(chain.from_iterable(dict.fromkeys(arguments))),
+    }
+
+
+def _layers(document: Document) -> dict[str, np.ndarray]:
+    columns = document.columns
+    layers = {
+        name: np.array(column.values, object)[column.codes]
+        for name in STRING_LAYERS
+        if (column := columns.layers.get(name))
+    }
+    layers["tokens"] = np.full(document.word_count, None, object)
+    forms = columns.multiword_forms
+    layers["tokens"][columns.multiword_starts] = np.array(forms.values, object)[forms.codes]
+    if columns.heads is not None:
+        lengths = np.diff(columns.sentence_starts)
+        numbers = places(np.repeat(np.arange(len(lengths)), lengths)) + 1
+        # As offsets from the word, which stay true wherever the document is cut.
+        heads = (columns.heads - numbers).astype(str).astype(object)
+        heads[columns.heads == 0] = "root"
+        heads[(columns.heads <= NO_HEAD) | (columns.heads > np.repeat(lengths, lengths))] = None
+        layers["heads"] = heads
+    return layers
+
+
+def _sentence_id(comments: tuple[str, ...]) -> str | None:
+    fields = (comment.lstrip("# ").partition("=") for comment in comments)
+    return next((value.strip() for key, _, value in fields if key.strip() == "sent_id"), None)
