@@ -3,6 +3,9 @@ VENV ?= .venv
 DEMO_VENV ?= .venv-demo
 PYTEST_OPTIONS ?= -n auto --dist worksteal
 
+# Modules are compiled on first import rather than at installation, so the result must be kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint environment
 
 ## The main job on the sample treebank. Its models and database go in .demo/.

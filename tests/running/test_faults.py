@@ -40,8 +40,8 @@ def start(command, sample, toy_log):
         process.communicate()
 
 
-def wait_for_training(process):
-    assert any("counted" in line for line in process.stderr)
+def wait_for(process, message):
+    assert any(message in line for line in process.stderr)
     return psutil.Process(process.pid).children(recursive=True)
 
 
@@ -93,7 +93,7 @@ def test_a_tokenizer_that_changes_the_text_is_shown_both_versions():
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stop_during_training_leaves_nothing_and_the_command_then_finishes(start, home, stop):
     process = start(1.5)
-    workers = wait_for_training(process)
+    workers = wait_for(process, "counted")
     for worker in workers:  # so that training cannot end first on a busy machine
         worker.suspend()
     process.send_signal(stop)
@@ -115,8 +115,9 @@ def test_two_processes_that_need_the_same_model_train_it_once(start, toy_log):
 
 
 def test_work_is_kept_when_postgres_goes_away(start, postgres, postgres_url, toy_log):
-    process = start(0.5, "--db", postgres_url)
-    workers = wait_for_training(process)
+    job = [0, "--set", "pause=0.3", "--db", postgres_url]
+    process = start(*job)
+    workers = wait_for(process, "predicting")
     for worker in workers:
         worker.suspend()
     postgres.stop()
@@ -128,8 +129,8 @@ def test_work_is_kept_when_postgres_goes_away(start, postgres, postgres_url, toy
         postgres.start()
     assert process.returncode == 1 and "Traceback" not in errors
     assert postgres.password not in errors
-    output, errors = start(0.5, "--db", postgres_url).communicate()
-    assert "UPOS" in output and "already stored" in errors
+    output, errors = start(*job).communicate()
+    assert "UPOS" in output and "already stored" in errors and "predicting" not in errors
     assert len(stagewise.runs(db=postgres_url)) == 1
 
 

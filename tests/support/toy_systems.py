@@ -43,6 +43,7 @@ class MemoriserSettings:
     min_count: int = setting(1, "Forget rarer words.", minimum=1)
     fallback: str = setting("X", "The value for unseen words.", trains=False)
     seconds: float = setting(0.0, "How long training takes.")
+    pause: float = setting(0.0, "How long each prediction takes.", trains=False)
 
 
 class Memoriser(NLPSystem):
@@ -76,6 +77,9 @@ class Memoriser(NLPSystem):
         if stage is Stage.TOKENIZATION:
             pieces = re.findall(r"[^.?!]*[.?!]+|[^.?!]+$", document.text)
             return Document(Sentence(re.findall(r"\w+|\S", p)) for p in pieces if p.strip())
+        if pause := self.settings(stage).pause:
+            self.progress(1, 1, "predicting")
+            time.sleep(pause)
         return document.map(lambda sentence: self._annotate(stage, sentence))
 
     def _annotate(self, stage, sentence):

@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from stagewise.contract import CombiningSystem, Dataset
+from stagewise.contract import Dataset
 from stagewise.document import Document
 from stagewise.errors import InputError, StagewiseError
 from stagewise.running import conformance_rules as rules
@@ -21,7 +21,13 @@ from stagewise.running.planning import Request, own_stages
 from stagewise.running.predictor import Predictor
 from stagewise.running.process import Resources, SystemFailed, SystemProcess
 from stagewise.running.progress import progress_bar, say
-from stagewise.running.registry import DataLike, check_installed, load_dataset, load_system
+from stagewise.running.registry import (
+    DataLike,
+    check_installed,
+    load_dataset,
+    load_system,
+    members_of,
+)
 from stagewise.running.spec import SystemSpec
 from stagewise.stages import Stage
 
@@ -238,15 +244,10 @@ class _StageCheck:
             self._members.append(self._stack.enter_context(predictor))
 
     def _with_members(self, spec: SystemSpec) -> SystemSpec:
-        system = load_system(spec)
-        check_installed(system, spec.name)
-        if spec.members or not isinstance(system, CombiningSystem):
-            return spec
+        check_installed(load_system(spec), spec.name)
         members = [
             self._with_model(self._with_members(member), self._splits.dev)
-            for name in system.members(self._stage)
-            for member in [SystemSpec.parse(name, preset=spec.preset, seed=spec.seed)]
-            if self._stage in load_system(member).stages
+            for member in members_of(spec, self._stage)
         ]
         return replace(spec, members=tuple(members))
 

@@ -91,7 +91,7 @@ def run_tasks(
                 priority=int(task.kind != "run"),
             )
         keys = {future.key: key for key, future in futures.items()}
-        for future in as_completed(list(futures.values())):
+        for future in as_completed(list(futures.values()), loop=client.loop):
             try:
                 yield keys[future.key], future.result()
             except KilledWorker:
