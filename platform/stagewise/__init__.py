@@ -20,11 +20,14 @@ from stagewise.settings import setting
 from stagewise.stages import Stage
 
 if TYPE_CHECKING:
+    from stagewise.api.annotating import Pipeline, annotate
     from stagewise.api.checking import check
     from stagewise.api.comparing import compare
+    from stagewise.api.exporting import export
     from stagewise.api.grids import grid, grid_results
     from stagewise.api.queries import runs, sql
     from stagewise.api.recommending import recommend
+    from stagewise.api.reporting import write_report
     from stagewise.api.running import import_predictions, run, systems, train
     from stagewise.api.scores import score
     from stagewise.formats.conllu import parse_conllu, to_conllu
@@ -39,28 +42,32 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
-    "recommend": "stagewise.api.recommending",
-    "to_conll2009": "stagewise.formats.propositions",
-    "to_universal_propositions": "stagewise.formats.propositions",
+    "ConlluDataset": "stagewise.formats.datasets",
+    "Pipeline": "stagewise.api.annotating",
+    "annotate": "stagewise.api.annotating",
+    "check": "stagewise.api.checking",
     "compare": "stagewise.api.comparing",
+    "content_hash": "stagewise.packing",
+    "download": "stagewise.formats.download",
+    "export": "stagewise.api.exporting",
+    "from_token_lists": "stagewise.formats.token_lists",
     "grid": "stagewise.api.grids",
     "grid_results": "stagewise.api.grids",
-    "check": "stagewise.api.checking",
-    "download": "stagewise.formats.download",
-    "read_document": "stagewise.formats.reading",
-    "parse_conllu": "stagewise.formats.conllu",
-    "to_conllu": "stagewise.formats.conllu",
-    "ConlluDataset": "stagewise.formats.datasets",
-    "from_token_lists": "stagewise.formats.token_lists",
-    "to_token_lists": "stagewise.formats.token_lists",
-    "content_hash": "stagewise.packing",
-    "score": "stagewise.api.scores",
     "import_predictions": "stagewise.api.running",
+    "parse_conllu": "stagewise.formats.conllu",
+    "read_document": "stagewise.formats.reading",
+    "recommend": "stagewise.api.recommending",
     "run": "stagewise.api.running",
-    "systems": "stagewise.api.running",
-    "train": "stagewise.api.running",
     "runs": "stagewise.api.queries",
+    "score": "stagewise.api.scores",
     "sql": "stagewise.api.queries",
+    "systems": "stagewise.api.running",
+    "to_conll2009": "stagewise.formats.propositions",
+    "to_conllu": "stagewise.formats.conllu",
+    "to_token_lists": "stagewise.formats.token_lists",
+    "to_universal_propositions": "stagewise.formats.propositions",
+    "train": "stagewise.api.running",
+    "write_report": "stagewise.api.reporting",
 }
 
 __all__ = [
@@ -73,15 +80,18 @@ __all__ = [
     "InputError",
     "Multiword",
     "NLPSystem",
+    "Pipeline",
     "Sentence",
     "Stage",
     "StagewiseError",
     "StagewiseWarning",
     "Token",
+    "annotate",
     "check",
     "compare",
     "content_hash",
     "download",
+    "export",
     "from_token_lists",
     "grid",
     "grid_results",
@@ -104,6 +114,7 @@ __all__ = [
     "unknown_name",
     "warn",
     "write_atomically",
+    "write_report",
 ]
 
 

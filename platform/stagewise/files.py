@@ -2,24 +2,27 @@
 
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from stagewise.errors import StagewiseError
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None:
     """Creates the folder too. Text is written as UTF-8."""
     data = content.encode() if isinstance(content, str) else content
+    chunks = [data] if isinstance(data, bytes) else data
     try:
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                file.writelines(chunks)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
         try:
             with temporary.open("wb") as file:
-                file.write(data)
+                file.writelines(chunks)
                 file.flush()
                 os.fsync(file.fileno())
             temporary.replace(target)

@@ -155,7 +155,7 @@ def spec_from_table(table: Mapping[str, Any], folder: Path | None = None) -> Sys
 
 def flat_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads `pos.epochs = 3` as a nested table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in options.items():
         nested = value if isinstance(value, Mapping) else None
         flat |= {f"{key}.{k}": v for k, v in nested.items()} if nested else {key: value}

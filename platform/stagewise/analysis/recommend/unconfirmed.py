@@ -32,11 +32,11 @@ def best_per_stage(
             continue
         results = [r for name, seeds in systems.items() if name in (names or [name]) for r in seeds]
         # A pipeline's first stage is isolated too, but only repeats a run of that stage alone.
-        alone = [result.info.recipe for result in results if len(result.run.info.stages) == 1]
+        alone = [r.info.recipe for r in results if r.info.recipe and len(r.run.info.stages) == 1]
         results = [
             result
             for result in results
-            if len(result.run.info.stages) == 1 or result.info.recipe not in filter(None, alone)
+            if len(result.run.info.stages) == 1 or result.info.recipe not in alone
         ]
         found = (candidate(database, result.run, stage, None, objective) for result in results)
         if options := [option for option in found if option is not None]:
