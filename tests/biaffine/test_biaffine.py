@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from stagewise import Document, InputError, Sentence, Stage, StagewiseWarning, read_document
-from stagewise_adapters.biaffine import Biaffine
+from stagewise_adapters.biaffine import Biaffine, parser
 from stagewise_adapters.biaffine.encoder import BiLSTM
 from stagewise_adapters.biaffine.settings import ParserSettings
 from stagewise_adapters.neural import training
@@ -85,6 +85,19 @@ def test_odd_sentences_get_tags_lemmas_and_a_tree(system):
         assert all(sentence.upos) and all(sentence.lemmas)
         assert are_trees(np.array([sentence.heads]), [len(sentence)]).all()
         assert [label == "root" for label in sentence.deprels] == [not h for h in sentence.heads]
+
+
+def test_a_sentence_past_the_limit_is_parsed_in_pieces(system, dev, tmp_path, monkeypatch):
+    monkeypatch.setattr(parser, "LONGEST", 5)
+    with pytest.warns(StagewiseWarning, match="has over 5 words, so it is parsed in pieces"):
+        trained(Stage.DEPENDENCY, dev, tmp_path, dev[:5], epochs=1)
+        parsed = system.predict(Stage.DEPENDENCY, without(dev, "heads", "deprels"))
+    for sentence in parsed:
+        assert are_trees(np.array([sentence.heads]), [len(sentence)]).all()
+        root = sentence.heads.index(0)
+        for position, head in enumerate(sentence.heads):
+            assert head in (0, root + 1) or (head - 1) // 5 == position // 5
+        assert sentence.deprels.count("root") == 1
 
 
 @pytest.mark.parametrize("stage", STAGES)

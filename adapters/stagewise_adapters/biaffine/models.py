@@ -22,7 +22,8 @@ from stagewise_adapters.neural.bert import Bert
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.model_files import load_model, save_model
 from stagewise_adapters.neural.optimizers import exponential, make_optimizer, warmup_linear
-from stagewise_adapters.neural.training import Progress, Trainer
+from stagewise_adapters.neural.system import Progress
+from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.vectors import read_vectors
 
 SYSTEM = "biaffine"
@@ -50,7 +51,9 @@ def train_model(
     vectors = None
     if settings.vectors:
         forms = set(layer_values(sentences, "forms"))
-        vectors = read_vectors(settings.vectors, forms, commonest=settings.vector_words)
+        vectors = read_vectors(
+            settings.vectors, forms, commonest=settings.vector_words, progress=trainer.progress
+        )
     bert = Bert(settings.bert, trainer.device, settings.precision) if settings.bert else None
     inputs = Inputs.learn(
         sentences,
@@ -76,9 +79,9 @@ def train_model(
 
     known = columns(sentences)
     known["word_dropout"] = _word_dropout(known["words"], settings.word_dropout)
-    data = Sequences(_lengths(sentences), **known, **network.targets(sentences))
+    data = Sequences(network.lengths(sentences), **known, **network.targets(sentences))
     held_out = dev.sentences if dev and any(map(dev.has, stage.layers)) else ()
-    dev_data = Sequences(_lengths(held_out), **columns(held_out)) if held_out else None
+    dev_data = Sequences(network.lengths(held_out), **columns(held_out)) if held_out else None
     batch_words = min(settings.batch_words, max(50, data.word_count // FEWEST_BATCHES))
 
     def dev_score() -> float:
@@ -142,10 +145,10 @@ class Predictor:
         columns = self._inputs.columns(sentences)
         if self._bert:
             columns["bert"] = self._bert.features([s.forms for s in sentences], progress)
-        lengths = _lengths(sentences)
+        data = Sequences(self._network.lengths(sentences), **columns)
         with torch.no_grad(), autocast(self._device, self._precision):
-            data = Sequences(lengths, **columns)
             layers = _predict(self._network, sentences, data, self._device, progress)
+        lengths = list(map(len, sentences))
         pieces = zip(*(by_sentence(values, lengths) for values in layers.values()), strict=True)
         return Document(
             sentence.replace(**dict(zip(layers, values, strict=True)))
@@ -158,10 +161,6 @@ def _build(stage: Stage, config: dict[str, Any], inputs: Inputs) -> Network:
     bert_size = config["bert"]["size"] if config["bert"] else 0
     embedder = Embedder(settings, inputs, config["vector_size"], bert_size)
     return NETWORKS[stage](embedder, config["classes"])
-
-
-def _lengths(sentences: Sequence[Sentence]) -> list[int]:
-    return list(map(len, sentences))
 
 
 def _word_dropout(words: Tensor, rate: float) -> Tensor:
@@ -180,8 +179,6 @@ def _predict(
     places, decisions = [], []
     batches = length_batches(data.lengths, PREDICTION_WORDS[device.type])
     for done, chosen in enumerate(batches, 1):
-        if not data.lengths[chosen].any():
-            continue
         batch = data.batch(chosen, device)
         places.append(batch.words[batch.mask].cpu().numpy())
         decisions.append(network.decide(batch)[batch.mask.cpu().numpy()])

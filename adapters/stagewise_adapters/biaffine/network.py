@@ -48,6 +48,10 @@ class Network(nn.Module, ABC):
     ) -> dict[str, list[Any]]:
         """The stage's layers for all the words, from a row of decisions for each."""
 
+    def lengths(self, sentences: Sequence[Sentence]) -> list[int]:
+        """The runs of words that the network reads at once."""
+        return list(map(len, sentences))
+
     def drop(self, values: Tensor) -> Tensor:
         return dropout(values, self.embedder.settings.dropout, self.training, shared=1)
 

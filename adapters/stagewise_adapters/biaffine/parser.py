@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import InputError, Sentence
+from stagewise import InputError, Sentence, warn
 from stagewise_adapters.biaffine.encoder import Embedder
 from stagewise_adapters.biaffine.network import Network, cross_entropy
 from stagewise_adapters.biaffine.settings import ParserSettings
@@ -24,6 +24,8 @@ from stagewise_adapters.trees import are_trees, maximum_spanning_tree
 DISTANCE_BANDS = (-24, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 15, 25)
 # Several roots in no more than this share of the trees are slips of annotation.
 STRAY_SHARE = 0.01
+# Memory grows with the square of the length, so a longer sentence is parsed in pieces.
+LONGEST = 2000
 
 
 class Parser(Network):
@@ -35,6 +37,7 @@ class Parser(Network):
         assert isinstance(settings, ParserSettings)
         self.single_root: bool = classes["single_root"]
         self.labels = Labels(dict.fromkeys(classes["word_labels"] + classes["root_labels"]))
+        self.joining_label = "dep" if "dep" in classes["word_labels"] else classes["word_labels"][0]
         arc, label = settings.arc_size, settings.label_size
         self.sizes = [arc, arc, label, label]
         self.views = nn.Linear(self.lstm.size, sum(self.sizes))
@@ -62,9 +65,14 @@ class Parser(Network):
             "word_labels": sorted(label for is_root, label in seen if not is_root) or ["dep"],
         }
 
+    def lengths(self, sentences: Sequence[Sentence]) -> list[int]:
+        return [
+            min(LONGEST, len(s) - start) for s in sentences for start in range(0, len(s), LONGEST)
+        ]
+
     def targets(self, sentences: Sequence[Sentence]) -> dict[str, list[int]]:
         heads = [
-            IGNORE if head is None else head - 1 if head else position
+            _head_in_piece(position, head)
             for sentence in sentences
             for position, head in enumerate(sentence.heads or [None] * len(sentence))
         ]
@@ -123,8 +131,28 @@ class Parser(Network):
     def layers(
         self, sentences: Sequence[Sentence], decisions: NDArray[np.int64]
     ) -> dict[str, list[Any]]:
-        heads, labels = decisions.T.tolist()
-        return {"heads": heads, "deprels": self.labels.decode(labels)}
+        heads, numbers = decisions.T.tolist()
+        labels = self.labels.decode(numbers)
+        start = 0
+        for sentence in sentences:
+            if len(sentence) > LONGEST:
+                warn(f"{sentence.excerpt()} has over {LONGEST:,} words, so it is parsed in pieces")
+                root = heads.index(0, start) - start + 1
+                for position in range(LONGEST, len(sentence)):
+                    word = start + position
+                    if heads[word]:
+                        heads[word] += position - position % LONGEST
+                    elif self.single_root:
+                        heads[word], labels[word] = root, self.joining_label
+            start += len(sentence)
+        return {"heads": heads, "deprels": labels}
+
+
+def _head_in_piece(position: int, head: int | None) -> int:
+    if head is None:
+        return IGNORE
+    target = head - 1 if head else position
+    return target % LONGEST if target // LONGEST == position // LONGEST else IGNORE
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:

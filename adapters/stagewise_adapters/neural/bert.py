@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -18,10 +18,9 @@ from torch import Tensor
 from stagewise import InputError, StagewiseError, home_folder, warn, write_atomically
 from stagewise_adapters.neural.batching import Indices, length_batches
 from stagewise_adapters.neural.device import compute_dtype
-from stagewise_adapters.neural.system import Precision
+from stagewise_adapters.neural.system import Precision, Progress
 
 Forms = Sequence[Sequence[str]]
-Progress = Callable[[float, float | None, str], None]
 
 BATCH_PIECES = 2048
 # The top layers specialise in the pretraining task and carry less syntax than those below.

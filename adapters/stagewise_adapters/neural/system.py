@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from stagewise_adapters.neural.training import Trainer
 
 Precision = Literal["auto", "mixed", "float32"]
+Progress = Callable[[float, float | None, str], None]
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,9 @@ from stagewise import InputError, StagewiseError
 from stagewise_adapters.neural.checkpoints import TrainingState
 from stagewise_adapters.neural.device import autocast, compute_dtype
 from stagewise_adapters.neural.optimizers import Schedule, WeightAverage, constant
-from stagewise_adapters.neural.system import Precision
+from stagewise_adapters.neural.system import Precision, Progress
 
 B = TypeVar("B")
-Progress = Callable[[float, float | None, str], None]
 
 CHECKPOINT_SECONDS = 30.0
 # Checkpoints come further apart if writing them would take more than this share of the time.

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import InputError, warn
+from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.neural.vocabulary import Vocabulary
 
 
@@ -30,7 +31,11 @@ def vector_rows(vocabulary: Vocabulary, forms: Iterable[str]) -> list[int]:
 
 
 def read_vectors(
-    path: str | Path, wanted: Collection[str] | None = None, *, commonest: int = 0
+    path: str | Path,
+    wanted: Collection[str] | None = None,
+    *,
+    commonest: int = 0,
+    progress: Progress | None = None,
 ) -> Vectors:
     """Keeps the `wanted` words, also in lower case, and the file's first `commonest` words.
 
@@ -48,6 +53,8 @@ def read_vectors(
                 continue
             size = len(fields) - 1
         seen += 1
+        if progress and seen % 10_000 == 0:
+            progress(seen, declared, "reading vectors")
         word, values = _split(line, size, f"{path}:{number}")
         if word not in rows and (keep is None or word in keep or seen <= commonest):
             rows[word] = _numbers(values, f"{path}:{number}")
