@@ -23,7 +23,8 @@ class Both(NamedTuple, Generic[T]):
 def runs(starts: Indices, lengths: Indices) -> Indices:
     """`range(start, start + length)` for each start and length, joined."""
     before = np.cumsum(lengths) - lengths
-    return np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    joined: Indices = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    return joined
 
 
 def marked(indices: Indices, size: int) -> Mask:

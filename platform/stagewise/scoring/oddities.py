@@ -64,7 +64,8 @@ def _first_in_each_sentence(side: Side, mask: Mask) -> Indices:
 
 def _extra_roots(side: Side) -> Indices:
     roots = np.flatnonzero(side.trees.is_root)
-    return roots[np.diff(side.sentences[roots], prepend=-1) == 0]
+    later: Indices = roots[np.diff(side.sentences[roots], prepend=-1) == 0]
+    return later
 
 
 def _check_blank_tokens(units: Units) -> None:

@@ -47,10 +47,10 @@ def read_kept(path: Path) -> PackedRun:
             content = json.loads(archive.read("run.json"))
             if content.pop("version") > FORMAT_VERSION:
                 raise StagewiseError("it was written by a newer release of Stagewise")
-            parts = {
+            content |= {
                 name: archive.read(name) for name in _BINARY_PARTS if name in archive.namelist()
             }
-        return PackedRun(**content, **parts)
+        return PackedRun(**content)
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError):
         raise StagewiseError("the file is damaged; delete it and repeat the run") from None
 
