@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from stagewise_adapters.syntaxnet.transitions import Indices, States
@@ -22,18 +23,7 @@ class Contests(NamedTuple):
 
     states: States
     ends: Indices
-    present: np.ndarray
-
-
-def _best(states: States, beam: Indices, totals: Tensor, score: Scorer, width: int) -> "_Step":
-    scores = score(states, beam.ravel())
-    actions = scores.shape[1]
-    candidates = (totals.reshape(-1, 1) + scores).view(len(beam), -1)
-    totals, chosen = candidates.topk(min(width, candidates.shape[1]))
-    slots, taken = np.divmod(chosen.cpu().numpy(), actions)
-    parents = beam[np.arange(len(beam))[:, None], slots]
-    extended = states.advance(parents.ravel(), taken.ravel()).reshape(parents.shape)
-    return _Step(extended, totals, parents, taken)
+    present: NDArray[np.bool_]
 
 
 class _Step(NamedTuple):
@@ -45,6 +35,17 @@ class _Step(NamedTuple):
     actions: Indices
 
 
+def _extend(states: States, beam: Indices, totals: Tensor, score: Scorer, width: int) -> _Step:
+    scores = score(states, beam.ravel())
+    actions = scores.shape[1]
+    candidates = (totals.reshape(-1, 1) + scores).view(len(beam), -1)
+    totals, chosen = candidates.topk(min(width, candidates.shape[1]))
+    slots, taken = np.divmod(chosen.cpu().numpy(), actions)
+    parents = beam[np.arange(len(beam))[:, None], slots]
+    extended = states.advance(parents.ravel(), taken.ravel()).reshape(parents.shape)
+    return _Step(extended, totals, parents, taken)
+
+
 @torch.no_grad()
 def decode(lengths: Sequence[int], score: Scorer, width: int) -> tuple[Indices, Indices]:
     """The heads and labels of all the words, by the best path found for each sentence."""
@@ -53,7 +54,7 @@ def decode(lengths: Sequence[int], score: Scorer, width: int) -> tuple[Indices, 
     active = np.arange(len(lengths))
     beam, totals = states.initial[:, None], torch.zeros(len(lengths), 1)
     for step in range(1, 2 * max(lengths) + 1):
-        beam, totals, _, _ = _best(states, beam, totals, score, width)
+        beam, totals, _, _ = _extend(states, beam, totals, score, width)
         done = 2 * states.lengths[active] == step
         if done.any():
             final[active[done]] = beam[done, 0]
@@ -76,7 +77,7 @@ def find_contests(paths: Sequence[Indices], score: Scorer, width: int, restart: 
     ends, present, step = [], [], 0
     while len(active):
         wanted = gold_actions[starts[active] + step]
-        beam, totals, parents, taken = _best(states, beam, totals, score, width)
+        beam, totals, parents, taken = _extend(states, beam, totals, score, width)
         step += 1
         is_gold = (parents == gold[:, None]) & (taken == wanted[:, None])
         alive = totals.isfinite().numpy()
