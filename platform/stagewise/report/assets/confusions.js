@@ -8,12 +8,19 @@ const MATRIX_SIDE = 20;
 const confusionChoice = { name: null, kind: null, whole: false };
 
 const drawnRun = (entry) =>
-  entry.runs.length > 1 ? ` Of its ${entry.runs.length} seeds, this is seed ${entry.drawn_seed} (run ${entry.drawn_run}).` : "";
+  entry.runs.length > 1
+    ? ` Of its ${entry.runs.length} seeds, this is seed ${entry.drawn_seed} (run ${entry.drawn_run}).`
+    : "";
 
 function showConfusions(board, cell) {
-  const matrices = (entry) => entry.confusions.filter((m) => m.kind !== "deprel" || m.labels === cell.labels);
+  const matrices = (entry) =>
+    entry.confusions.filter((m) => m.kind !== "deprel" || m.labels === cell.labels);
   const entries = board.entries.filter((entry) => matrices(entry).length);
-  if (!entries.length) return show("confusions", muted("Confusion matrices exist for tags, dependency labels and roles."));
+  if (!entries.length)
+    return show(
+      "confusions",
+      muted("Confusion matrices exist for tags, dependency labels and roles."),
+    );
   const entry = entries.find((candidate) => candidate.name === confusionChoice.name) ?? entries[0];
   const matrix = matrices(entry).find((m) => m.kind === confusionChoice.kind) ?? matrices(entry)[0];
   const choose = (key) => (value) => {
@@ -23,50 +30,121 @@ function showConfusions(board, cell) {
   const cells = matrix.cells.map(([gold, system, total]) => ({ gold, system, total }));
   const errors = cells.filter((item) => item.gold !== item.system);
   const all = [...new Set(cells.flatMap((item) => [item.gold, item.system]))];
-  const confused = (value) => d3.sum(errors, (item) => (item.gold === value || item.system === value ? item.total : 0));
-  const values = d3.sort(all, (value) => -confused(value)).slice(0, confusionChoice.whole ? Infinity : MATRIX_SIDE);
-  const open = (item) => openExamples({ board, entry, cell, confusion: { ...item, kind: matrix.kind } });
+  const confused = (value) =>
+    d3.sum(errors, (item) => (item.gold === value || item.system === value ? item.total : 0));
+  const values = d3
+    .sort(all, (value) => -confused(value))
+    .slice(0, confusionChoice.whole ? Infinity : MATRIX_SIDE);
+  const open = (item) =>
+    openExamples({ board, entry, cell, confusion: { ...item, kind: matrix.kind } });
   const name = (value) => isolated(value ?? NO_VALUE);
-  show("confusions", html("div", { class: "card" },
-    html("div", { class: "controls" },
-      chooser("confusion-system", "System", entries.map((e) => [e.name, e.name]), entry.name, choose("name")),
-      chooser("confusion-kind", "Confusions of", matrices(entry).map((m) => [m.kind, KIND_NAMES[m.kind]]), matrix.kind, choose("kind")),
-      all.length > MATRIX_SIDE && checkbox("confusion-whole", `Show all ${all.length} values`, confusionChoice.whole, choose("whole"))),
-    html("div", { class: "abreast" },
-      figure({
-        title: `${KIND_NAMES[matrix.kind]} confusions of ${shortened(entry.name, 50)}`,
-        subtitle: `${boardName(board)}.` +
-          (values.length < all.length ? ` The ${values.length} most confused of ${all.length} values.` : ""),
-        parts: [matrixChart(cells, values, open)],
-        width: 760,
-      }),
-      errors.length
-        ? table({ id: "confusion-table", class: "words" }, "Commonest first", ["Gold", "System", "Times"],
-            errors.map((item) => [name(item.gold), name(item.system), html("button", { onclick: () => open(item) }, count(item.total))]))
-        : muted("Nothing is confused.")),
-    muted(
-      matrix.kind === "role"
-        ? `${NO_VALUE} is an argument that one side lacks. `
-        : "Only words that align with gold count, whatever their head. ",
-      "The grey diagonal holds the agreements.", drawnRun(entry), " ",
-      html("strong", null, "Click a confusion to see its sentences."))));
+  show(
+    "confusions",
+    html(
+      "div",
+      { class: "card" },
+      html(
+        "div",
+        { class: "controls" },
+        chooser(
+          "confusion-system",
+          "System",
+          entries.map((e) => [e.name, e.name]),
+          entry.name,
+          choose("name"),
+        ),
+        chooser(
+          "confusion-kind",
+          "Confusions of",
+          matrices(entry).map((m) => [m.kind, KIND_NAMES[m.kind]]),
+          matrix.kind,
+          choose("kind"),
+        ),
+        all.length > MATRIX_SIDE &&
+          checkbox(
+            "confusion-whole",
+            `Show all ${all.length} values`,
+            confusionChoice.whole,
+            choose("whole"),
+          ),
+      ),
+      html(
+        "div",
+        { class: "abreast" },
+        figure({
+          title: `${KIND_NAMES[matrix.kind]} confusions of ${shortened(entry.name, 50)}`,
+          subtitle:
+            `${boardName(board)}.` +
+            (values.length < all.length
+              ? ` The ${values.length} most confused of ${all.length} values.`
+              : ""),
+          parts: [matrixChart(cells, values, open)],
+          width: 620,
+        }),
+        errors.length
+          ? table(
+              { id: "confusion-table", class: "words" },
+              "Commonest first",
+              ["Gold", "System", "Times"],
+              errors.map((item) => [
+                name(item.gold),
+                name(item.system),
+                html("button", { onclick: () => open(item) }, count(item.total)),
+              ]),
+            )
+          : muted("Nothing is confused."),
+      ),
+      muted(
+        matrix.kind === "role"
+          ? `${NO_VALUE} is an argument that one side lacks. `
+          : "Only words that align with gold count, whatever their head. ",
+        "The grey diagonal holds the agreements.",
+        drawnRun(entry),
+        " ",
+        html("strong", null, "Click a confusion to see its sentences."),
+      ),
+    ),
+  );
 }
 
 function matrixChart(cells, values, open) {
   const shown = cells
-    .map((item) => ({ ...item, row: values.indexOf(item.gold), column: values.indexOf(item.system) }))
+    .map((item) => ({
+      ...item,
+      row: values.indexOf(item.gold),
+      column: values.indexOf(item.system),
+    }))
     .filter((item) => item.row >= 0 && item.column >= 0);
-  const [agreed, errors] = [true, false].map((same) => shown.filter((item) => (item.row === item.column) === same));
-  const depth = d3.scaleSqrt([0, d3.max(errors, (item) => item.total) ?? 1], [0.08, 0.95]);
+  const [agreed, errors] = [true, false].map((same) =>
+    shown.filter((item) => (item.row === item.column) === same),
+  );
+  const depth = d3.scaleSqrt([0, Math.max(10, ...errors.map((item) => item.total))], [0.08, 0.95]);
   const name = (index) => shortened(values[index] ?? NO_VALUE, 24);
   const margin = Math.ceil(34 + d3.max(values, (_, index) => textWidth(name(index))));
-  const side = Math.ceil(Math.max(30, 4 + d3.max(shown, (item) => textWidth(String(item.total), 11))));
+  const side = Math.ceil(
+    Math.max(30, 4 + d3.max(shown, (item) => textWidth(String(item.total), 11))),
+  );
   const place = { x: "column", y: "row" };
-  const label = { ...place, text: (item) => String(item.total), fontSize: 11, pointerEvents: "none" };
-  const axis = { type: "band", domain: d3.range(values.length), tickFormat: name, tickSize: 0, padding: 0.05 };
+  const label = {
+    ...place,
+    text: (item) => String(item.total),
+    fontSize: 11,
+    pointerEvents: "none",
+  };
+  const axis = {
+    type: "band",
+    domain: d3.range(values.length),
+    tickFormat: name,
+    tickSize: 0,
+    padding: 0.05,
+  };
   return plot({
-    width: margin + side * values.length + 30, height: margin + 23 * values.length + 6,
-    marginTop: margin, marginLeft: margin, marginRight: 30, marginBottom: 6,
+    width: margin + side * values.length + 30,
+    height: margin + 23 * values.length + 6,
+    marginTop: margin,
+    marginLeft: margin,
+    marginRight: 30,
+    marginBottom: 6,
     x: { ...axis, axis: "top", tickRotate: -90, label: "System" },
     y: { ...axis, label: "Gold" },
     marks: [
@@ -74,8 +152,12 @@ function matrixChart(cells, values, open) {
       Plot.gridY({ strokeOpacity: 0.05 }),
       Plot.cell(agreed, { ...place, fill: "#e6e9ee" }),
       Plot.cell(errors, {
-        ...place, fill: (item) => d3.interpolateBlues(depth(item.total)), className: "confused", render: onClick(errors, open),
-        title: (item) => `gold ${name(item.row)}, system ${name(item.column)}: ${count(item.total)}`,
+        ...place,
+        fill: (item) => d3.interpolateBlues(depth(item.total)),
+        className: "confused",
+        render: onClick(errors, open),
+        title: (item) =>
+          `gold ${name(item.row)}, system ${name(item.column)}: ${count(item.total)}`,
       }),
       Plot.text(agreed, { ...label, fill: MUTED }),
       Plot.text(errors, { ...label, fill: (item) => (depth(item.total) > 0.62 ? "#fff" : INK) }),

@@ -24,9 +24,12 @@ async function unpack(base64) {
     const value = (entry) => entry.headline.value ?? -1;
     board.entries.sort((a, b) => a.oracle - b.oracle || value(b) - value(a));
     const ranked = board.entries.filter((entry) => !entry.oracle && value(entry) >= 0);
-    for (const entry of ranked) entry.rank = 1 + ranked.filter((other) => value(other) > value(entry)).length;
+    for (const entry of ranked)
+      entry.rank = 1 + ranked.filter((other) => value(other) > value(entry)).length;
   }
-  content.names = [...new Set(content.boards.toReversed().flatMap((board) => board.entries.map((e) => e.name)))];
+  content.names = [
+    ...new Set(content.boards.toReversed().flatMap((board) => board.entries.map((e) => e.name))),
+  ];
   return content;
 }
 
@@ -49,15 +52,24 @@ function scoreOf(entry, cell, bucket) {
 }
 
 function overall(entry, metric) {
-  return scoreOf(entry, { metric, labels: "main", factor: "all", base: "token", relevance: "f1" }, "all");
+  return scoreOf(
+    entry,
+    { metric, labels: "main", factor: "all", base: "token", relevance: "f1" },
+    "all",
+  );
 }
 
 const conditionName = (board) =>
-  board.stage === "tokenization" ? "From raw text" : `${board.isolated ? "Isolated" : "Pipeline"}, from ${board.inputs}`;
+  board.stage === "tokenization"
+    ? "From raw text"
+    : `${board.isolated ? "Isolated" : "Pipeline"}, from ${board.inputs}`;
 
 const boardName = (board) => `${STAGE_NAMES[board.stage]}: ${conditionName(board).toLowerCase()}`;
 
 // The board to open on: of the last stage, or of `stage`, the one with the most systems.
 function leadingBoard(boards, stage = boards.at(-1)?.stage) {
-  return d3.greatest(boards.filter((board) => board.stage === stage), (board) => board.entries.length);
+  return d3.greatest(
+    boards.filter((board) => board.stage === stage),
+    (board) => board.entries.length,
+  );
 }

@@ -14,11 +14,18 @@ function bucketsOf(entries, cell) {
   }
   // Sizes differ between systems only by `frequency`, and only if their training splits differ.
   const buckets = [...found.values()].map((bucket) => ({ ...bucket, size: d3.max(bucket.sizes) }));
-  return d3.sort(buckets, (bucket) => (TAG_FACTORS.has(cell.factor) ? -bucket.size : bucket.order), (bucket) => bucket.name);
+  return d3.sort(
+    buckets,
+    (bucket) => (TAG_FACTORS.has(cell.factor) ? -bucket.size : bucket.order),
+    (bucket) => bucket.name,
+  );
 }
 
 function curveTitle({ metric, relevance, factor }) {
-  return `${metric} ${RELEVANCES[relevance]}` + (factor === "all" ? "" : ` by ${factor.replace("_", " ")}`);
+  return (
+    `${metric} ${RELEVANCES[relevance]}` +
+    (factor === "all" ? "" : ` by ${factor.replace("_", " ")}`)
+  );
 }
 
 function showCurves(board, cell, hidden, hideSmall) {
@@ -27,35 +34,53 @@ function showCurves(board, cell, hidden, hideSmall) {
   const lacking = wanted.filter((entry) => !entries.includes(entry)).map((entry) => entry.name);
   const isSmall = (bucket) => bucket.size < report.small_bucket;
   const buckets = bucketsOf(entries, cell).filter((bucket) => !(hideSmall && isSmall(bucket)));
-  if (!buckets.length) return show("curves", html("p", { class: "notice" }, "These choices leave nothing to show."));
+  if (!buckets.length)
+    return show("curves", html("p", { class: "notice" }, "These choices leave nothing to show."));
   const open = (entry, bucket) => openExamples({ board, entry, cell, bucket: bucket.name });
   const unit = report.metrics[cell.metric].unit;
   const scoreCell = (entry, bucket) => {
     const score = scoreOf(entry, cell, bucket.name);
     if (score.goldTotal === undefined) return "–";
     return [
-      html("button", { title: counts(score), onclick: () => open(entry, bucket) }, withSpread(score)),
-      cell.relevance === "precision" && html("span", { class: "muted" }, ` of ${count(score.systemTotal)}`),
+      html(
+        "button",
+        { title: counts(score), onclick: () => open(entry, bucket) },
+        withSpread(score),
+      ),
+      cell.relevance === "precision" &&
+        html("span", { class: "muted" }, ` of ${count(score.systemTotal)}`),
     ];
   };
-  show("curves",
+  show(
+    "curves",
     figure({
       title: curveTitle(cell),
-      subtitle: `${boardName(board)}. ${report.dataset} (${report.split}), ${cell.base} base` +
+      subtitle:
+        `${boardName(board)}. ${report.dataset} (${report.split}), ${cell.base} base` +
         (cell.labels === "full" ? ", full labels." : ".") +
         (hideSmall ? ` Buckets under ${report.small_bucket} gold units are hidden.` : "") +
-        (buckets.some(isSmall) ? ` Shaded buckets hold under ${report.small_bucket} gold units.` : ""),
+        (buckets.some(isSmall)
+          ? ` Shaded buckets hold under ${report.small_bucket} gold units.`
+          : ""),
       parts: curveCharts(entries, cell, buckets, isSmall, open),
     }),
     muted(
       `${cell.metric}: ${report.metrics[cell.metric].about} A unit is one ${unit}. `,
       report.factors[cell.factor] && `${cell.factor}: ${report.factors[cell.factor]} `,
-      entries.some((entry) => entry.runs.length > 1) && "Whiskers and ± are the standard deviation over seeds. ",
+      entries.some((entry) => entry.runs.length > 1) &&
+        "Whiskers and ± are the standard deviation over seeds. ",
       "A dash is undefined: that side has no unit there, or the system lacks the layer and has only recall. ",
       lacking.length > 0 && ["No such score is stored for ", isolated(lacking.join(", ")), ". "],
-      html("strong", null, "Click a point or a score to see the sentences behind it.")),
-    table({ id: "curve-table" }, null,
-      [cell.factor === "all" ? "" : cell.factor, "Gold units", ...entries.map((entry) => isolated(entry.name))],
+      html("strong", null, "Click a point or a score to see the sentences behind it."),
+    ),
+    table(
+      { id: "curve-table" },
+      null,
+      [
+        cell.factor === "all" ? "" : cell.factor,
+        "Gold units",
+        ...entries.map((entry) => isolated(entry.name)),
+      ],
       buckets.map((bucket) => ({
         attributes: { class: isSmall(bucket) && "small" },
         cells: [
@@ -63,7 +88,9 @@ function showCurves(board, cell, hidden, hideSmall) {
           [...new Set(bucket.sizes)].map(count).join(" / "),
           ...entries.map((entry) => scoreCell(entry, bucket)),
         ],
-      }))));
+      })),
+    ),
+  );
 }
 
 const counts = (score) =>
@@ -76,33 +103,78 @@ function curveCharts(entries, cell, buckets, isSmall, open) {
   const step = (width - 64) / buckets.length;
   // Points without lines step aside for each other, so that equal scores all show.
   const gap = joined ? 0 : Math.min(0.7 / entries.length, 12 / step);
-  const items = entries.flatMap((entry, i) => buckets.map((bucket, place) => ({
-    entry, bucket, x: place + gap * (i - (entries.length - 1) / 2), ...scoreOf(entry, cell, bucket.name),
-  })));
+  const items = entries.flatMap((entry, i) =>
+    buckets.map((bucket, place) => ({
+      entry,
+      bucket,
+      x: place + gap * (i - (entries.length - 1) / 2),
+      ...scoreOf(entry, cell, bucket.name),
+    })),
+  );
   const defined = items.filter((item) => item.value !== null);
-  const ends = (item) => [Math.max(0, item.value - item.spread), Math.min(100, item.value + item.spread)];
+  const ends = (item) => [
+    Math.max(0, item.value - item.spread),
+    Math.min(100, item.value + item.spread),
+  ];
   const lowest = d3.min(defined, (item) => item.value - (item.spread ?? 0)) ?? 0;
   const places = buckets.map((bucket, place) => ({ ...bucket, place }));
-  const shared = { width, marginLeft: 52, marginRight: 12, x: { domain: [-0.5, buckets.length - 0.5], axis: null } };
+  const shared = {
+    width,
+    marginLeft: 52,
+    marginRight: 12,
+    x: { domain: [-0.5, buckets.length - 0.5], axis: null },
+  };
   const shade = () =>
-    Plot.rect(places.filter(isSmall), { x1: (d) => d.place - 0.5, x2: (d) => d.place + 0.5, fill: "#f0f2f6" });
+    Plot.rect(places.filter(isSmall), {
+      x1: (d) => d.place - 0.5,
+      x2: (d) => d.place + 0.5,
+      fill: "#f0f2f6",
+    });
 
   const scores = plot({
-    ...shared, height: 310, marginTop: 28, marginBottom: 10,
-    y: { domain: [Math.max(0, Math.min(lowest - 1, 95)), 100], nice: true, ticks: 6, label: `${cell.metric} ${RELEVANCES[cell.relevance]}` },
+    ...shared,
+    height: 310,
+    marginTop: 28,
+    marginBottom: 10,
+    y: {
+      domain: [Math.max(0, Math.min(lowest - 1, 95)), 100],
+      nice: true,
+      ticks: 6,
+      label: `${cell.metric} ${RELEVANCES[cell.relevance]}`,
+    },
     marks: [
       shade(),
       Plot.gridY({ ticks: 6 }),
-      !joined && Plot.ruleX(places.slice(1), { x: (d) => d.place - 0.5, stroke: RULE, strokeWidth: 0.6 }),
-      joined && entries.map((entry) =>
-        Plot.line(items.filter((item) => item.entry === entry && isNumeric(item.bucket.name)), {
-          x: "x", y: (d) => d.value ?? NaN, stroke: lookOf(entry).colour, strokeWidth: 1.6, strokeDasharray: lookOf(entry).dash,
-        })),
-      Plot.ruleX(defined.filter((item) => item.spread), {
-        x: "x", y1: (d) => ends(d)[0], y2: (d) => ends(d)[1], stroke: SYSTEM_DOTS.stroke,
-      }),
+      !joined &&
+        Plot.ruleX(places.slice(1), { x: (d) => d.place - 0.5, stroke: RULE, strokeWidth: 0.6 }),
+      joined &&
+        entries.map((entry) =>
+          Plot.line(
+            items.filter((item) => item.entry === entry && isNumeric(item.bucket.name)),
+            {
+              x: "x",
+              y: (d) => d.value ?? NaN,
+              stroke: lookOf(entry).colour,
+              strokeWidth: 1.6,
+              strokeDasharray: lookOf(entry).dash,
+            },
+          ),
+        ),
+      Plot.ruleX(
+        defined.filter((item) => item.spread),
+        {
+          x: "x",
+          y1: (d) => ends(d)[0],
+          y2: (d) => ends(d)[1],
+          stroke: SYSTEM_DOTS.stroke,
+        },
+      ),
       Plot.dot(defined, {
-        ...SYSTEM_DOTS, x: "x", y: "value", r: step < 34 ? 3 : 4, className: "scores",
+        ...SYSTEM_DOTS,
+        x: "x",
+        y: "value",
+        r: step < 34 ? 3 : 4,
+        className: "scores",
         title: (d) => `${d.entry.name}\n${d.bucket.name}: ${withSpread(d)}\n${counts(d)}`,
         render: onClick(defined, (item) => open(item.entry, item.bucket)),
       }),
@@ -115,20 +187,47 @@ function curveCharts(entries, cell, buckets, isSmall, open) {
   const marginBottom = 42 + (turnNames ? nameWidth - 10 : 0);
   const half = Math.min(0.36, 24 / step);
   const sizes = plot({
-    ...shared, height: Math.ceil(marginBottom + 70), marginTop: 0, marginBottom,
-    y: { axis: null, domain: [0, Math.max(1, d3.max(buckets, (bucket) => bucket.size))], insetTop: turnCounts ? countWidth + 6 : 16 },
+    ...shared,
+    height: Math.ceil(marginBottom + 70),
+    marginTop: 0,
+    marginBottom,
+    y: {
+      axis: null,
+      domain: [
+        0,
+        Math.max(
+          1,
+          d3.max(buckets, (bucket) => bucket.size),
+        ),
+      ],
+      insetTop: turnCounts ? countWidth + 6 : 16,
+    },
     marks: [
       shade(),
-      Plot.rect(places, { x1: (d) => d.place - half, x2: (d) => d.place + half, y1: 0, y2: "size", fill: "#aab4c2" }),
+      Plot.rect(places, {
+        x1: (d) => d.place - half,
+        x2: (d) => d.place + half,
+        y1: 0,
+        y2: "size",
+        fill: "#aab4c2",
+      }),
       Plot.ruleY([0], { stroke: MUTED }),
       Plot.text(places, {
-        x: "place", y: "size", text: (d) => count(d.size), fontSize: 10, fill: MUTED,
+        x: "place",
+        y: "size",
+        text: (d) => count(d.size),
+        fontSize: 10,
+        fill: MUTED,
         ...(turnCounts ? { rotate: -90, textAnchor: "start", dy: -3 } : { dy: -7 }),
       }),
       Plot.text(["Gold\nunits"], { frameAnchor: "left", dx: -44, fill: MUTED }),
       Plot.axisX(d3.range(buckets.length), {
-        text: (place) => shortened(buckets[place].name, 24), tickRotate: turnNames ? -90 : 0, tickSize: 3,
-        label: cell.factor === "all" ? null : cell.factor.replace("_", " "), labelAnchor: "center", labelArrow: false,
+        text: (place) => shortened(buckets[place].name, 24),
+        tickRotate: turnNames ? -90 : 0,
+        tickSize: 3,
+        label: cell.factor === "all" ? null : cell.factor.replace("_", " "),
+        labelAnchor: "center",
+        labelArrow: false,
       }),
     ],
   });

@@ -3,13 +3,15 @@
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (value !== null && value !== undefined && value !== false) node.setAttribute(name, value);
+    else if (value !== null && value !== undefined && value !== false)
+      node.setAttribute(name, value);
   }
   node.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
 }
 
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const html = (tag, attributes, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -30,24 +32,51 @@ function show(id, ...children) {
 // `options` holds [value, text] pairs.
 function chooser(id, title, options, chosen, choose) {
   const onchange = (event) => choose(options[event.target.selectedIndex][0]);
-  const items = options.map(([value, text]) => html("option", { selected: value === chosen }, text));
+  const items = options.map(([value, text]) =>
+    html("option", { selected: value === chosen }, text),
+  );
   const select = html("select", { id, onchange, disabled: options.length < 2 }, items);
   return html("label", { class: "field" }, title, select);
 }
 
 function checkbox(id, title, checked, toggle) {
   const onchange = (event) => toggle(event.target.checked);
-  return html("label", { class: "check" }, html("input", { id, type: "checkbox", checked, onchange }), " ", title);
+  return html(
+    "label",
+    { class: "check" },
+    html("input", { id, type: "checkbox", checked, onchange }),
+    " ",
+    title,
+  );
 }
 
 // A row is a list of cells, or {cells, attributes}.
 function table(attributes, caption, headings, rows) {
   const line = (row) =>
-    html("tr", row.attributes, (row.cells ?? row).map((cell) => html("td", null, cell)));
-  return html("div", { class: "scroll" }, html("table", attributes,
-    caption && html("caption", null, caption),
-    html("thead", null, html("tr", null, headings.map((text) => html("th", { scope: "col" }, text)))),
-    html("tbody", null, rows.map(line))));
+    html(
+      "tr",
+      row.attributes,
+      (row.cells ?? row).map((cell) => html("td", null, cell)),
+    );
+  return html(
+    "div",
+    { class: "scroll" },
+    html(
+      "table",
+      attributes,
+      caption && html("caption", null, caption),
+      html(
+        "thead",
+        null,
+        html(
+          "tr",
+          null,
+          headings.map((text) => html("th", { scope: "col" }, text)),
+        ),
+      ),
+      html("tbody", null, rows.map(line)),
+    ),
+  );
 }
 
 const points = (value) => (value === null || value === undefined ? "–" : value.toFixed(2));

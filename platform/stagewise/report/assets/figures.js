@@ -29,7 +29,9 @@ function textWidth(text, size = 12, weight = 400) {
 function shortened(text, most) {
   const characters = [...text];
   const half = Math.floor(most / 2);
-  return characters.length <= most ? text : [...characters.slice(0, half), "…", ...characters.slice(1 - half)].join("");
+  return characters.length <= most
+    ? text
+    : [...characters.slice(0, half), "…", ...characters.slice(1 - half)].join("");
 }
 
 function plot(options) {
@@ -55,7 +57,10 @@ const SYSTEM_DOTS = {
 function onClick(items, open) {
   return (index, scales, values, dimensions, context, next) => {
     const group = next(index, scales, values, dimensions, context);
-    d3.select(group).classed("clickable", true).selectChildren().on("click", (_, i) => open(items[i]));
+    d3.select(group)
+      .classed("clickable", true)
+      .selectChildren()
+      .on("click", (_, i) => open(items[i]));
     return group;
   };
 }
@@ -68,12 +73,26 @@ function legend(entries, width, lines) {
     const size = 56 + textWidth(entry.name);
     if (x && x + size > width) [x, y] = [0, y + 20];
     const symbol = d3[`symbol${shape[0].toUpperCase()}${shape.slice(1)}`];
-    group.append(svg("g", { transform: `translate(${x},${y})` },
-      lines && svg("path", { d: "M0,0H32", stroke: colour, "stroke-width": 1.6, "stroke-dasharray": dash }),
-      svg("path", {
-        d: d3.symbol(symbol, 56)(), transform: "translate(16,0)", stroke: colour, fill: entry.oracle ? "#fff" : colour,
-      }),
-      svg("text", { x: lines ? 38 : 28, y: 4 }, entry.name)));
+    group.append(
+      svg(
+        "g",
+        { transform: `translate(${x},${y})` },
+        lines &&
+          svg("path", {
+            d: "M0,0H32",
+            stroke: colour,
+            "stroke-width": 1.6,
+            "stroke-dasharray": dash,
+          }),
+        svg("path", {
+          d: d3.symbol(symbol, 56)(),
+          transform: "translate(16,0)",
+          stroke: colour,
+          fill: entry.oracle ? "#fff" : colour,
+        }),
+        svg("text", { x: lines ? 38 : 28, y: 4 }, entry.name),
+      ),
+    );
     x += size;
   }
   return svg("svg", { width, height: y + 12 }, group);
@@ -81,11 +100,19 @@ function legend(entries, width, lines) {
 
 // Stacks SVG parts under a title, so that a saved chart says all that the page says.
 function figure({ title, subtitle, parts, name = title, width = WIDTH }) {
-  const drawing = svg("svg", { "font-family": FONT, "font-size": 12, fill: INK, role: "img", "aria-label": name });
+  const drawing = svg("svg", {
+    "font-family": FONT,
+    "font-size": 12,
+    fill: INK,
+    role: "img",
+    "aria-label": name,
+  });
   drawing.append(svg("rect", { width: "100%", height: "100%", fill: "#fff" }));
   let y = 0;
-  if (title) drawing.append(svg("text", { y: (y += 16), "font-size": 16, "font-weight": 600 }, title));
-  if (subtitle) drawing.append(svg("text", { y: (y += 20), fill: MUTED, "font-size": 13 }, subtitle));
+  if (title)
+    drawing.append(svg("text", { y: (y += 16), "font-size": 16, "font-weight": 600 }, title));
+  if (subtitle)
+    drawing.append(svg("text", { y: (y += 20), fill: MUTED, "font-size": 13 }, subtitle));
   y += title ? 8 : 0;
   for (const part of parts.filter(Boolean)) {
     drawing.append(svg("g", { transform: `translate(0,${y})` }, part));
@@ -95,17 +122,30 @@ function figure({ title, subtitle, parts, name = title, width = WIDTH }) {
   width = Math.ceil(Math.max(width, textWidth(subtitle ?? "", 13)));
   fill(drawing, { width, height: y, viewBox: `0 0 ${width} ${y}` }, []);
   const button = (kind, save) =>
-    html("button", { title: `Save as ${kind}`, onclick: () => save(drawing, fileName(name)) }, kind);
-  return html("figure", null,
+    html(
+      "button",
+      { title: `Save as ${kind}`, onclick: () => save(drawing, fileName(name)) },
+      kind,
+    );
+  return html(
+    "figure",
+    null,
     html("div", { class: "drawing" }, drawing),
-    html("div", { class: "save" }, button("SVG", saveSvg), button("PNG", savePng)));
+    html("div", { class: "save" }, button("SVG", saveSvg), button("PNG", savePng)),
+  );
 }
 
-const fileName = (name) => `${report.dataset} ${name}`.replace(/[^\p{L}\p{N}]+/gu, "-").toLowerCase().slice(0, 80);
+const fileName = (name) =>
+  `${report.dataset} ${name}`
+    .replace(/[^\p{L}\p{N}]+/gu, "-")
+    .toLowerCase()
+    .slice(0, 80);
 
 function svgFile(drawing) {
   // XML has no way to write most control characters, and a word may hold one.
-  const text = new XMLSerializer().serializeToString(drawing).replace(/[\0-\b\v\f\x0e-\x1f\ufffe\uffff]/g, "\ufffd");
+  const text = new XMLSerializer()
+    .serializeToString(drawing)
+    .replace(/[\0-\b\v\f\x0e-\x1f\ufffe\uffff]/g, "\ufffd");
   return new Blob([text], { type: "image/svg+xml" });
 }
 
@@ -122,7 +162,10 @@ async function savePng(drawing, name) {
   await image.decode();
   // Three times the size is fit for print, but browsers limit the sides of a canvas.
   const scale = Math.min(3, 16_000 / Math.max(image.width, image.height));
-  const canvas = html("canvas", { width: Math.round(image.width * scale), height: Math.round(image.height * scale) });
+  const canvas = html("canvas", {
+    width: Math.round(image.width * scale),
+    height: Math.round(image.height * scale),
+  });
   canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
   URL.revokeObjectURL(image.src);
   canvas.toBlob((blob) => download(blob, `${name}.png`));

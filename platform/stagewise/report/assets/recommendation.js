@@ -2,13 +2,28 @@
 
 function showRecommendations() {
   const [newest, ...others] = report.recommendations;
-  show("recommendation",
+  show(
+    "recommendation",
     newest
-      ? html("div", { class: "card recommended" }, recommendation(newest),
-          others.map((other) => html("details", null,
-            html("summary", null, `Also stored: the recommendation for ${objectiveName(other)}`),
-            recommendation(other))))
-      : muted("No recommendation is stored for this data. ", html("code", null, "stagewise recommend"), " makes one."));
+      ? html(
+          "div",
+          { class: "card recommended" },
+          recommendation(newest),
+          others.map((other) =>
+            html(
+              "details",
+              null,
+              html("summary", null, `Also stored: the recommendation for ${objectiveName(other)}`),
+              recommendation(other),
+            ),
+          ),
+        )
+      : muted(
+          "No recommendation is stored for this data. ",
+          html("code", null, "stagewise recommend"),
+          " makes one.",
+        ),
+  );
 }
 
 function objectiveName({ objective, settings, starts_at: start }) {
@@ -17,37 +32,73 @@ function objectiveName({ objective, settings, starts_at: start }) {
     settings.min_speed && `at ${count(settings.min_speed)} words/s or more`,
     settings.tolerance && `the fastest within ${plural(settings.tolerance, "point")} of the best`,
     start !== "tokenization" && `with gold before ${start}`,
-  ].filter(Boolean).join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 function recommendation(made) {
   const badge = made.confirmed ? "run on test" : "unconfirmed";
-  const link = ([stage, system]) => html("li", null, html("div", null, html("small", null, stage), isolated(system)));
+  const link = ([stage, system]) =>
+    html("li", null, html("div", null, html("small", null, stage), isolated(system)));
   return [
-    html("h3", null, `Recommended for ${objectiveName(made)}`,
-      html("span", { class: made.confirmed ? "badge" : "badge unconfirmed" }, badge)),
+    html(
+      "h3",
+      null,
+      `Recommended for ${objectiveName(made)}`,
+      html("span", { class: made.confirmed ? "badge" : "badge unconfirmed" }, badge),
+    ),
     html("ol", { class: "chain" }, Object.entries(made.pipeline).map(link)),
     html("p", null, made.verdict),
     made.notes.map((note) => muted(note)),
-    html("details", null, html("summary", null, `How it was chosen, on dev (${made.date})`), reasons(made)),
+    html(
+      "details",
+      null,
+      html("summary", null, `How it was chosen, on dev (${made.date})`),
+      reasons(made),
+    ),
   ];
 }
 
 function reasons(made) {
   const speed = (row) => (row.words_per_second ? count(Math.round(row.words_per_second)) : "–");
-  const chain = (row) => Object.values(row.pipeline).map((system, i) => [i ? " → " : "", isolated(system)]);
+  const chain = (row) =>
+    Object.values(row.pipeline).map((system, i) => [i ? " → " : "", isolated(system)]);
   const marks = (row) =>
-    [row.winner && "winner", row.best_single && "best single", row.frontier && "frontier"].filter(Boolean).join(", ");
+    [row.winner && "winner", row.best_single && "best single", row.frontier && "frontier"]
+      .filter(Boolean)
+      .join(", ");
   const part = (caption, headings, rows, cells) =>
     rows.length > 0 && table({ class: "words" }, caption, headings, rows.map(cells));
   return [
-    part("Each stage alone", ["Stage", "System", "Measure", "Score", "Words/s", ""], made.stages,
-      (row) => [row.stage, isolated(row.system), row.measure, points(row.score), speed(row), row.chosen && "chosen"]),
-    part("Chains", ["Chain", made.objective, "Words/s", ""], made.chains,
-      (row) => [chain(row), points(row.score), speed(row), marks(row)]),
-    part("Chains that were rejected", ["Chain", "Reason"], made.rejected, (row) => [chain(row), row.reason]),
-    part("What each upstream stage costs the winner", ["Gold put in through", made.objective, "Gain"],
+    part(
+      "Each stage alone",
+      ["Stage", "System", "Measure", "Score", "Words/s", ""],
+      made.stages,
+      (row) => [
+        row.stage,
+        isolated(row.system),
+        row.measure,
+        points(row.score),
+        speed(row),
+        row.chosen && "chosen",
+      ],
+    ),
+    part("Chains", ["Chain", made.objective, "Words/s", ""], made.chains, (row) => [
+      chain(row),
+      points(row.score),
+      speed(row),
+      marks(row),
+    ]),
+    part("Chains that were rejected", ["Chain", "Reason"], made.rejected, (row) => [
+      chain(row),
+      row.reason,
+    ]),
+    part(
+      "What each upstream stage costs the winner",
+      ["Gold put in through", made.objective, "Gain"],
       made.costs.length > 1 ? made.costs : [],
-      (row) => [row.gold_through ?? "(nothing)", points(row.score), points(row.gain)]),
+      (row) => [row.gold_through ?? "(nothing)", points(row.score), points(row.gain)],
+    ),
   ];
 }

@@ -6,42 +6,116 @@ const setup = (speed) => `${speed.hardware}, ${plural(speed.threads, "thread")}`
 function showSpeed(board) {
   const boards = report.boards.filter((candidate) => candidate.entries.some(isTimed));
   if (!boards.length) {
-    show("speed", muted("There is no chart of accuracy against speed, since no run was timed. Imported runs have no speed."));
+    show(
+      "speed",
+      muted(
+        "There is no chart of accuracy against speed, since no run was timed. Imported runs have no speed.",
+      ),
+    );
     return;
   }
   board ??= leadingBoard(boards);
-  const untimed = board.entries.filter((entry) => !entry.oracle && !entry.speed).map((entry) => entry.name);
+  const untimed = board.entries
+    .filter((entry) => !entry.oracle && !entry.speed)
+    .map((entry) => entry.name);
   const machines = d3.groups(board.entries.filter(isTimed), (entry) => entry.speed.hardware);
-  show("speed", html("div", { class: "card" },
-    html("div", { class: "controls" },
-      chooser("speed-board", "Stage and input", boards.map((b) => [b, boardName(b)]), board, showSpeed)),
-    machines.map(([hardware, entries]) => speedFigure(board, hardware, entries)),
-    muted(
-      "A pipeline's speed is that of all of its predicted stages up to this one. ",
-      "The dashed line joins the systems that no other beats on both counts. ",
-      machines.length > 1 && "Speeds from different hardware are charted apart. ",
-      untimed.length > 0 && ["Not shown, because a stage was not timed: ", isolated(untimed.join(", ")), "."])));
+  show(
+    "speed",
+    html(
+      "div",
+      { class: "card" },
+      html(
+        "div",
+        { class: "controls" },
+        chooser(
+          "speed-board",
+          "Stage and input",
+          boards.map((b) => [b, boardName(b)]),
+          board,
+          showSpeed,
+        ),
+      ),
+      machines.map(([hardware, entries]) => speedFigure(board, hardware, entries)),
+      muted(
+        "A pipeline's speed is that of all of its predicted stages up to this one. ",
+        "The dashed line joins the systems that no other beats on both counts. ",
+        machines.length > 1 && "Speeds from different hardware are charted apart. ",
+        untimed.length > 0 && [
+          "Not shown, because a stage was not timed: ",
+          isolated(untimed.join(", ")),
+          ".",
+        ],
+      ),
+    ),
+  );
 }
 
 function speedFigure(board, hardware, entries) {
-  const items = entries.map((entry) => ({ entry, x: entry.speed.words_per_second, y: entry.headline.value }));
-  const frontier = items.filter((a) => !items.some((b) => b.x >= a.x && b.y >= a.y && (b.x > a.x || b.y > a.y)));
+  const items = entries.map((entry) => ({
+    entry,
+    x: entry.speed.words_per_second,
+    y: entry.headline.value,
+  }));
+  const frontier = items.filter(
+    (a) => !items.some((b) => b.x >= a.x && b.y >= a.y && (b.x > a.x || b.y > a.y)),
+  );
   const threads = new Set(entries.map((entry) => entry.speed.threads));
   const [slowest, fastest] = d3.extent(items, (item) => item.x);
   const [low, high] = d3.extent(items.flatMap((item) => [item.y, ...(item.entry.interval ?? [])]));
   const label = ({ entry, x }) =>
-    `${count(Math.round(x))} words/s` + (threads.size > 1 ? `, ${plural(entry.speed.threads, "thread")}` : "");
+    `${count(Math.round(x))} words/s` +
+    (threads.size > 1 ? `, ${plural(entry.speed.threads, "thread")}` : "");
   const chart = plot({
-    height: 280, marginTop: 28, marginLeft: 48, marginBottom: 40,
-    x: { type: "log", domain: [slowest / 1.6, fastest * 2], label: "Words per second (log scale)", tickFormat: ",~f", grid: true },
-    y: { domain: [Math.max(0, low - 0.5), Math.min(100, high + 0.5)], nice: true, ticks: 5, label: `${board.headline} F1`, grid: true },
+    height: 280,
+    marginTop: 28,
+    marginLeft: 48,
+    marginBottom: 40,
+    x: {
+      type: "log",
+      domain: [slowest / 1.6, fastest * 2],
+      label: "Words per second (log scale)",
+      tickFormat: ",~f",
+      grid: true,
+    },
+    y: {
+      domain: [Math.max(0, low - 0.5), Math.min(100, high + 0.5)],
+      nice: true,
+      ticks: 5,
+      label: `${board.headline} F1`,
+      grid: true,
+    },
     marks: [
-      Plot.line(d3.sort(frontier, (item) => item.x), { x: "x", y: "y", stroke: MUTED, strokeWidth: 1, strokeDasharray: "4 4" }),
-      Plot.ruleX(items.filter((item) => item.entry.interval), {
-        x: "x", y1: (d) => d.entry.interval[0], y2: (d) => d.entry.interval[1], stroke: SYSTEM_DOTS.stroke, strokeWidth: 1.5,
+      Plot.line(
+        d3.sort(frontier, (item) => item.x),
+        { x: "x", y: "y", stroke: MUTED, strokeWidth: 1, strokeDasharray: "4 4" },
+      ),
+      Plot.ruleX(
+        items.filter((item) => item.entry.interval),
+        {
+          x: "x",
+          y1: (d) => d.entry.interval[0],
+          y2: (d) => d.entry.interval[1],
+          stroke: SYSTEM_DOTS.stroke,
+          strokeWidth: 1.5,
+        },
+      ),
+      Plot.dot(items, {
+        ...SYSTEM_DOTS,
+        x: "x",
+        y: "y",
+        r: 6,
+        title: (d) => `${d.entry.name}\n${points(d.y)}, ${label(d)}`,
       }),
-      Plot.dot(items, { ...SYSTEM_DOTS, x: "x", y: "y", r: 6, title: (d) => `${d.entry.name}\n${points(d.y)}, ${label(d)}` }),
-      Plot.text(items, { x: "x", y: "y", text: label, textAnchor: "start", dx: 10, dy: -9, fill: INK, stroke: "#fff" }),
+      Plot.text(items, {
+        x: "x",
+        y: "y",
+        text: label,
+        textAnchor: "start",
+        dx: 10,
+        dy: -9,
+        fill: INK,
+        stroke: "#fff",
+      }),
     ],
   });
   return figure({

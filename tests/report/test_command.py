@@ -1,0 +1,82 @@
+"""What goes into a report, and what is refused."""
+
+import re
+import shutil
+
+import pytest
+
+from stagewise import Stage, read_document
+from stagewise.analysis.stored_data import find_stored_data
+from stagewise.report.boards import board_entries, speed
+from stagewise.report.recommendations import stored_recommendations
+from stagewise.storage.database import Database
+from support import reported_runs
+from support.reported_runs import SAMPLE, recommendation, store_again
+from support.stored_runs import new_run
+
+
+@pytest.fixture
+def copy(database, tmp_path):
+    """A database that a test may write to."""
+    return Database.open(shutil.copy(database.label, tmp_path / "copy.db"))
+
+
+def test_the_file_needs_only_the_database_and_forbids_the_network(cli, database, tmp_path):
+    path = tmp_path / "new" / "report.html"
+    done = cli("report", "hebrew", "-o", path, "--db", database.label)
+    assert (done.returncode, done.stdout) == (0, "")
+    page = path.read_text(encoding="utf-8")
+    assert "default-src 'none'" in page and "injected" not in page
+    assert re.findall(r"<\w+ [^>]*(?:src|href)=\"(?!#|data:)", page) == []
+    assert page.count("Permission to use, copy, modify") == 2
+
+
+def test_the_data_sets_name_stays_text(cli, copy, tmp_path):
+    store_again(copy, copy.runs(dataset="hebrew")[0], dataset="<b>$title")
+    cli("report", "<b>$title", "-o", tmp_path / "report.html", "--db", copy.label)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<h1>&lt;b&gt;$title (test)</h1>" in page
+
+
+def test_an_empty_database_is_refused(cli, sample, tmp_path):
+    done = cli("report", sample, "-o", tmp_path / "report.html")
+    assert done.returncode == 2 and "holds no runs" in done.stderr
+    assert not (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize("arguments", [["sampel"], ["sample", "--split", "dev"]])
+def test_data_without_runs_lists_what_is_stored(cli, database, tmp_path, arguments):
+    done = cli("report", *arguments, "-o", tmp_path / "report.html", "--db", database.label)
+    assert done.returncode == 2 and "has runs on: hebrew (test), sample (test)" in done.stderr
+
+
+def test_a_folder_is_no_output(cli, database, tmp_path):
+    done = cli("report", "sample", "-o", tmp_path, "--db", database.label)
+    assert done.returncode == 2 and "is a folder" in done.stderr
+
+
+def test_runs_on_other_gold_are_left_out_with_a_warning(cli, copy, tmp_path):
+    copy.store(new_run(dataset="hebrew", system="elsewhere"))
+    store_again(copy, copy.runs(dataset="hebrew")[0])
+    done = cli("report", "hebrew", "-o", tmp_path / "report.html", "--db", copy.label)
+    assert done.returncode == 0 and "under this name are left out: elsewhere" in done.stderr
+
+
+def test_the_latest_recommendation_on_this_gold_is_kept_for_each_objective(copy):
+    other_gold = copy.runs(dataset="hebrew")[0].run_id
+    for content in (
+        recommendation("sample", verdict="old", settings={"metric": "UAS"}),
+        recommendation("sample", verdict="unconfirmed", settings={"metric": "UAS"}),
+        recommendation("sample", other_gold, verdict="stale"),
+    ):
+        copy.store_recommendation("sample", "dev", content)
+    found, stale = stored_recommendations(copy, find_stored_data(copy, "sample", "test"), "test")
+    assert ([content["verdict"] for content in found], stale) == (["unconfirmed", "It wins."], True)
+
+
+def test_a_pipeline_has_no_speed_after_a_stage_that_was_not_timed(copy):
+    speeds = {stage: reported_runs.speed(1000) for stage in Stage if stage is not Stage.LEMMA}
+    run = store_again(copy, copy.runs()[0], speeds, system="partly timed")
+    gold = read_document(SAMPLE)
+    found = [speed(entry, gold) for (entry,) in board_entries([run]).values()]
+    assert [s and s["words_per_second"] for s in found] == [1000, 500, None, None, None, None]
