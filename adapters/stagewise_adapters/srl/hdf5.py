@@ -59,7 +59,7 @@ def _word_rows(
     stored: Any, sentence: Sentence, size: int | None, path: Path
 ) -> NDArray[np.float16]:
     where = f"{path}: the vectors for {sentence.excerpt()}"
-    shape = stored.shape or ()
+    shape: tuple[int, ...] = tuple(stored.shape or ())
     if len(shape) not in (2, 3) or 0 in shape or shape[-2] != len(sentence):
         raise InputError(
             f"{where} have shape {shape}, not ({len(sentence)}, size) or "

@@ -121,7 +121,8 @@ def _without_cycles(parents: Indices, doublings: int) -> Indices:
 
 
 def _depths(parents: Indices, doublings: int) -> Indices:
-    ancestors, depths = parents, (parents != np.arange(len(parents))).astype(np.int64)
+    ancestors = parents
+    depths: Indices = (parents != np.arange(len(parents))).astype(np.int64)
     for _ in range(doublings):
         depths, ancestors = depths + depths[ancestors], ancestors[ancestors]
     return depths

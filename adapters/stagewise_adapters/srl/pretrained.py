@@ -10,7 +10,7 @@ from torch import Tensor
 from stagewise import InputError, Sentence
 from stagewise_adapters.neural.batching import layer_values
 from stagewise_adapters.neural.bert import Bert
-from stagewise_adapters.neural.training import Progress
+from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.neural.vectors import read_vectors, vector_rows
 from stagewise_adapters.neural.vocabulary import Vocabulary
 from stagewise_adapters.srl.hdf5 import read_contextual
@@ -38,7 +38,9 @@ class Pretrained:
     def start(self, train: Sequence[Sentence]) -> None:
         if self._settings.vectors:
             forms = set(layer_values(train, "forms"))
-            vectors = read_vectors(self._settings.vectors, forms, commonest=COMMONEST)
+            vectors = read_vectors(
+                self._settings.vectors, forms, commonest=COMMONEST, progress=self._progress
+            )
             self._words, self.table = Vocabulary(vectors.words), torch.from_numpy(vectors.table())
             self.sizes["vectors"] = self.table.size(1)
         if self._bert:
