@@ -4,8 +4,9 @@ In `write_treebank`'s data every sentence is "nN vN oN": a subject, a verb and a
 """
 
 import time
+from dataclasses import dataclass
 
-from stagewise import Document, NLPSystem, Sentence, Stage, to_conllu
+from stagewise import Document, NLPSystem, Sentence, Stage, setting, to_conllu
 from support.toy_systems import log
 
 TAGS = ("NOUN", "VERB", "PROPN")
@@ -92,3 +93,16 @@ class Untagged(Staged):
 
     def predict(self, stage, document):
         return document.map(lambda sentence: sentence.replace(xpos=TAGS))
+
+
+@dataclass(frozen=True)
+class ConstantSettings:
+    tag: str = setting("NOUN")
+
+
+class Constant(NLPSystem):
+    stages = {Stage.POS}
+    settings_classes = {Stage.POS: ConstantSettings}
+
+    def predict(self, stage, document):
+        return document.map(lambda s: s.replace(upos=[self.settings(stage).tag] * len(s)))

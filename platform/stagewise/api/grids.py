@@ -8,6 +8,7 @@ import pandas as pd
 from stagewise.analysis.grid import results
 from stagewise.analysis.grid.execution import Step, execute, survey
 from stagewise.analysis.grid.file import read_grid
+from stagewise.analysis.grid.overrides import with_overrides
 from stagewise.analysis.grid.tasks import TaskGraph
 from stagewise.errors import InputError
 from stagewise.storage.database import Database
@@ -22,6 +23,7 @@ def grid(
     dry_run: bool = False,
     variables: Mapping[str, str] | None = None,
     only: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
     threads: int | None = None,
     timeout: float | None = None,
     encoding: str | None = None,
@@ -29,12 +31,13 @@ def grid(
 ) -> pd.DataFrame:
     """Runs what the grid file lists and is not stored yet. Returns each step with its status.
 
+    `options` override the settings of every system that has them, as for a trial run.
     A step that fails raises nothing: see the `status` and `error` columns. Local workers are
     spawned processes, so a script must call this under `if __name__ == "__main__":`.
     """
     if workers is not None and scheduler is not None:
         raise InputError("give --workers for local workers or --scheduler for a cluster, not both")
-    jobs = read_grid(Path(file), variables, only)
+    jobs = with_overrides(read_grid(Path(file), variables, only), options or {})
     with Database.open(db, read_only=dry_run) as database:
         graph = TaskGraph(database, encoding)
         steps = survey(graph, jobs)
@@ -57,10 +60,11 @@ def grid_results(
     *,
     variables: Mapping[str, str] | None = None,
     only: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
     encoding: str | None = None,
     db: str | None = None,
 ) -> pd.DataFrame:
     """The stored scores that the grid file shows: a row for each job and cell. Runs nothing."""
-    jobs = read_grid(Path(file), variables, only)
+    jobs = with_overrides(read_grid(Path(file), variables, only), options or {})
     with Database.open(db, read_only=True) as database:
         return results.grid_results(TaskGraph(database, encoding), jobs)

@@ -32,6 +32,10 @@ def command(
     only: Annotated[
         list[str] | None, typer.Option("--only", metavar="TABLE", help="Only this table.")
     ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="For every system with that setting."),
+    ] = None,
     threads: Annotated[
         int | None, typer.Option(min=1, help="Threads a job. Default: a worker's share of cores.")
     ] = None,
@@ -44,6 +48,7 @@ def command(
     common: dict[str, Any] = {
         "variables": parse_pairs(variables or (), "--var NAME=VALUE"),
         "only": only or (),
+        "options": parse_pairs(settings or ()),
         "encoding": encoding,
         "db": db,
     }
@@ -78,8 +83,9 @@ def _print_tables(results: pd.DataFrame, output_format: Format) -> None:
     tables = []
     for name, table in results.groupby("table", sort=False):
         values: dict[tuple[str, ...], dict[str, list[float]]] = {}
+        named = "dataset" if table["dataset"].nunique() == table["data"].nunique() else "data"
         for row in table.to_dict("records"):
-            run = (f"{row['dataset']} ({row['split']})", row["system"], describe_input(row))
+            run = (f"{row[named]} ({row['split']})", row["system"], describe_input(row))
             values.setdefault(run, {}).setdefault(_cell_name(row), []).append(row["value"])
         cells = list(dict.fromkeys(cell for scores in values.values() for cell in scores))
         header = ["data", "system", "input", *cells]
@@ -89,7 +95,8 @@ def _print_tables(results: pd.DataFrame, output_format: Format) -> None:
             title, header, rows = f"{name}: {rows[0][0]}", header[1:], [row[1:] for row in rows]
         if len(cells) > max(3, len(rows)):
             header, *rows = map(list, zip(header, *rows, strict=True))
-        notes = ["± is the standard deviation over seeds."] * (table["seed"].nunique() > 1)
+        seeded = any(len(v) > 1 for scores in values.values() for v in scores.values())
+        notes = ["± is the standard deviation over seeds."] * seeded
         notes += ["n/a: not run yet, or undefined."] * bool(table["value"].isna().any())
         tables.append(Table(title, header, rows, notes))
     print_tables(tables, output_format)

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import functools
 import logging
-import os
-import shutil
-import subprocess
 import uuid
 import warnings
 from collections import Counter
@@ -25,6 +22,7 @@ from distributed import (
     get_worker,
 )
 
+from stagewise.analysis.gpus import local_gpus
 from stagewise.analysis.grid.tasks import Task
 from stagewise.contract import Dataset
 from stagewise.errors import StagewiseError, StagewiseWarning
@@ -115,7 +113,7 @@ def _client(workers: int, scheduler: str | None) -> Iterator[Any]:
 
 
 def _local_cluster(workers: int) -> Any:
-    gpus = _local_gpus()
+    gpus = local_gpus()
     scheduler = {"host": _LOOPBACK, "port": 0, "dashboard_address": f"{_LOOPBACK}:0"}
     specs = {}
     for number in range(workers):
@@ -135,18 +133,6 @@ def _local_cluster(workers: int) -> Any:
         scheduler={"cls": Scheduler, "options": scheduler | {"dashboard": False}},
         silence_logs=logging.ERROR,
     )
-
-
-def _local_gpus() -> list[str]:
-    if shutil.which("nvidia-smi") is None:
-        return []
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        return [
-            gpu for gpu in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if gpu not in ("", "-1")
-        ]
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    done = subprocess.run(query, capture_output=True, text=True)
-    return done.stdout.split() if done.returncode == 0 else []
 
 
 def _perform(task: Task, context: Context, *earlier: Outcome) -> Outcome:

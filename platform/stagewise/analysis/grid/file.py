@@ -120,6 +120,15 @@ def _anchored(value: Any, folder: Path) -> Any:
     return value
 
 
+def _anchored_system(system: str, folder: Path) -> str:
+    """The same for a system's file and the values in its brackets."""
+    return re.sub(
+        r"^(autodel:|)([^\[]+)|(=)([^,\[\]]+)",
+        lambda part: (part[3] or part[1]) + _anchored(part[4] or part[2], folder),
+        system,
+    )
+
+
 def _product(axes: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     lists = [value if isinstance(value, list) else [value] for value in axes.values()]
     for key, values in zip(axes, lists, strict=True):
@@ -142,10 +151,10 @@ def _jobs(table: str, block: Mapping[str, Any], folder: Path) -> list[Job]:
         check_table(choice, _AXES)
         check_table(sources, dict.fromkeys(sources, str))
         request = Request(
-            system=_anchored(choice["systems"], folder),
+            system=_anchored_system(choice["systems"], folder),
             stage=choice.get("stage"),
             start=choice.get("from"),
-            sources={stage: _anchored(source, folder) for stage, source in sources.items()},
+            sources={stage: _anchored_system(text, folder) for stage, text in sources.items()},
             jackknife=choice.get("jackknife"),
             preset=choice.get("preset", "default"),
             options={key: _anchored(value, folder) for key, value in options.items()},

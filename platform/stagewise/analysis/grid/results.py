@@ -6,49 +6,69 @@ from typing import Any
 import pandas as pd
 
 from stagewise.analysis.grid.file import Job, Shown
-from stagewise.analysis.grid.tasks import TaskGraph
-from stagewise.errors import StagewiseError, warn
+from stagewise.analysis.grid.tasks import TaskGraph, chain_identity
+from stagewise.errors import InputError, StagewiseError, warn
 from stagewise.rows import Cell
 from stagewise.running.chain import Chain
+from stagewise.running.process import WorkNeeded
+from stagewise.running.recording import Recorder
 from stagewise.scoring.evaluation import SCORING_VERSION
 from stagewise.scoring.metrics import metric_named
 from stagewise.storage.records import StoredRun
 
 COLUMNS = (
-    *("table", "dataset", "split", "system", "stage", "mode", "gold_inputs", "oracle", "seed"),
-    *("run_id", *Cell._fields, "relevance", "value"),
+    *("table", "data", "dataset", "split", "system", "stage", "mode", "gold_inputs", "oracle"),
+    *("seed", "run_id", *Cell._fields, "relevance", "value"),
 )
 
 
 def grid_results(graph: TaskGraph, jobs: Sequence[Job]) -> pd.DataFrame:
     """A row for each job and shown cell. `run_id` and `value` are missing if it has not run."""
-    rows: list[tuple[Any, ...]] = []
+    rows: dict[object, tuple[Any, ...]] = {}
     for job in jobs:
         try:
-            rows += _rows(graph, job)
+            found = dict(_rows(graph, job))
+            if not found:
+                raise InputError("it evaluates none of the metrics under `show`")
         except StagewiseError as error:
             warn(f"{job.table} has no results for {job.request.system}: {error}")
-    frame = pd.DataFrame(list(dict.fromkeys(rows)), columns=list(COLUMNS))
+        else:
+            rows |= found
+    frame = pd.DataFrame(list(rows.values()), columns=list(COLUMNS))
     return frame.astype({"value": float, "run_id": "Int64", "seed": "Int64"})
 
 
-def _rows(graph: TaskGraph, job: Job) -> Iterator[tuple[Any, ...]]:
+def _rows(graph: TaskGraph, job: Job) -> Iterator[tuple[object, tuple[Any, ...]]]:
+    """Each with a key, since a pipeline's first stage is the run of that stage alone over again."""
     planned, recorder = graph.plan(job), graph.recorder(job.data)
-    dataset, gold_hash = recorder.dataset_name, recorder.runner.gold_hash(job.split)
-    runs = graph.database.runs(dataset=dataset, split=job.split, gold_hash=gold_hash)
+    place = (job.table, job.data, recorder.dataset_name, job.split, planned.label)
     for chain in planned.chains:
-        run = next((r for r in reversed(runs) if _is_run_of(r, chain, planned.label)), None)
+        run = _stored_run(recorder, chain, job.split, planned.label)
         for shown in job.show or [Shown(Cell(stage.headline)) for stage in chain.evaluated]:
             stage = metric_named(shown.cell.metric).stage
             if stage not in chain.evaluated:
                 continue
-            gold_inputs = chain.gold_inputs(stage)
-            yield (
-                *(job.table, dataset, job.split, planned.label, stage.value, chain.mode(stage)),
-                *(",".join(gold_inputs), chain.is_oracle(stage), chain.seed),
-                *(run and run.run_id, *shown.cell, shown.relevance),
-                run and _value(graph, run, shown),
+            row = (
+                *(*place, stage.value, chain.mode(stage), ",".join(chain.gold_inputs(stage))),
+                *(chain.is_oracle(stage), chain.seed, run and run.run_id),
+                *(*shown.cell, shown.relevance, run and _value(graph, run, shown)),
             )
+            yield (place, chain_identity(chain.up_to(stage)), shown), row
+
+
+def _stored_run(recorder: Recorder, chain: Chain, split: str, label: str) -> StoredRun | None:
+    try:
+        return recorder.find(recorder.runner.resolve(chain), split, label)
+    except WorkNeeded:
+        gold_hash = recorder.runner.gold_hash(split)
+    runs = recorder.database.runs(dataset=recorder.dataset_name, split=split, gold_hash=gold_hash)
+    run = next((run for run in reversed(runs) if _is_run_of(run, chain, label)), None)
+    if run is not None:
+        warn(
+            f"the model for {label} is not here, so run {run.run_id} is matched by name alone. "
+            "It is out of date if the system or the training data has changed since"
+        )
+    return run
 
 
 def _is_run_of(run: StoredRun, chain: Chain, label: str) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from stagewise.analysis.gpus import can_use_gpu
 from stagewise.analysis.grid.file import Job
+from stagewise.errors import warn
 from stagewise.running import identity
 from stagewise.running.chain import Chain
 from stagewise.running.planning import Plan, plan
@@ -13,7 +15,6 @@ from stagewise.running.process import Resources, WorkNeeded
 from stagewise.running.recording import Recorder
 from stagewise.running.registry import load_dataset, load_system, members_of
 from stagewise.running.runner import Runner, learns_from
-from stagewise.running.spec import SystemSpec
 from stagewise.stages import Stage
 from stagewise.storage.database import Database
 
@@ -34,7 +35,7 @@ class Task:
     @property
     def can_use_gpu(self) -> bool:
         stages = self.chain.systems if self.kind == "run" else [self.chain.last]
-        return any(_uses_torch(self.chain.systems[stage], stage) for stage in stages)
+        return any(can_use_gpu(self.chain.systems[stage], stage) for stage in stages)
 
     def describe(self) -> str:
         if self.kind == "fold":
@@ -67,7 +68,14 @@ class TaskGraph:
         """One that looks things up, and never trains or predicts."""
         if data not in self._recorders:
             runner = Runner(load_dataset(data, encoding=self.encoding), Resources(dry_run=True))
-            self._recorders[data] = Recorder(runner, self.database)
+            recorder = Recorder(runner, self.database)
+            for other, known in self._recorders.items():
+                if known.dataset_name == recorder.dataset_name:
+                    warn(
+                        f"{other} and {data} are both stored as {known.dataset_name}. The grid's "
+                        "tables tell them apart, but for other commands rename the files of one"
+                    )
+            self._recorders[data] = recorder
         return self._recorders[data]
 
     def plan(self, job: Job) -> Plan:
@@ -80,7 +88,7 @@ class TaskGraph:
                 key for stage in chain.systems for key in self._models(job, chain.up_to(stage))
             ]
             task = Task("run", job.data, chain, planned.label, job.device, job.split, 0, (*needs,))
-            self._add(task, job.split, planned.label, repr(chain))
+            self._add(task, job.split, planned.label, chain_identity(chain))
 
     def stored(self, task: Task) -> int | bool:
         """A run's id if it is stored; for other tasks, whether they are done."""
@@ -117,7 +125,7 @@ class TaskGraph:
                 before = chain.up_to(upstream)
                 keys = self._models(job, before) + self._models(job, before, upstream_folds)
                 needs += keys
-                inputs[upstream] = [keys, repr(chain.sources[upstream]), chain.prunes(upstream)]
+                inputs[upstream] = [keys, _source_identity(chain, upstream), chain.prunes(upstream)]
             elif any(map(gold.has, upstream.layers)):
                 inputs[upstream] = [chain.sources.get(upstream), chain.prunes(upstream)]
         parts = (stage, identity.training_identity(spec, stage), inputs)
@@ -139,7 +147,16 @@ class TaskGraph:
         ]
 
 
-def _uses_torch(spec: SystemSpec, stage: Stage) -> bool:
-    needs = load_system(spec).needs
-    members = members_of(spec, stage)
-    return "torch" in needs or "stanza" in needs or any(_uses_torch(m, stage) for m in members)
+def chain_identity(chain: Chain) -> str:
+    """Equal for chains that do the same, however their settings are spelt. It needs no model."""
+    sources = {stage: _source_identity(chain, stage) for stage in chain.sources}
+    return identity.digest(sources, chain.jackknife, chain.autodel)
+
+
+def _source_identity(chain: Chain, stage: Stage) -> object:
+    spec = chain.systems.get(stage)
+    if spec is None:
+        return chain.sources[stage]
+    system = load_system(spec)
+    settings = identity.settings_identity(system, stage, training=False)
+    return [identity.code_identity(spec, system), settings, spec.preset, spec.seed, spec.model]

@@ -1,0 +1,98 @@
+"""What a grid plans and looks up, which needs no workers."""
+
+import shutil
+
+import pytest
+
+import stagewise
+from stagewise import InputError
+from stagewise.analysis.grid.file import read_grid
+from support.staged_systems import write_treebank
+
+MEMORISER = "support.toy_systems:Memoriser"
+
+pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Grids over two treebanks that differ only in their training data."""
+    for name, size in (("small", 5), ("large", 20)):
+        folder = write_treebank(tmp_path / name)
+        train = stagewise.read_document(folder / "dev.conllu")[:size]
+        (folder / "train.conllu").write_text(stagewise.to_conllu(train))
+        for path in list(folder.iterdir()):
+            path.rename(path.with_name(f"toy-{path.name}"))
+
+    def write(text):
+        path = tmp_path / "grid.toml"
+        path.write_text(text)
+        return path
+
+    return write
+
+
+def test_results_are_those_of_each_jobs_own_model(write, tmp_path, cli, home):
+    path = write(f'data = ["small", "large"]\nsystems = "{MEMORISER}"\nstage = "pos"')
+    small = stagewise.run(tmp_path / "small", MEMORISER, "pos")["f1"][0]
+    large = stagewise.run(tmp_path / "large", MEMORISER, "pos")["f1"][0]
+    assert small < large
+    assert list(stagewise.grid_results(path)["value"]) == pytest.approx([small, large])
+    done = cli("grid", path, "--results")
+    assert "both stored as toy" in done.stderr and "±" not in done.stdout
+    assert any("small" in line and f"{small:.2f}" in line for line in done.stdout.splitlines())
+
+    shutil.rmtree(home / "models")
+    assert "matched by name alone" in cli("grid", path, "--results").stderr
+
+
+def test_the_score_of_an_adapter_that_has_changed_is_not_shown(write, tmp_path):
+    adapter = tmp_path / "mine.py"
+    path = write('data = "small"\nsystems = "mine.py:Mine"\nstage = "pos"')
+    adapter.write_text("from support.staged_systems import *\nclass Mine(Perfect): pass")
+    stagewise.run(tmp_path / "small", f"{adapter}:Mine", "pos")
+    assert list(stagewise.grid_results(path)["value"]) == [100]
+    adapter.write_text("from support.staged_systems import *\nclass Mine(Blunt): pass")
+    assert stagewise.grid_results(path)["value"].isna().all()
+
+
+def test_a_pipelines_first_stage_is_not_counted_as_a_second_seed(write):
+    path = write('data = "small"\nsystems = "support.staged_systems:Sharp"')
+    results = stagewise.grid_results(path)
+    assert list(results["stage"]) == ["pos", "dependency", "dependency"]
+
+
+def test_two_spellings_of_a_job_are_one_step(write):
+    systems = f'["{MEMORISER}", "{MEMORISER}[min_count=1]"]'
+    steps = stagewise.grid(
+        write(f'data = "small"\nstage = "pos"\nsystems = {systems}'), dry_run=True
+    )
+    assert list(steps["step"]) == ["train", "run"]
+
+
+def test_set_reaches_every_system_that_has_the_setting(write):
+    path = write(f"""
+        data = "small"
+        systems = "support.staged_systems:Sharp"
+        stage = "dependency"
+        with.pos = "{MEMORISER}[min_count=9,preset=quick]"
+    """)
+    steps = stagewise.grid(path, options={"min_count": 3}, dry_run=True)
+    tagger = "Memoriser[min_count=3,preset=quick]"
+    assert list(steps["system"]) == [tagger, f"Sharp[pos={tagger}]"]
+    with pytest.raises(InputError, match="Did you mean 'min_count'"):
+        stagewise.grid(path, options={"mincount": 3}, dry_run=True)
+
+
+def test_paths_in_brackets_are_relative_to_the_file(write, tmp_path):
+    for name in ("words.vec", "mine.py"):
+        (tmp_path / name).touch()
+    path = write("""
+        data = "small"
+        systems = "srl[vectors=words.vec,learning_rate=0.5]"
+        with.dependency = "autodel:mine.py:Parser[vectors=words.vec]"
+    """)
+    request = read_grid(path)[0].request
+    assert request.system == f"srl[vectors={tmp_path}/words.vec,learning_rate=0.5]"
+    parser = f"autodel:{tmp_path}/mine.py:Parser[vectors={tmp_path}/words.vec]"
+    assert request.sources == {"dependency": parser}
