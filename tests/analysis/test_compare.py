@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import stagewise
-from stagewise import Document, InputError, read_document, to_conllu
+from stagewise import Document, InputError, Sentence, read_document, to_conllu
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
 
@@ -106,3 +106,39 @@ def test_seeds_of_one_system_are_one_row(cli, sample):
     systems = stagewise.compare(sample, show="systems")
     assert systems[["system", "seeds", "spread"]].to_numpy().tolist() == [["LeftBranching", 2, 0]]
     assert "means over seeds" in cli("compare", sample).stdout
+
+
+def test_a_namesake_from_another_data_set_does_not_take_a_systems_place(sample, spoilt):
+    stagewise.import_predictions(sample, spoilt("a", 0), name="parser")
+    stagewise.import_predictions(sample, spoilt("b", 40), name="parser", dataset="half")
+    systems = stagewise.compare(sample, show="systems")
+    assert list(systems["system"]) == ["parser", "parser@half"] and systems["f1"][0] == 100
+
+
+def test_other_settings_under_the_same_name_are_not_averaged_as_a_seed(cli, sample):
+    system = "support.staged_systems:Constant"
+    for seed, tag in ((1, "VERB"), (2, "NOUN")):
+        last = stagewise.run(sample, system, seed=seed, options={"tag": tag}, name="mine")
+    done = cli("compare", sample, "--show", "systems", "--format", "json")
+    (row,) = json.loads(done.stdout)
+    assert (row["seeds"], row["f1"]) == (1, pytest.approx(last["f1"][0]))
+    assert "run 1 is not counted as a seed of mine" in done.stderr
+    assert "only one system" in cli("compare", sample, "--format", "json").stderr
+
+
+def test_taggers_are_ranked_by_xpos_where_there_is_no_upos(gold_file, tmp_path):
+    path = tmp_path / "test.conllu"
+    gold = read_document(gold_file).map(lambda s: Sentence(s.forms, xpos=s.upos))
+    path.write_text(to_conllu(gold))
+    for name in "ab":
+        stagewise.import_predictions(path, path, name=name, start="pos")
+    assert list(stagewise.compare(path)["metric"]) == ["XPOS"]
+
+
+def test_a_missing_file_or_a_long_name_gets_the_true_cause(cli, gold_file, sample, spoilt):
+    done = cli("compare", gold_file, "absent.conllu")
+    assert done.returncode == 2 and "absent.conllu" in done.stderr and "system" not in done.stderr
+    assert "no runs are stored" in cli("compare", sample, "udpipe").stderr
+    name = f"hybrid[{'x' * 300}]"
+    stagewise.import_predictions(sample, spoilt("a", 1), name=name)
+    assert cli("compare", sample, name).returncode == 0

@@ -1,6 +1,7 @@
 """Finds the stored runs that a DATA argument means."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stagewise.running.registry import DataLike, load_dataset
@@ -42,6 +43,17 @@ def find_stored_data(
     return StoredData(
         name,
         gold_hash,
-        database.runs(dataset=dataset, split=split, gold_hash=gold_hash),
+        _told_apart(database.runs(dataset=dataset, split=split, gold_hash=gold_hash), name),
         [run for run in named if run.info.gold_hash != gold_hash],
     )
+
+
+def _told_apart(runs: list[StoredRun], dataset: str) -> list[StoredRun]:
+    """Data sets may share a test split but not their training data, so namesakes get a suffix."""
+    homes = Counter(system for system, _ in {(run.info.system, run.info.dataset) for run in runs})
+    return [
+        replace(run, info=replace(run.info, system=f"{run.info.system}@{run.info.dataset}"))
+        if homes[run.info.system] > 1 and run.info.dataset != dataset
+        else run
+        for run in runs
+    ]

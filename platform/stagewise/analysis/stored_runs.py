@@ -1,12 +1,12 @@
 """Which stored runs may be ranked together, and their evaluations from the database alone."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from stagewise.document import Document
-from stagewise.errors import StagewiseWarning
+from stagewise.errors import StagewiseWarning, warn
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.stages import Stage
 from stagewise.storage.records import StageInfo, StoredRun
@@ -54,9 +54,27 @@ def comparable_results(runs: Iterable[StoredRun]) -> dict[Condition, dict[str, l
             seeds[run.info.seed] = result
     ordered = sorted(latest, key=lambda c: (c.stage.position, -len(c.gold_inputs)))
     return {
-        condition: {system: list(seeds.values()) for system, seeds in latest[condition].items()}
+        condition: {name: _alike(seeds.values()) for name, seeds in latest[condition].items()}
         for condition in ordered
     }
+
+
+def _alike(seeds: Collection[Result]) -> list[Result]:
+    """Those that differ from the latest in their seed alone: a name may have been reused."""
+
+    def setup(result: Result) -> object:
+        info, recipe = result.run.info, result.info.recipe or {}
+        adapter = str(recipe.get("system")).rpartition(":")[2]
+        return result.info.options, adapter, info.versions.get(f"{adapter} adapter")
+
+    latest = max(seeds, key=lambda result: result.run.run_id)
+    for result in seeds:
+        if setup(result) != setup(latest):
+            warn(
+                f"run {result.run.run_id} is not counted as a seed of {latest.run.info.system}: "
+                f"its settings or its version differ from those of run {latest.run.run_id}"
+            )
+    return [result for result in seeds if setup(result) == setup(latest)]
 
 
 class StoredEvaluations:

@@ -1,5 +1,7 @@
 """`compare` from Python."""
 
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +15,7 @@ from stagewise.analysis.compare.contests import (
 )
 from stagewise.analysis.sentence_counts import check_relevance
 from stagewise.analysis.statistics import RESAMPLES
-from stagewise.errors import InputError, unknown_name
+from stagewise.errors import InputError, unknown_name, warn
 from stagewise.rows import Cell
 from stagewise.scoring.metrics import check_name
 from stagewise.stages import Stage
@@ -47,7 +49,15 @@ def compare(
 def table_rows(comparison: Comparison, show: str) -> list[Row]:
     if show not in TABLES:
         raise unknown_name("table", show, TABLES)
-    return [row for ranking in comparison.rankings for row in getattr(comparison, show)(ranking)]
+    rows = [row for ranking in comparison.rankings for row in getattr(comparison, show)(ranking)]
+    if not rows:
+        warn_of_no_rows(comparison, show)
+    return rows
+
+
+def warn_of_no_rows(comparison: Comparison, show: str) -> None:
+    is_alone = show != "confusions" and not comparison.test_count
+    warn(f"there are no {show}" + ": only one system has a score. Try --show systems" * is_alone)
 
 
 def build_comparison(
@@ -75,7 +85,7 @@ def build_comparison(
         check_name(kind, name)
     check_relevance(relevance)
     is_file = isinstance(data, str | Path) and Path(data).is_file()
-    if is_file and any(Path(system).is_file() for system in systems):
+    if is_file and any(map(_names_a_file, systems)):
         files = [Path(system) for system in systems]
         contests = [
             file_contest(
@@ -90,6 +100,12 @@ def build_comparison(
         names = [str(system) for system in systems]
         contests = _stored(data, names, metrics, split, start, dataset, encoding, db)
     return Comparison(contests, Cell("", base, by, labels), relevance, resamples, seed)
+
+
+def _names_a_file(system: str | Path) -> bool:
+    """Also a file that is missing, so that the error says so."""
+    is_file = os.path.isfile(system)  # noqa: PTH113 - pathlib raises on a hybrid's long name
+    return is_file or bool(re.search(r"\.conll\w*(\.gz)?$", str(system)))
 
 
 def _stored(
@@ -109,7 +125,7 @@ def _stored(
         found = find_stored_data(database, data, split, dataset=dataset, encoding=encoding)
         title = f"{found.name} ({split})"
         for name in names:
-            if Path(name).is_file() and all(run.info.system != name for run in found.runs):
+            if _names_a_file(name) and all(run.info.system != name for run in found.runs):
                 raise InputError(f"to compare files such as {name}, give the gold file first")
         explain_left_out(found.runs, found.on_other_gold, names, title)
         first = Stage.named(start) if start else None

@@ -5,7 +5,7 @@ import typer
 from stagewise.analysis.compare.comparison import Comparison, Ranking, Row
 from stagewise.analysis.compare.gaps import SMALL_BUCKET
 from stagewise.analysis.statistics import RESAMPLES
-from stagewise.api.comparing import TABLES, build_comparison, table_rows
+from stagewise.api.comparing import TABLES, build_comparison, table_rows, warn_of_no_rows
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_rows, print_tables
 from stagewise.errors import unknown_name
@@ -78,6 +78,8 @@ def command(
         if made:
             made[0].notes.append(comparison.signature(ranking))
         tables += made
+    if not tables:
+        warn_of_no_rows(comparison, str(show))
     print_tables(tables, output_format)
 
 
@@ -137,8 +139,7 @@ def _leaders(ranking: Ranking) -> list[str]:
         rows = (run.rows(metrics=[cell.metric], labels=[cell.labels])[0] for run in runs)
         return sum(row.f1 or 0 for row in rows) / len(runs)
 
-    names = dict.fromkeys(estimate.system for estimate in ranking.statistics.estimates)
-    return sorted(names, key=f1, reverse=True)[:2]
+    return sorted(ranking.systems, key=f1, reverse=True)[:2]
 
 
 def _gaps(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
@@ -169,12 +170,12 @@ def _confusions(comparison: Comparison, ranking: Ranking, in_full: bool) -> Tabl
     for row in comparison.confusions(ranking):
         counts.setdefault((row["gold"], row["predicted"]), {})[row["system"]] = row["count"]
     commonest = sorted(counts, key=lambda pair: -sum(counts[pair].values()))
-    systems = list(ranking.contest.systems)
+    systems = ranking.systems
     return Table(
         "Commonest confusions",
         ["gold", "predicted", *systems],
         [
-            [*pair, *(f"{round(counts[pair].get(system, 0), 1):g}" for system in systems)]
+            [*pair, *(f"{round(counts[pair].get(system, 0), 1):.10g}" for system in systems)]
             for pair in commonest[: None if in_full else _TOP]
         ],
     )

@@ -25,6 +25,11 @@ class Ranking:
     cell: Cell
     statistics: Statistics
 
+    @property
+    def systems(self) -> list[str]:
+        """Those of the contest that have a score."""
+        return list(dict.fromkeys(estimate.system for estimate in self.statistics.estimates))
+
     def cell_columns(self, bucket: str) -> Row:
         return self.cell._replace(bucket=bucket)._asdict()
 
@@ -131,8 +136,8 @@ class Comparison:
         return [
             {"system": name, "metric": ranking.cell.metric, "gold": gold, "predicted": wrong}
             | {"count": count, **ranking.condition_columns()}
-            for name, runs in ranking.contest.systems.items()
-            for gold, wrong, count in gaps.confusions(runs, ranking.cell)
+            for name in ranking.systems
+            for gold, wrong, count in gaps.confusions(ranking.contest.systems[name], ranking.cell)
         ]
 
     def signature(self, ranking: Ranking) -> str:

@@ -1,6 +1,7 @@
 """Gathers the systems that can be ranked together, from plain files or stored runs."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -103,18 +104,19 @@ def stored_contests(
             continue
         if condition not in ranked:
             if lone := [name for name in systems if not any(name in s for s in ranked.values())]:
-                warn(f"{', '.join(lone)} is not ranked: only it had {condition.inputs} as input")
+                warn(f"{lone[0]} is not ranked: only it had {condition.inputs} as input")
             continue
         asked = [metric for metric in metrics if metric_named(metric).stage is condition.stage]
-        contests.append(
-            Contest(
-                f"{title}, from {condition.inputs}",
-                asked or [condition.stage.headline],
-                {name: [evaluations.of(r.run) for r in seeds] for name, seeds in systems.items()},
-                condition,
-            )
-        )
+        scored = {name: [evaluations.of(r.run) for r in seeds] for name, seeds in systems.items()}
+        asked = asked or [_default_metric(condition.stage, itertools.chain(*scored.values()))]
+        contests.append(Contest(f"{title}, from {condition.inputs}", asked, scored, condition))
     return contests
+
+
+def _default_metric(stage: Stage, evaluations: Iterable[Evaluation]) -> str:
+    """The headline, unless no system has it: CoNLL-2009 has XPOS and no UPOS."""
+    found = [m for e in evaluations for m in e.metrics if metric_named(m).stage is stage]
+    return found[0] if found and stage.headline not in found else stage.headline
 
 
 def explain_left_out(
@@ -128,6 +130,8 @@ def explain_left_out(
     elsewhere = {
         run.info.system: run.info.gold_hash for run in others if run.info.system not in here
     }
+    if not runs and not elsewhere:
+        raise InputError(f"no runs are stored for {title}. Make some with `stagewise run`")
     reason = "was run on different gold data (hash {}), so it cannot be ranked with the others"
     for name in names:
         if name in elsewhere:
@@ -141,7 +145,7 @@ def explain_left_out(
     for name in sorted(_oracles(runs)) if not names else ():
         warn(f"{name} is an oracle run, in which gold helped, so its later stages are not ranked")
     if not runs:
-        raise InputError(f"no runs are stored for {title}. Make some with `stagewise run`")
+        raise InputError(f"every run stored for {title} is on other gold data. Run them again")
 
 
 def _oracles(runs: Sequence[StoredRun]) -> set[str]:

@@ -16,7 +16,7 @@ SMALL_BUCKET = 30
 
 _FACTORS = {
     Stage.TOKENIZATION: ("sentence_length",),
-    Stage.POS: ("upos", "xpos"),
+    Stage.POS: ("upos", "xpos", "sentence_length"),
     Stage.LEMMA: ("upos", "xpos", "sentence_length"),
     Stage.DEPENDENCY: ("deprel", "sentence_length"),
     Stage.PREDICATE: ("upos", "xpos", "sentence_length"),
