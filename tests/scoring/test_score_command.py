@@ -91,3 +91,25 @@ def test_scoring_loads_no_database_code(pair):
     output = subprocess.check_output([sys.executable, "-c", script, "score", *pair], text=True)
     assert "stagewise.scoring" in output.split()
     assert not {"pandas", "sqlalchemy", "stagewise.storage"} & set(output.split())
+
+
+def test_a_file_scored_against_itself_is_warned_of_once(cli, shared):
+    gold = shared / "cases/empty-node/gold.conllu"
+    assert cli("score", gold, gold).stderr.count("gold.conllu:4") == 1
+
+
+@pytest.mark.parametrize(
+    ("head", "phead", "warns"), [(2, 0, True), ("_", 0, True), (0, 0, False), (2, 2, False)]
+)
+def test_trees_in_the_automatic_columns_draw_a_warning(cli, tmp_path, head, phead, warns):
+    def write(name, head, phead):
+        root = "_" if head == "_" else 0
+        rows = [
+            f"1 Otters otter otter NNS NNS _ _ {head} {phead} SBJ SBJ _ _ A0",
+            f"2 swim swim swim VBP VBP _ _ {root} 0 ROOT ROOT Y swim.01 _",
+        ]
+        (tmp_path / name).write_text("\n".join(rows).replace(" ", "\t") + "\n\n")
+        return tmp_path / name
+
+    done = cli("score", write("gold.txt", 2, 2), write("system.txt", head, phead))
+    assert (done.returncode, "PHEAD" in done.stderr) == (0, warns)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from stagewise.document import Document
 from stagewise.errors import InputError, warn
 from stagewise.scoring.arrays import Indices, Mask
 from stagewise.scoring.labels import UD_V1_RELATIONS, main_label
@@ -34,11 +35,23 @@ def check(units: Units, metrics: Collection[str]) -> None:
         _check_version(units)
     if "ELAS" in metrics:
         _check_graphs(units)
+    if "senses" in units.gold.columns.layers:  # so that plain CoNLL-U stays in columns
+        _check_automatic_columns(units.gold, units.system)
+
+
+def check_gold_trees(document: Document) -> None:
+    """For gold that no reader has checked, before anything is trained on it."""
+    if document.has("heads"):
+        _refuse_broken(Side("gold", document))
+
+
+def _refuse_broken(gold: Side) -> None:
+    if faults := _tree_faults(gold, several_roots=True):
+        raise InputError("\n  ".join(["the gold trees are broken", *faults]))
 
 
 def _check_trees(gold: Side, system: Side) -> None:
-    if faults := _tree_faults(gold, several_roots=True):
-        raise InputError("\n  ".join(["the gold trees are broken", *faults]))
+    _refuse_broken(gold)
     # Several roots are normal in some data, such as CoNLL-2009.
     if faults := _tree_faults(system, several_roots=len(_extra_roots(gold)) > 0):
         heading = "the system's trees are not well formed; each word is scored by its own head"
@@ -137,7 +150,22 @@ def _check_graphs(units: Units) -> None:
             "ELAS and EULAS leave out the edges of empty nodes, as the official scorer does; "
             "collapse the empty nodes to score them"
         )
-        warn("\n  ".join([heading, *skipped]))
+        warn("\n  ".join([heading, *dict.fromkeys(skipped)]))
+
+
+def _check_automatic_columns(gold: Side, system: Side) -> None:
+    """Some CoNLL-2009 parsers write their trees to PHEAD, and leave HEAD blank or gold."""
+
+    def heads(side: Side) -> tuple[list[object], list[object]]:
+        sentences = side.document
+        return [s.heads for s in sentences], [s.automatic and s.automatic.heads for s in sentences]
+
+    (answers, given), (scored, written) = heads(gold), heads(system)
+    if any(written) and written not in (given, scored) and (scored == answers or not any(scored)):
+        warn(
+            f"{system.place(0)}: the system's trees seem to be in PHEAD and PDEPREL, but HEAD and "
+            "DEPREL are scored, as by the official scorer. Copy them there"
+        )
 
 
 def _some(names: Sequence[str], shown: int = 8) -> str:
