@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -122,6 +123,78 @@ def test_without_dev_it_refuses_to_choose_on_test(data):
     (data / "dev.conllu").unlink()
     with pytest.raises(InputError, match="no dev split"):
         stagewise.recommend(data)
+
+
+def test_a_speed_on_other_threads_is_measured_again_or_not_compared(data):
+    stagewise.run(data, named("Sharp"), "pos", split="dev", threads=1)
+    stagewise.run(data, named("Blunt"), "pos", split="dev", threads=2)
+    assert "thread counts" in stagewise.recommend(data, no_run=True).notes[0]
+    (data / "test.conllu").unlink()
+    result = stagewise.recommend(data, metric="UPOS", threads=2)
+    assert [row["threads"] for row in result.stages] == [2, 2]
+
+
+def test_a_tolerance_does_not_weaken_the_best_single_system(data):
+    result = stagewise.recommend(data, systems=named("Slow", "Sharp"), metric="UPOS", tolerance=20)
+    winner, single, gain = result.confirmation
+    assert (winner["name"], single["name"]) == ("Sharp", "Slow") and gain["score"] < 0
+    assert "with gold input before pos" in result.verdict
+
+
+@pytest.mark.parametrize("twin", ["Sharp[seed=2]", "Sharp[preset=quick]"])
+def test_seeds_and_copies_of_one_system_do_not_fill_the_shortlist(data, twin):
+    (data / "test.conllu").unlink()
+    result = stagewise.recommend(data, systems=named("Sharp", twin, "Blunt"))
+    assert result.pipeline["pos"] == "Blunt"
+
+
+def test_systems_with_the_same_class_name_both_compete(data, tmp_path):
+    files = {tmp_path / "old.py": "Blunt", tmp_path / "new.py": "Perfect"}
+    for path, parent in files.items():
+        path.write_text(f"from support.staged_systems import *\nclass Mine({parent}): pass")
+    (data / "test.conllu").unlink()
+    for systems in ([f"{path}:Mine" for path in files], None):
+        result = stagewise.recommend(data, systems=systems, metric="UPOS")
+        assert len(result.stages) == 2 and result.name.endswith("new.py:Mine")
+
+
+def test_a_replaced_model_does_not_compete_and_a_lost_one_is_trained_again(data, home):
+    gold = stagewise.read_document(data / "dev.conllu")
+    (data / "test.conllu").unlink()
+    for train in (gold[:5], gold):
+        (data / "train.conllu").write_text(stagewise.to_conllu(train))
+        stagewise.run(data, "support.toy_systems:Memoriser", "pos", split="dev")
+    for _ in range(2):
+        result = stagewise.recommend(data, metric="UPOS", start="pos")
+        assert [(row["system"], row["score"]) for row in result.stages] == [("Memoriser", 100)]
+        shutil.rmtree(home / "models")
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({"by": "deprel", "bucket": "nsubjj"}, "Did you mean 'nsubj'"),
+        ({"metric": "Arguments"}, "none of the systems has a srl stage"),
+        ({"metric": "ELAS"}, "there is no ELAS score"),
+        ({"metric": "UPOS", "start": "dependency"}, "--from dependency comes after pos"),
+        ({"by": "frequency", "bucket": "0"}, "training split"),
+    ],
+)
+def test_an_impossible_objective_is_refused_before_any_work(data, toy_log, choices, message):
+    with pytest.raises(InputError, match=message):
+        stagewise.recommend(data, systems=named("Sharp"), **choices)
+    assert toy_log() == []
+
+
+def test_a_users_own_pipeline_file_is_replaced_only_on_request(data, cli, tmp_path, monkeypatch):
+    stagewise.run(data, named("Sharp"), "pos", split="dev")
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "pipeline.toml"
+    path.write_text("# mine")
+    assert cli("recommend", data, "--no-run").returncode == 2 and path.read_text() == "# mine"
+    assert cli("recommend", data, "--no-run", "-o", path).returncode == 0
+    done = cli("recommend", data, "--no-run", "--systems", named("Sharp", "Blunt"))
+    assert done.returncode == 0 and "Blunt is left out" in done.stderr
 
 
 def test_a_pipeline_that_ends_in_semantic_roles(sample, tmp_path):

@@ -4,14 +4,10 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from stagewise.analysis.recommend.candidates import (
-    Candidate,
-    Entrant,
-    named_entrants,
-    stored_entrants,
-)
+from stagewise.analysis.recommend.candidates import Candidate
 from stagewise.analysis.recommend.choice import choose
 from stagewise.analysis.recommend.confirmation import confirm
+from stagewise.analysis.recommend.entrants import Entrant, named_entrants, stored_entrants
 from stagewise.analysis.recommend.objective import Objective
 from stagewise.analysis.recommend.recommendation import Recommendation
 from stagewise.analysis.recommend.unconfirmed import best_per_stage
@@ -29,6 +25,8 @@ from stagewise.running.runner import Runner
 from stagewise.running.spec import SystemLike, SystemSpec, split_systems
 from stagewise.stages import Stage
 from stagewise.storage.database import Database
+
+_HEADING = "Recommended for"
 
 
 def recommend(
@@ -76,9 +74,9 @@ def recommend(
         if no_run:
             dev = find_stored_data(database, data, "dev", dataset=dataset, encoding=encoding)
             stored = {run.info.system for run in dev.runs}
-            names = [
-                str(s) if s in stored else named_entrants([s], preset, seed)[0].name for s in listed
-            ]
+            names = [str(s) for s in listed if s in stored]
+            others = named_entrants([s for s in listed if s not in stored], preset, seed)
+            names += [entrant.name for entrant in others]
             runs = [run for run in dev.runs if run.info.system in (names or stored)]
             objective = objective_among([info.stage for run in runs for info in run.info.stages])
             result, parts = best_per_stage(database, dev, objective, first, names)
@@ -137,8 +135,14 @@ def _stored_specs(parts: Sequence[Candidate]) -> dict[Stage, SystemSpec] | None:
     return specs
 
 
+def is_own_file(path: Path) -> bool:
+    """Whether a recommendation wrote the file."""
+    with path.open("rb") as file:
+        return file.readline(100).startswith(f"# {_HEADING}".encode())
+
+
 def _write(path: Path, result: Recommendation, specs: dict[Stage, SystemSpec]) -> None:
-    summary = f"Recommended for {result.objective} on {result.dataset}. {result.verdict}"
+    summary = f"{_HEADING} {result.objective} on {result.dataset}. {result.verdict}"
     comments = [
         *textwrap.wrap(summary, 96),
         "Models are found beside this file or in STAGEWISE_HOME.",

@@ -6,9 +6,12 @@ from typing import Annotated
 import typer
 
 from stagewise.analysis.recommend.recommendation import Recommendation, Row
-from stagewise.api.recommending import recommend
+from stagewise.api.recommending import is_own_file, recommend
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_frame, print_tables
+from stagewise.errors import InputError
+
+_DEFAULT = Path("pipeline.toml")
 
 
 def command(
@@ -17,9 +20,9 @@ def command(
         str | None,
         typer.Option(metavar="A,B,C", help="Default: those already evaluated on this data."),
     ] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
-        "pipeline.toml"
-    ),
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help=f"The file to write. Default: {_DEFAULT}.")
+    ] = None,
     metric: Annotated[
         str | None, typer.Option(help="What to maximise. Default: the last stage's headline.")
     ] = None,
@@ -50,10 +53,15 @@ def command(
     output_format: shared.OutputFormat = Format.TABLE,
 ) -> None:
     """Choose a hybrid pipeline on dev, confirm it on test, and write it to a file."""
+    if output is None and _DEFAULT.is_file() and not is_own_file(_DEFAULT):
+        raise InputError(
+            f"{_DEFAULT} exists, and `recommend` did not write it. "
+            f"Name another file with -o, or pass -o {_DEFAULT} to replace it"
+        )
     result = recommend(
         data,
         systems=systems,
-        output=output,
+        output=output or _DEFAULT,
         metric=metric,
         base=base,
         by=by,

@@ -1,6 +1,5 @@
 """`grid --set`: settings for a trial run, given to every system of the grid that has them."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from stagewise.running.identity import bracketed
 from stagewise.running.planning import Request
 from stagewise.running.registry import system_class
 from stagewise.running.spec import SystemLike, SystemSpec
+from stagewise.settings import setting_names
 
 
 def with_overrides(jobs: Sequence[Job], options: Mapping[str, object]) -> list[Job]:
@@ -32,8 +32,8 @@ def _settings(system: SystemLike) -> set[str]:
     return {
         key
         for stage, settings in kind.settings_classes.items()
-        for field in dataclasses.fields(settings)
-        for key in (field.name, f"{stage}.{field.name}")
+        for name in setting_names(settings)
+        for key in (name, f"{stage}.{name}")
     }
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from stagewise.analysis.recommend.candidates import Candidate, Entrant, run_candidates
+from stagewise.analysis.recommend.candidates import Candidate, run_candidates
+from stagewise.analysis.recommend.entrants import Entrant
 from stagewise.analysis.recommend.fit import Fit
 from stagewise.analysis.recommend.objective import Objective
-from stagewise.errors import InputError, StagewiseError, StagewiseWarning
+from stagewise.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
 from stagewise.running.chain import Chain
 from stagewise.running.layers import has_stage
 from stagewise.running.progress import say
@@ -71,6 +72,7 @@ def choose(
 ) -> Choice:
     gold = recorder.runner.gold("dev")
     stages = [s for s in (*objective.stage.upstream, objective.stage) if has_stage(gold, s)]
+    _check_aim(recorder, entrants, objective, start)
     found = {
         stage: list(run_candidates(recorder, entrants, stage, objective))
         for stage in stages
@@ -85,7 +87,10 @@ def choose(
     fit = Fit(recorder.database, gold, [c for options in candidates.values() for c in options])
     singles = list(_single_systems(candidates))
     proposals = [*singles, *itertools.product(*_shortlists(candidates, objective, shortlist))]
-    distinct = {tuple(part.run.run_id for part in parts): parts for parts in proposals}
+    # Single systems come first, so that one is never passed off as a hybrid of its own parts.
+    distinct: dict[tuple[str, ...], Parts] = {}
+    for parts in proposals:
+        distinct.setdefault(tuple(part.key for part in parts), parts)
     trials, rejected = [], []
     for number, parts in enumerate(distinct.values(), 1):
         chain = Chain.starting_at(first, {part.stage: part.spec for part in parts if part.spec})
@@ -106,8 +111,32 @@ def choose(
         raise InputError(_nothing_works(trials, rejected))
     # The baseline meets the floor too, if any single system does.
     alone = [t for t in eligible if t.is_single] or [t for t in trials if t.is_single]
-    single = objective.best(alone) if alone else None
+    # A tolerance would make it the fastest of the nearly best, which flatters the gain.
+    single = replace(objective, tolerance=0).best(alone) if alone else None
     return Choice(candidates, trials, rejected, objective.best(eligible), single)
+
+
+def _check_aim(
+    recorder: Recorder, entrants: Sequence[Entrant], objective: Objective, start: Stage | None
+) -> None:
+    """Refuses what cannot work before the earlier stages train, which may take hours."""
+    gold, (metric, base, factor, labels, bucket) = recorder.runner.gold("dev"), objective.cell
+    objective.check_start(start)
+    for stage in (objective.stage, start or objective.stage):
+        if not any(stage in entrant.stages for entrant in entrants):
+            names = ", ".join(entrant.name for entrant in entrants)
+            raise InputError(f"none of the systems has a {stage} stage: {names}")
+        if not has_stage(gold, stage):
+            raise InputError(f"the dev split has no gold for {stage}")
+    with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+        perfect = Evaluation(gold, gold, frequencies=recorder.training_counts())
+    if metric not in perfect.metrics:
+        raise InputError(perfect.why_absent(metric))
+    rows = perfect.rows(metrics=[metric], bases=[base], factors=[factor], labels=[labels])
+    if not rows:
+        raise InputError(f"the data lacks a layer or a training split that {objective.name} needs")
+    if bucket not in (buckets := [row.bucket for row in rows]):
+        raise unknown_name(f"{factor} bucket on dev", bucket, buckets)
 
 
 def dev_score(recorder: Recorder, chain: Chain, objective: Objective) -> float:
@@ -141,7 +170,12 @@ def _shortlists(
         # A chain is slower than each of its parts.
         usable = [c for c in options if objective.is_fast_enough(c)] or list(options)
         ranked = sorted(usable, key=lambda c: (-round(c.score, 9), -(c.words_per_second or 0)))
-        kept = ranked[: size if _matters(stage, candidates, objective) else 1]
+        # Seeds of the best system, or variants that share its model, would crowd the others out.
+        unlike: list[Candidate] = []
+        for option in ranked:
+            if all(option.name != other.name and option.key != other.key for other in unlike):
+                unlike.append(option)
+        kept = unlike[: size if _matters(stage, candidates, objective) else 1]
         fastest = max(usable, key=lambda c: c.words_per_second or 0)
         if (objective.min_speed or objective.tolerance) and fastest not in kept:
             kept.append(fastest)

@@ -123,8 +123,12 @@ def _verdict(choice: Choice, objective: Objective, tested: Sequence[Row]) -> str
     if "winner" not in rows:
         return "Chosen on dev, and unconfirmed: there is no test score."
     scored = f"{rows['winner']['score']:.2f} {objective.name} on test"
+    if (start := choice.winner.chain.starts_at) is not Stage.TOKENIZATION:
+        scored += f" with gold input before {start}"
     if choice.single is choice.winner:
-        return f"No hybrid beat {choice.winner.name} on dev. It scores {scored}."
+        rival = "hybrid that is fast enough" if objective.min_speed else "hybrid"
+        margin = f" by more than {objective.tolerance:g} points" * bool(objective.tolerance)
+        return f"No {rival} beat {choice.winner.name} on dev{margin}. It scores {scored}."
     if choice.single is None or "gain" not in rows:
         return f"It scores {scored}. No single system can be set against it."
     gain = rows["gain"]
@@ -133,5 +137,5 @@ def _verdict(choice: Choice, objective: Objective, tested: Sequence[Row]) -> str
     return (
         f"It scores {scored}, {gain['score']:+.2f} against the best single system, "
         f"{choice.single.name} (95% interval {gain['ci_low']:+.2f} to {gain['ci_high']:+.2f}, "
-        f"p = {gain['p_value']:.2g}): {outcome}."
+        f"p = {gain['p_value']:.4f}): {outcome}."
     )

@@ -51,6 +51,12 @@ class Objective:
             return self
         return Objective(Cell(stage.headline), "f1", self.min_speed, self.tolerance)
 
+    def check_start(self, start: Stage | None) -> None:
+        if start is not None and start.position > self.stage.position:
+            raise InputError(
+                f"--from {start} comes after {self.stage}, the stage of {self.cell.metric}"
+            )
+
     def value(self, rows: Iterable[ScoreRow]) -> float | None:
         found = (row for row in rows if row[: len(self.cell)] == self.cell)
         return next((getattr(row, self.relevance) for row in found), None)

@@ -10,10 +10,12 @@ from stagewise.analysis.recommend.confirmation import objective_settings, pipeli
 from stagewise.analysis.recommend.objective import Objective, frontier
 from stagewise.analysis.recommend.recommendation import Recommendation
 from stagewise.analysis.stored_data import StoredData
-from stagewise.analysis.stored_runs import comparable_results
-from stagewise.errors import InputError
+from stagewise.analysis.stored_runs import Result, comparable_results
+from stagewise.errors import InputError, warn
 from stagewise.stages import Stage
 from stagewise.storage.database import Database
+
+_UNLIKE = "different hardware or thread counts"
 
 
 def best_per_stage(
@@ -23,6 +25,7 @@ def best_per_stage(
     start: Stage | None,
     names: Sequence[str],
 ) -> tuple[Recommendation, list[Candidate]]:
+    objective.check_start(start)
     candidates: dict[Stage, list[Candidate]] = {}
     notes = []
     for condition, systems in comparable_results(dev.runs).items():
@@ -31,14 +34,7 @@ def best_per_stage(
         if not is_wanted or condition.gold_inputs != stage.upstream:
             continue
         results = [r for name, seeds in systems.items() if name in (names or [name]) for r in seeds]
-        # A pipeline's first stage is isolated too, but only repeats a run of that stage alone.
-        alone = [r.info.recipe for r in results if r.info.recipe and len(r.run.info.stages) == 1]
-        results = [
-            result
-            for result in results
-            if len(result.run.info.stages) == 1 or result.info.recipe not in alone
-        ]
-        found = (candidate(database, result.run, stage, None, objective) for result in results)
+        found = (candidate(database, r.run, stage, None, objective) for r in _each_once(results))
         if options := [option for option in found if option is not None]:
             candidates[stage] = options
     if objective.stage not in candidates:
@@ -46,14 +42,19 @@ def best_per_stage(
             f"no isolated dev run on {dev.name} has {objective.name}. Store some with "
             "`stagewise run --split dev`, or leave out --no-run. Test scores never choose"
         )
+    for name in names:
+        if all(c.name != name for options in candidates.values() for c in options):
+            warn(f"{name} is left out: it has no isolated dev run for these stages")
+    if start is not None and start not in candidates:
+        raise InputError(f"no dev run on {dev.name} has a {start} stage to start from")
     speeds = [c.speed for options in candidates.values() for c in options if c.speed]
-    if len({speed.processor for speed in speeds}) > 1:
+    if len({(speed.processor, speed.threads) for speed in speeds}) > 1:
         if objective.min_speed is not None:
             raise InputError(
-                "the stored speeds come from different hardware, so --min-speed cannot be applied. "
+                f"the stored speeds come from {_UNLIKE}, so --min-speed cannot be applied. "
                 "Leave out --no-run to measure them here"
             )
-        notes.append("Speeds come from different hardware, so they are neither shown nor compared.")
+        notes.append(f"Speeds come from {_UNLIKE}, so they are neither shown nor compared.")
         candidates = {s: [replace(c, speed=None) for c in cs] for s, cs in candidates.items()}
     chosen = _fast_enough_chain(candidates, objective)
     recommendation = Recommendation(
@@ -68,6 +69,15 @@ def best_per_stage(
         notes=notes,
     )
     return recommendation, chosen
+
+
+def _each_once(results: Sequence[Result]) -> list[Result]:
+    """A pipeline's runs repeat those of its parts under its own name."""
+    kept: list[Result] = []
+    for result in sorted(results, key=lambda r: (len(r.run.info.stages) > 1, r.run.run_id)):
+        if not result.info.recipe or all(result.info.recipe != k.info.recipe for k in kept):
+            kept.append(result)
+    return kept
 
 
 def _fast_enough_chain(
