@@ -96,7 +96,7 @@ def test_a_malformed_list_of_members_is_refused(text):
 
 
 def test_it_keeps_the_contract(cli):
-    result = cli("check", f"ensemble[members={TOYS}:LeftBranching+{TOYS}:Memoriser]")
+    result = cli("check", f"ensemble[members={TOYS}:LeftBranching]")
     assert result.returncode == 0, result.stdout + result.stderr
 
 

@@ -1,0 +1,126 @@
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import stagewise
+from stagewise.running.pipeline_file import read_pipeline
+
+SAVED = Path(__file__).parents[1] / "fixtures" / "models" / "0.1"
+ADAPTER = """
+from dataclasses import dataclass
+from pathlib import Path
+from stagewise import NLPSystem, Stage, setting
+
+@dataclass(frozen=True)
+class Settings:
+    suffix: str = setting("", path=True)
+
+class Suffixer(NLPSystem):
+    stages = {Stage.LEMMA}
+    settings_classes = {Stage.LEMMA: Settings}
+
+    def predict(self, stage, document):
+        from suffix_rules import attach
+
+        suffix = Path(self.settings(stage).suffix).read_text()
+        return document.map(lambda s: s.replace(lemmas=attach(s.forms, suffix)))
+"""
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content)
+
+
+def test_it_works_with_another_home_and_the_originals_deleted(cli, home, tmp_path, monkeypatch):
+    work = tmp_path / "work"
+    shutil.copytree(SAVED / "udpipe", home / "models" / "udpipe")
+    files = {
+        "mine.py": ADAPTER,
+        "suffix_rules.py": "def attach(forms, suffix): return [form + suffix for form in forms]",
+        "unrelated.py": "",
+        "suffix.txt": "-ish",
+        "pipeline.toml": """
+            [stages.pos]
+            system = "ensemble"
+            members = [{ system = "udpipe", model = "models/udpipe/pos" }]
+            [stages.lemma]
+            system = "mine.py:Suffixer"
+            options = { suffix = "suffix.txt" }
+            [stages.dependency]
+            system = "udpipe"
+            model = "models/udpipe/dependency/dependency.udpipe"
+        """,
+    }
+    write(work, files)
+    before = cli("annotate", work / "pipeline.toml", SAVED / "input.conllu")
+    assert "-ish\t" in before.stdout, before.stderr
+    result = cli("export", work / "pipeline.toml", tmp_path / "exported")
+    assert result.returncode == 0, result.stderr
+
+    moved = (tmp_path / "exported").rename(tmp_path / "moved")
+    shutil.rmtree(work)
+    shutil.rmtree(home)
+    monkeypatch.setenv("STAGEWISE_HOME", str(tmp_path / "another"))
+    assert str(tmp_path) not in (moved / "pipeline.toml").read_text()
+    assert not list(moved.rglob("unrelated.py"))
+    assert list(moved.rglob("dependency.udpipe.stagewise.json"))
+    assert cli("annotate", moved, SAVED / "input.conllu").stdout == before.stdout
+
+
+def test_it_names_extras_and_named_models_and_brings_what_the_model_remembers(tmp_path):
+    model = shutil.copytree(SAVED / "biaffine" / "pos", tmp_path / "model")
+    manifest = json.loads((model / "stagewise-model.json").read_text())
+    manifest["settings"] |= {"bert": "bert-base-chinese", "vectors": str(tmp_path / "glove.txt")}
+    write(tmp_path, {"model/stagewise-model.json": json.dumps(manifest), "glove.txt": "a 1"})
+    needs = stagewise.export(f"biaffine[model={model}]", tmp_path / "out")
+    assert len(needs) == 2 and '".[neural]"' in needs[0] and "bert-base-chinese" in needs[1]
+    assert needs[1] in (tmp_path / "out" / "pipeline.toml").read_text()
+    options = read_pipeline(tmp_path / "out" / "pipeline.toml").stages["pos"].options
+    assert Path(options["vectors"]) == tmp_path / "out" / "files" / "biaffine" / "glove.txt"
+
+
+def test_a_command_brings_its_script(cli, tmp_path):
+    description = '[command]\nstages = ["pos"]\nrun = ["{python}", "bin/tag.py"]'
+    script = "import sys; print(sys.stdin.read().replace('Hi\\t_\\t_', 'Hi\\t_\\tX'))"
+    write(tmp_path / "work", {"tagger.toml": description, "bin/tag.py": script})
+    needs = stagewise.export(tmp_path / "work" / "tagger.toml", tmp_path / "out")
+    assert "the programs that tagger.toml runs" in needs
+    shutil.rmtree(tmp_path / "work")
+    write(tmp_path, {"one.conllu": "1\tHi" + "\t_" * 8})
+    result = cli("annotate", tmp_path / "out", tmp_path / "one.conllu")
+    assert "1\tHi\t_\tX\t" in result.stdout, result.stderr
+
+
+def test_files_of_one_name_stay_apart(tmp_path):
+    tables = (
+        f'[stages.{stage}]\nsystem = "biaffine"\nmodel = "{SAVED / "biaffine" / stage}"\n'
+        f'options.vectors = "{stage}/vectors.txt"\n'
+        for stage in ("pos", "lemma")
+    )
+    files = {"pos/vectors.txt": "pos", "lemma/vectors.txt": "lemma", "p.toml": "".join(tables)}
+    write(tmp_path, files)
+    stagewise.export(tmp_path / "p.toml", tmp_path / "out")
+    stages = read_pipeline(tmp_path / "out" / "pipeline.toml").stages
+    assert [Path(spec.options["vectors"]).read_text() for spec in stages.values()] == list(stages)
+
+
+def test_a_folder_with_content_is_left_alone(cli, tmp_path):
+    write(tmp_path, {"out/thesis.tex": "mine"})
+    result = cli("export", SAVED / "udpipe.toml", tmp_path / "out")
+    assert result.returncode == 2 and "exists already" in result.stderr
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["thesis.tex"]
+
+
+def test_a_full_disk_leaves_nothing(tmp_path, monkeypatch):
+    def full(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full)
+    with pytest.raises(stagewise.StagewiseError, match="No space left"):
+        stagewise.export(SAVED / "udpipe.toml", tmp_path / "out")
+    assert not list(tmp_path.iterdir())
