@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -142,3 +143,10 @@ def test_a_missing_file_or_a_long_name_gets_the_true_cause(cli, gold_file, sampl
     name = f"hybrid[{'x' * 300}]"
     stagewise.import_predictions(sample, spoilt("a", 1), name=name)
     assert cli("compare", sample, name).returncode == 0
+
+
+def test_numbers_are_typeset_as_numbers(cli, gold_file, spoilt):
+    files = [spoilt("poor", 40), spoilt("good-1", 0)]
+    latex = cli("compare", gold_file, *files, "--show", "pairs", "--format", "latex").stdout
+    assert re.search(r"good-1 & \$-\$\d+\.\d\d & \{\[\}\$-\$", latex)
+    assert "| [-" in cli("compare", gold_file, *files, "--format", "markdown").stdout

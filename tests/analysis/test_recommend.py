@@ -197,6 +197,12 @@ def test_a_users_own_pipeline_file_is_replaced_only_on_request(data, cli, tmp_pa
     assert done.returncode == 0 and "Blunt is left out" in done.stderr
 
 
+def test_without_running_a_part_is_not_named_after_a_pipeline_that_holds_it(data):
+    stagewise.run(data, named("Sharp"), "pos", split="dev", name="my pipeline")
+    stagewise.run(data, named("Sharp"), "pos", split="dev")
+    assert [row["system"] for row in stagewise.recommend(data, no_run=True).stages] == ["Sharp"]
+
+
 def test_a_pipeline_that_ends_in_semantic_roles(sample, tmp_path):
     systems = ["support.toy_systems:Memoriser", "srl[preset=quick,epochs=4]"]
     path = tmp_path / "roles.toml"

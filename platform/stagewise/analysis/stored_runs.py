@@ -41,6 +41,11 @@ class Result:
     def condition(self) -> Condition:
         return Condition(self.run.info.gold_hash, self.info.stage, self.info.gold_inputs)
 
+    @property
+    def adapter(self) -> str:
+        """The short name of the system that ran the stage; empty if none did."""
+        return str((self.info.recipe or {}).get("system", "")).rpartition(":")[2]
+
 
 def comparable_results(runs: Iterable[StoredRun]) -> dict[Condition, dict[str, list[Result]]]:
     """For each condition and system, the latest result of each seed. Oracles are left out.
@@ -63,9 +68,8 @@ def _alike(seeds: Collection[Result]) -> list[Result]:
     """Those that differ from the latest in their seed alone: a name may have been reused."""
 
     def setup(result: Result) -> object:
-        info, recipe = result.run.info, result.info.recipe or {}
-        adapter = str(recipe.get("system")).rpartition(":")[2]
-        return result.info.options, adapter, info.versions.get(f"{adapter} adapter")
+        version = result.run.info.versions.get(f"{result.adapter} adapter")
+        return result.info.options, result.adapter, version
 
     latest = max(seeds, key=lambda result: result.run.run_id)
     for result in seeds:

@@ -133,6 +133,7 @@ def _text(value: Any) -> str:
 
 
 _NUMERIC_TEXT = re.compile(r"[-+−<\[]?\s?[-+−]?\d[\d.,\s±+−\-\]%]*")
+_INTERVAL = re.compile(r"\[-?[\d.]+, -?[\d.]+\]")
 
 
 def _numeric_columns(columns: Sequence[str], rows: Rows) -> list[bool]:
@@ -169,7 +170,10 @@ def _table(columns: Sequence[str], rows: Rows, title: str | None, notes: Sequenc
 
 def _markdown(columns: Sequence[str], rows: Rows, title: str | None, notes: Sequence[str]) -> str:
     def escape(value: Any) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", _text(value))
+        # An interval is no link, and some renderers take `\[` for the start of a formula.
+        if _INTERVAL.fullmatch(text := _text(value)):
+            return text
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
 
     rule = "|".join("--:" if right else "---" for right in _numeric_columns(columns, rows))
     header, *body = ("| " + " | ".join(map(escape, row)) + " |" for row in [columns, *rows])
@@ -202,11 +206,14 @@ _LATEX_ESCAPES = str.maketrans(
 
 def _latex(columns: Sequence[str], rows: Rows, title: str | None, notes: Sequence[str]) -> str:
     """A bare tabular that needs no package. The title and notes are comments."""
+
+    def escape(value: Any) -> str:
+        if _NUMERIC_TEXT.fullmatch(text := _text(value)):
+            text = re.sub(r"(?<!\d)-", "−", text)
+        return text.translate(_LATEX_ESCAPES)
+
     alignment = "".join("r" if right else "l" for right in _numeric_columns(columns, rows))
-    header, *body = (
-        " & ".join(_text(value).translate(_LATEX_ESCAPES) for value in row) + r" \\"
-        for row in [columns, *rows]
-    )
+    header, *body = (" & ".join(map(escape, row)) + r" \\" for row in [columns, *rows])
     return "\n".join(
         [
             *([f"% {_text(title)}"] if title else []),

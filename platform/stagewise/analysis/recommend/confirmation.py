@@ -12,11 +12,12 @@ from stagewise.errors import InputError, warn
 from stagewise.running.chain import Chain, Given
 from stagewise.running.recording import Recorder
 from stagewise.stages import Stage
+from stagewise.storage.records import StoredRun
 
 
 def confirm(recorder: Recorder, choice: Choice, objective: Objective) -> Recommendation:
     winner = choice.winner
-    recorder.record(winner.chain, "dev", winner.name)
+    _stored(recorder, winner, "dev")
     costs = _costs(recorder, winner, objective)
     tested = _test(recorder, choice, objective) if "test" in recorder.runner.dataset.splits else []
     on_frontier = frontier(choice.trials)
@@ -78,6 +79,12 @@ def stage_rows(
     ]
 
 
+def _stored(recorder: Recorder, trial: Trial, split: str) -> StoredRun:
+    """`record` would advise --again, which this command does not have."""
+    found = recorder.find(trial.chain, split, trial.name)
+    return found or recorder.record(trial.chain, split, trial.name)
+
+
 def _costs(recorder: Recorder, winner: Trial, objective: Objective) -> list[Row]:
     """Each row puts gold in for one more stage; its gain is what that stage's errors cost."""
     rows: list[Row] = [{"gold_through": None, "score": winner.score, "gain": None}]
@@ -98,7 +105,7 @@ def _test(recorder: Recorder, choice: Choice, objective: Objective) -> list[Row]
     trials = {"winner": choice.winner}
     if choice.single is not None and choice.single is not choice.winner:
         trials["best single"] = choice.single
-    runs = {role: recorder.record(t.chain, "test", t.name) for role, t in trials.items()}
+    runs = {role: _stored(recorder, trial, "test") for role, trial in trials.items()}
     evaluations = StoredEvaluations(recorder.database)
     systems = {role: [evaluations.of(run)] for role, run in runs.items()}
     try:

@@ -73,8 +73,12 @@ def best_per_stage(
 
 def _each_once(results: Sequence[Result]) -> list[Result]:
     """A pipeline's runs repeat those of its parts under its own name."""
+
+    def is_renamed(result: Result) -> bool:
+        return result.run.info.system.partition("[")[0] != result.adapter
+
     kept: list[Result] = []
-    for result in sorted(results, key=lambda r: (len(r.run.info.stages) > 1, r.run.run_id)):
+    for result in sorted(results, key=lambda r: (is_renamed(r), len(r.run.info.stages) > 1)):
         if not result.info.recipe or all(result.info.recipe != k.info.recipe for k in kept):
             kept.append(result)
     return kept
