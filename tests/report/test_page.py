@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from stagewise import compare
+from stagewise import compare, import_predictions
 from stagewise.analysis.stored_runs import StoredEvaluations
 from stagewise.api.reporting import write_report
 from stagewise.errors import StagewiseWarning
@@ -46,10 +46,10 @@ def opened(browser, database, tmp_path_factory):
     """Opens a data set's report once, and notes whatever the page logs or asks for."""
     pages, complaints = {}, []
 
-    def open_report(dataset, key=None):
+    def open_report(dataset, key=None, db=database.label):
         if (dataset, key) not in pages:
             path = tmp_path_factory.mktemp("page") / "report.html"
-            address = write_report(dataset, path, db=database.label).as_uri()
+            address = write_report(dataset, path, db=db).as_uri()
             page = pages[dataset, key] = browser.new_page()
             page.set_default_timeout(120_000)
             page.on("console", lambda message: complaints.append(message.text))
@@ -320,6 +320,19 @@ def test_one_imported_system_without_upos_gets_a_page(report):
     assert "No recommendation is stored" in page.text_content("#recommendation")
     assert "no run was timed" in page.text_content("#speed")
     assert "sampled" not in page.text_content("#examples")
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.errors.StagewiseWarning")
+@pytest.mark.parametrize(
+    "case", ["cycle", "some-heads-missing", "sentence-dropped", "multiword-unsplit"]
+)
+def test_broken_output_is_drawn_with_the_scorers_errors(report, shared, tmp_path, case):
+    files = (shared / "cases" / case / f"{side}.conllu" for side in ("gold", "system"))
+    db = str(tmp_path / "runs.db")
+    scores = import_predictions(*files, name="odd", dataset=case, allow_text_mismatch=True, db=db)
+    row = next(scores.query("metric == 'LAS' and base == 'token' and factor == 'all'").itertuples())
+    marked = report(case, db=db).locator("#examples .gold .arc.wrong").count()
+    assert marked == row.gold_total - row.gold_correct > 0
 
 
 def test_sampled_examples_are_announced_and_scores_stay_whole(report, monkeypatch):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from stagewise.analysis.statistics import Estimate, resample
+from stagewise.analysis.statistics import resample
 from stagewise.analysis.stored_runs import Condition, Result, StoredEvaluations, comparable_results
 from stagewise.document import Document
 from stagewise.rows import Cell
@@ -47,13 +47,20 @@ def _oracle_stages(runs: Sequence[StoredRun]) -> Iterator[StoredRun]:
         yield replace(run, info=replace(run.info, stages=stages))
 
 
-def interval(entry: Entry, metric: str, evaluations: StoredEvaluations) -> Estimate | None:
-    """None if a seed has no such score."""
-    seeds = [evaluations.of(result.run) for result in entry.results]
-    for evaluation in seeds:
-        if not any(row.f1 is not None for row in evaluation.rows(metrics=[metric])):
-            return None
-    return resample({entry.system: seeds}, Cell(metric), paired=False).estimates[0]
+def intervals(
+    entries: Sequence[Entry], metric: str, evaluations: StoredEvaluations
+) -> list[list[float] | None]:
+    """None for an entry in which a seed has no such score."""
+    seeds = [[evaluations.of(result.run) for result in entry.results] for entry in entries]
+    # By number, since an oracle may share a ranked system's name.
+    scored = {
+        str(number): own
+        for number, own in enumerate(seeds)
+        if all(any(row.f1 is not None for row in e.rows(metrics=[metric])) for e in own)
+    }
+    estimates = resample(scored, Cell(metric), paired=False).estimates if scored else []
+    found = {int(e.system): [round(e.ci_low, 2), round(e.ci_high, 2)] for e in estimates}
+    return [found.get(number) for number in range(len(entries))]
 
 
 def speed(entry: Entry, predictions: Document) -> Json | None:

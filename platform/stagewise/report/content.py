@@ -7,7 +7,7 @@ from stagewise.analysis.compare.gaps import SMALL_BUCKET
 from stagewise.analysis.statistics import RESAMPLES
 from stagewise.analysis.stored_data import StoredData
 from stagewise.analysis.stored_runs import Condition, StoredEvaluations
-from stagewise.report.boards import Entry, Json, board_entries, interval, speed
+from stagewise.report.boards import Entry, Json, board_entries, intervals, speed
 from stagewise.report.curves import stored_curves
 from stagewise.report.mistakes import confusions, wrong_units
 from stagewise.report.recommendations import stored_recommendations
@@ -66,9 +66,9 @@ def _board(
     # Data without UPOS is ranked by XPOS, and trees without labels by UAS.
     headline = stage.headline if stage.headline in metrics or not metrics else metrics[0]
     rows = []
-    for entry, curves in scored:
+    bounds = intervals([entry for entry, _ in scored], headline, evaluations)
+    for (entry, curves), interval in zip(scored, bounds, strict=True):
         evaluation = evaluations.of(entry.latest.run)
-        estimate = interval(entry, headline, evaluations)
         rows.append(
             {
                 "system": entry.system,
@@ -76,7 +76,7 @@ def _board(
                 "runs": [result.run.run_id for result in entry.results],
                 "drawn_run": entry.latest.run.run_id,
                 "drawn_seed": entry.latest.run.info.seed,
-                "interval": estimate and [round(estimate.ci_low, 2), round(estimate.ci_high, 2)],
+                "interval": interval,
                 "speed": speed(entry, evaluation.system),
                 "curves": curves,
                 "confusions": confusions(evaluation, stage),

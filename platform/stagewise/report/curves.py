@@ -1,7 +1,7 @@
 """An entry's stored scores, as a column of numbers for each curve."""
 
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import stdev
 
 from stagewise.analysis.sentence_counts import RELEVANCES
 from stagewise.report.boards import Entry, Json
@@ -40,7 +40,7 @@ def _curve(bases: dict[str, dict[str, list[ScoreRow]]], seeds: int) -> Json:
         scores = curve["bases"][base] = {}
         for name in RELEVANCES:
             values = [_defined(rows.get(bucket, ()), name, seeds) for bucket in buckets]
-            scores[name] = [round(fmean(v), 2) if v else None for v in values]
+            scores[name] = [round(sum(v) / seeds, 2) if v else None for v in values]
             if seeds > 1:
                 scores[f"{name}_spread"] = [round(stdev(v), 2) if v else None for v in values]
     return curve

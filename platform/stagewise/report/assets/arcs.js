@@ -13,10 +13,10 @@ const RIGHT_TO_LEFT =
 const isRightToLeft = (text) =>
   2 * (text.match(RIGHT_TO_LEFT)?.length ?? 0) > (text.match(/\p{L}/gu)?.length ?? 0);
 
-// An arc runs `from` a place, or from "root" or "outside" the sentence, `to` a place.
+// An arc runs `from` a place, or from "root", "nowhere" or "outside" the sentence, `to` a place.
 function treeArcs(own, other, labels, judged) {
   return own
-    .filter((word) => word.head !== null)
+    .filter((word) => judged || word.head !== null)
     .map((word) => {
       const partner = other[word.partner];
       const sameHead =
@@ -25,7 +25,11 @@ function treeArcs(own, other, labels, judged) {
           ? partner.head === "root"
           : own[word.head]?.partner === partner.head && partner.head !== null);
       return {
-        from: word.head === "root" ? "root" : own[word.head] ? word.head : "outside",
+        from: own[word.head]
+          ? word.head
+          : typeof word.head === "number"
+            ? "outside"
+            : (word.head ?? "nowhere"),
         to: word.place,
         label: word.deprels ?? (word.head === "root" ? "root" : ""),
         wrongLine: judged && !sameHead,
@@ -49,7 +53,9 @@ function roleArcs(predicate, own, other) {
 }
 
 const arcText = (arc) =>
-  (arc.wrong ? CROSS : "") + arc.label + (arc.from === "outside" ? " (beyond the break)" : "");
+  (arc.wrong ? CROSS : "") +
+  arc.label +
+  ({ outside: " (beyond the break)", nowhere: " (no head)" }[arc.from] ?? "");
 
 // Gives each box an `x` and a `width`. Words without a partner share the room between two pairs.
 function placeWords([gold, system]) {
@@ -101,7 +107,8 @@ function drawArcs(arcs, boxes, base, up) {
         const toward = Math.sign(end - boxes[arc.from].x);
         const start = boxes[arc.from].x + toward * Math.max(3, 11 - 2 * arc.level);
         const [dx, dy] = [7 * toward, 7 * up];
-        middle = (start + end) / 2;
+        // A long arc's label stays near its dependent, where it is seen without scrolling.
+        middle = end - toward * Math.min(Math.abs(end - start) / 2, 120);
         path = `M${start},${base}V${y - dy}q0,${dy} ${dx},${dy}H${end - dx}q${dx},0 ${dx},${-dy}V${base}`;
       }
       const colour = arc.wrongLine ? WRONG : ARC;

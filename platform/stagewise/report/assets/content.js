@@ -16,9 +16,10 @@ async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const content = JSON.parse(await new Response(stream).text());
+  const shortNames = abbreviate(content.boards.flatMap((b) => b.entries.map((e) => e.system)));
   for (const board of content.boards) {
     for (const entry of board.entries) {
-      entry.name = entry.system + (entry.oracle ? " (oracle)" : "");
+      entry.name = shortNames.get(entry.system) + (entry.oracle ? " (oracle)" : "");
       entry.headline = overall(entry, board.headline);
     }
     const value = (entry) => entry.headline.value ?? -1;
@@ -31,6 +32,25 @@ async function unpack(base64) {
     ...new Set(content.boards.toReversed().flatMap((board) => board.entries.map((e) => e.name))),
   ];
   return content;
+}
+
+// A hybrid's stored name spells out every stage and setting. Its systems alone will do, unless
+// two names would then be the same.
+function abbreviate(systems) {
+  const short = (name) => {
+    if (!/^hybrid\[\w+=.*\]$/.test(name)) return name;
+    const parts = name
+      .slice("hybrid[".length, -1)
+      .replace(/\[[^[\]]*\]/g, "")
+      .split(",");
+    return `hybrid[${parts.map((part) => part.replace(/^\w+=/, "")).join(",")}]`;
+  };
+  const groups = d3.groups(new Set(systems), short);
+  return new Map(
+    groups.flatMap(([brief, names]) =>
+      names.map((name) => [name, names.length > 1 ? name : brief]),
+    ),
+  );
 }
 
 const curveOf = (entry, { metric, labels, factor }) => entry.curves[metric]?.[labels]?.[factor];

@@ -2,6 +2,11 @@
 
 // Their buckets have no order, so no line joins them, and the largest comes first.
 const TAG_FACTORS = new Set(["upos", "xpos", "deprel", "role", "predicate_pos"]);
+const AXIS_NAMES = {
+  sentence_length: "sentence length, in characters",
+  sentence_words: "sentence length, in words",
+  frequency: "frequency in the training split",
+};
 const isNumeric = (bucket) => /^\d/.test(bucket);
 
 function bucketsOf(entries, cell) {
@@ -79,7 +84,7 @@ function showCurves(board, cell, hidden, hideSmall) {
       [
         cell.factor === "all" ? "" : cell.factor,
         "Gold units",
-        ...entries.map((entry) => isolated(entry.name)),
+        ...entries.map((entry) => breakable(entry.name)),
       ],
       buckets.map((bucket) => ({
         attributes: { class: isSmall(bucket) && "small" },
@@ -225,7 +230,8 @@ function curveCharts(entries, cell, buckets, isSmall, open) {
         text: (place) => shortened(buckets[place].name, 24),
         tickRotate: turnNames ? -90 : 0,
         tickSize: 3,
-        label: cell.factor === "all" ? null : cell.factor.replace("_", " "),
+        label:
+          cell.factor === "all" ? null : (AXIS_NAMES[cell.factor] ?? cell.factor.replace("_", " ")),
         labelAnchor: "center",
         labelArrow: false,
       }),

@@ -19,6 +19,9 @@ const svg = (tag, attributes, ...children) =>
 // A name or a word, whose direction must not spill into the text around it.
 const isolated = (text) => html("bdi", null, text);
 
+// A name that may wrap after a bracket or a comma.
+const breakable = (text) => isolated(text.split(/(?<=[[,])/).map((part) => [part, html("wbr")]));
+
 const muted = (...children) => html("p", { class: "muted" }, children);
 
 function show(id, ...children) {

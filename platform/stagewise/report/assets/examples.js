@@ -113,12 +113,14 @@ function queryTitle({ cell, bucket, confusion }) {
 }
 
 function foundText({ cell, confusion }, finds) {
+  if (!finds.sides.length)
+    return `The system lacks the layer that ${cell.factor} needs, so it has only recall.`;
   if (!finds.size) return "This system has no such error in these sentences.";
   const where = ` in ${plural(finds.size, "sentence")}.`;
   if (confusion) return plural(Math.max(...finds.units), "time") + where;
   const sides = [
-    cell.relevance !== "precision" && `${plural(finds.units[0], "gold unit")} missed`,
-    cell.relevance !== "recall" && `${plural(finds.units[1], "system unit")} wrong`,
+    finds.sides.includes(0) && `${plural(finds.units[0], "gold unit")} missed`,
+    finds.sides.includes(1) && `${plural(finds.units[1], "system unit")} wrong`,
   ];
   return sides.filter(Boolean).join(" and ") + where;
 }
@@ -126,8 +128,8 @@ function foundText({ cell, confusion }, finds) {
 function scrollToFocus(drawn) {
   const [pane, word] = [".drawing", ".focused"].map((selector) => drawn.querySelector(selector));
   if (!word) return;
-  pane.scrollLeft +=
-    word.getBoundingClientRect().left - pane.getBoundingClientRect().left - pane.clientWidth / 2;
+  const [outer, inner] = [pane, word].map((node) => node.getBoundingClientRect());
+  if (inner.right > outer.right - 100) pane.scrollLeft += inner.left - outer.left - outer.width / 2;
 }
 
 // A frame is a predicate of gold, of the system or of both: [gold word, system word].
@@ -237,13 +239,15 @@ function example(query, { number, sides }, focus) {
   );
 }
 
-function sentenceArcs({ board, cell }, sides, frame) {
+function sentenceArcs({ board, entry, cell }, sides, frame) {
   if (frame)
     return frame.map((word, side) =>
       board.stage === "srl" ? roleArcs(word, sides[side], sides[1 - side]) : [],
     );
   if (["tokenization", "pos", "lemma"].includes(board.stage)) return [[], []];
-  const judged = sides.every((words) => words.some((word) => word.head !== null));
+  const judged = [report.gold, report.outputs[entry.drawn_run]].every(
+    (side) => "heads" in side.layers,
+  );
   return sides.map((words, side) =>
     treeArcs(words, sides[1 - side], cell.metric === "UAS" ? null : cell.labels, judged),
   );

@@ -25,7 +25,7 @@ function textWidth(text, size = 12, weight = 400) {
   return ruler.measureText(text).width;
 }
 
-// Cuts the middle, because the names of a grid's systems often differ only at the end.
+// Cuts the middle, because long names and tags often differ only at the end.
 function shortened(text, most) {
   const characters = [...text];
   const half = Math.floor(most / 2);
@@ -37,7 +37,13 @@ function shortened(text, most) {
 function plot(options) {
   return Plot.plot({
     width: WIDTH,
-    style: { fontFamily: FONT, fontSize: "12px", color: INK, maxWidth: "none" },
+    style: {
+      fontFamily: FONT,
+      fontSize: "12px",
+      color: INK,
+      maxWidth: "none",
+      overflow: "visible",
+    },
     color: { type: "identity" },
     symbol: { type: "identity" },
     ...options,
@@ -119,6 +125,7 @@ function figure({ title, subtitle, parts, name = title, width = WIDTH }) {
     y += Number(part.getAttribute("height"));
     width = Math.max(width, Number(part.getAttribute("width")));
   }
+  y += 4;
   width = Math.ceil(Math.max(width, textWidth(subtitle ?? "", 13)));
   fill(drawing, { width, height: y, viewBox: `0 0 ${width} ${y}` }, []);
   const button = (kind, save) =>

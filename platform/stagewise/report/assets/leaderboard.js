@@ -12,6 +12,7 @@ function showLeaderboards() {
         { class: "card", "data-stage": stage },
         figure({
           title: `${STAGE_NAMES[stage]}: ${[...new Set(boards.map((board) => board.headline))].join(" and ")} F1`,
+          subtitle: `${report.dataset} (${report.split}), with 95% intervals.`,
           parts: d3
             .range(0, boards.length, PANELS_ABREAST)
             .map((i) => panels(boards.slice(i, i + PANELS_ABREAST), boards)),
@@ -42,6 +43,9 @@ function standing(entry, board) {
   );
 }
 
+// Long names are broken, by choice after a comma, and never cut: any setting may tell two apart.
+const linesOf = (name) => name.match(/[^]{1,48}$|[^]{1,47}[, ]|[^]{1,48}/gu) ?? [name];
+
 // Rows are shared, so that a system's isolated and pipeline scores lie side by side.
 function panels(boards, stageBoards) {
   const entries = boards
@@ -67,11 +71,12 @@ function panels(boards, stageBoards) {
   const place = { fx: "panel", y: "row" };
   const right = { ...place, frameAnchor: "right", textAnchor: "start" };
   return plot({
-    height: 58 + 25 * names.length,
+    height: 58 + (12 + 13 * d3.max(names, (name) => linesOf(name).length)) * names.length,
     marginTop: 28,
     marginBottom: 26,
     marginRight: 0,
-    marginLeft: 16 + d3.max(report.names, (name) => textWidth(shortened(name, 44), 13)),
+    marginLeft:
+      16 + d3.max(report.names, (name) => d3.max(linesOf(name), (line) => textWidth(line, 13))),
     x: {
       domain: [Math.max(0, Math.min(low, high - 1)), Math.max(high, 1)],
       nice: 4,
@@ -87,8 +92,7 @@ function panels(boards, stageBoards) {
         tickSize: 0,
         label: null,
         fontSize: 13,
-        text: (row) => shortened(names[row], 44),
-        title: (row) => names[row],
+        text: (row) => linesOf(names[row]).join("\n"),
       }),
       Plot.frame({ anchor: "top", stroke: MUTED }),
       Plot.text(boards, {
@@ -143,7 +147,7 @@ function boardTable(board) {
     conditionName(board),
     ["System", "Rank", board.headline, "95% interval", ...others, "Words/s", "Runs"],
     board.entries.map((entry) => [
-      isolated(entry.name),
+      isolated(entry.system + (entry.oracle ? " (oracle)" : "")),
       entry.rank ?? "–",
       withSpread(entry.headline),
       entry.interval ? range(entry.interval) : "–",

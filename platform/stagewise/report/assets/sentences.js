@@ -62,6 +62,8 @@ class Finds extends Map {
     this.get(number)[side].add(place);
     this.units[side] += 1;
   }
+  // The sides that were searched, and the units found on each.
+  sides = [0, 1];
   units = [0, 0];
 }
 
@@ -74,10 +76,13 @@ function findInBucket(entry, { metric, labels, factor, relevance }, bucket) {
   const bit = 1 << wrong.variants.indexOf(variant);
   const key = factor === "deprel" && labels === "full" ? "deprel full" : factor;
   const code = wrong.names[key]?.indexOf(bucket);
-  for (const side of { recall: [0], precision: [1], f1: [0, 1] }[relevance]) {
+  finds.sides = { recall: [0], precision: [1], f1: [0, 1] }[relevance].filter(
+    (side) => factor === "all" || wrong.sides[side].buckets[key],
+  );
+  for (const side of finds.sides) {
     const { bits, sentences, places, buckets } = wrong.sides[side];
     bits.forEach((set, i) => {
-      if (set & bit && (factor === "all" || (buckets[key] && buckets[key][i] === code)))
+      if (set & bit && (factor === "all" || buckets[key][i] === code))
         finds.add(sentences[i], side, places[i]);
     });
   }
