@@ -1,9 +1,15 @@
 """A lemma as an edit of its form, so that one class covers `walked` and `talked`."""
 
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_CASINGS = {"lower": str.lower, "keep": str, "capitalize": str.capitalize, "upper": str.upper}
+_CASINGS: dict[str, Callable[[str], str]] = {
+    "lower": str.lower,
+    "keep": str,
+    "capitalize": str.capitalize,
+    "upper": str.upper,
+}
 
 
 class EditScript(NamedTuple):

@@ -115,7 +115,7 @@ def _hide(rate: float, *bags: Tensor) -> list[Tensor]:
 
 def _sum_of(table: Tensor, bags: Tensor) -> Tensor:
     sums = functional.embedding_bag(bags.flatten(0, 1), table, mode="sum", padding_idx=PAD)
-    return sums.unflatten(0, bags.shape[:2])
+    return sums.view(*bags.shape[:2], -1)
 
 
 def _lstm(input_size: int, hidden_size: int) -> nn.LSTM:

@@ -46,7 +46,7 @@ def compute_dtype(device: torch.device, precision: Precision = "auto") -> torch.
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
-    if not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if not torch.backends.mkldnn.is_available():
         return torch.float32
     if precision == "mixed":
         usable = torch.ops.mkldnn._is_mkldnn_bf16_supported()
