@@ -223,3 +223,17 @@ def test_systems_lists_the_shipped_adapters_and_their_settings(cli):
     assert not [name for name, row in listed.items() if row["status"] == "broken"]
     settings = stagewise.systems(MEMORISER).query("stage == 'pos' and setting == 'min_count'")
     assert settings[["quick", "default"]].to_numpy().tolist() == [["2", "1"]]
+
+
+def test_import_treats_the_awkward_cases_as_score_does(shared, cli):
+    for name, expected in json.loads((shared / "cases/expected.json").read_text()).items():
+        files = [shared / "cases" / name / f"{side}.conllu" for side in ("gold", "system")]
+        done = cli("import", *files, "--name", name, "--format", "json")
+        assert done.returncode == (2 if expected.get("refused") else 0), name
+        assert done.returncode or ("warning" in done.stderr) == expected.get("warns", False), name
+        found = {
+            row["metric"]: [row["gold_correct"], row["gold_total"], row["system_total"]]
+            for row in json.loads(done.stdout or "[]")
+            if (row["base"], row["factor"], row["labels"]) == ("token", "all", "main")
+        }
+        assert expected.get("counts", {}).items() <= found.items(), name

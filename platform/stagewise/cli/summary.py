@@ -5,8 +5,17 @@ from typing import Any
 import pandas as pd
 
 from stagewise.cli.output import Format, print_frame, print_rows
+from stagewise.stages import Stage
 
 _COLUMNS = ("run", "stage", "input", "metric", "precision", "recall", "F1", "words/s")
+_TELLING_FACTORS = {
+    Stage.TOKENIZATION: ("frequency",),
+    Stage.POS: ("upos", "xpos"),
+    Stage.LEMMA: ("frequency",),
+    Stage.DEPENDENCY: ("deprel", "distance"),
+    Stage.PREDICATE: ("frequency",),
+    Stage.SRL: ("role",),
+}
 
 
 def print_results(results: pd.DataFrame, output_format: Format) -> None:
@@ -34,13 +43,27 @@ def print_results(results: pd.DataFrame, output_format: Format) -> None:
         rows,
         output_format,
         title=f"{first['system']} on {first['dataset']} ({first['split']})",
-        notes=[
-            f"{len(results):,} scores are stored, by base and factor. To see more:",
-            f'stagewise sql "SELECT * FROM results WHERE run_id = {results["run_id"].iloc[-1]}"',
-        ]
-        if output_format is Format.TABLE
-        else (),
+        notes=_next_steps(results) if output_format is Format.TABLE else (),
     )
+
+
+def _next_steps(results: pd.DataFrame) -> list[str]:
+    """A query that breaks the last stage's headline score down."""
+    run_id, stage = results["run_id"].iloc[-1], Stage(results["stage"].iloc[-1])
+    last = results[(results["run_id"] == run_id) & (results["stage"] == stage)]
+    metric = stage.headline if stage.headline in set(last["metric"]) else last["metric"].iloc[0]
+    factors = set(last.loc[(last["metric"] == metric) & last["precision"].notna(), "factor"])
+    factor = next((name for name in _TELLING_FACTORS[stage] if name in factors), "sentence_words")
+    query = (
+        f"SELECT bucket, gold_total, precision, recall, f1 FROM results WHERE run_id = {run_id} "
+        f"AND metric = '{metric}' AND factor = '{factor}' AND base = 'token' AND labels = 'main' "
+        "ORDER BY bucket_order"
+    )
+    return [
+        f"{len(results):,} scores are stored. `stagewise report DATA -o report.html` draws them;",
+        f"`stagewise compare DATA` tests systems against each other. For {metric} by {factor}:",
+        f'stagewise sql "{query}"',
+    ]
 
 
 def describe_input(score: dict[Any, Any]) -> str:

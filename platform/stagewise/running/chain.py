@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 
 from stagewise.errors import InputError
+from stagewise.running.pipeline_file import is_pipeline_file, read_pipeline
 from stagewise.running.spec import SystemLike, SystemSpec
 from stagewise.stages import Stage
 
@@ -107,4 +109,9 @@ def parse_source(
             )
     if isinstance(source, str) and source in tuple(Given):
         return Given(source), autodel
+    if is_pipeline_file(source):
+        stages = read_pipeline(Path(str(source))).stages
+        if stage not in stages:
+            raise InputError(f"{source} has no {stage} stage. It has: {', '.join(stages)}")
+        return stages[stage], autodel
     return SystemSpec.parse(source, preset=preset, seed=seed), autodel

@@ -139,7 +139,19 @@ def spec_key(spec: SystemSpec, stage: Stage) -> str:
         spec.model_hash or spec.model,
         system.model_identity(stage, None if spec.model is None else Path(spec.model)),
         [spec_key(member, stage) for member in spec.members],
+        *_own_modules(spec),
     )
+
+
+def _own_modules(spec: SystemSpec) -> list[str]:
+    """The hashes of the modules that an adapter's file imports from its own folder."""
+    file = adapter_file(spec)
+    if file is None:
+        return []
+    from stagewise.running.companions import companions  # which imports this module
+
+    found = (path.rglob("*.py") if path.is_dir() else [path] for path in companions(file)[0])
+    return sorted(path_hash(module) for modules in found for module in modules)
 
 
 def training_identity(spec: SystemSpec, stage: Stage) -> list[object]:

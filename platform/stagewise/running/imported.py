@@ -10,6 +10,8 @@ from stagewise.stages import Stage
 
 def with_gold_inputs(predictions: Document, gold: Document, start: Stage) -> Document:
     """The predictions, with those gold inputs filled in that the system did not write back."""
+    if start.position <= Stage.DEPENDENCY.position:
+        _check_graph_is_predicted(predictions, gold)
     if start is Stage.TOKENIZATION:
         return predictions
     _check_words(predictions, gold, start)
@@ -29,6 +31,19 @@ def with_gold_inputs(predictions: Document, gold: Document, start: Stage) -> Doc
                     f"they differ from gold in {differing} sentences. Did it start at {stage}?"
                 )
     return predictions
+
+
+def _check_graph_is_predicted(predictions: Document, gold: Document) -> None:
+    """A parser that is run on the gold file, as UDPipe may be, leaves its DEPS in place."""
+
+    def same(layer: str) -> bool:
+        return [getattr(s, layer) for s in predictions] == [getattr(s, layer) for s in gold]
+
+    if predictions.has("deps") and same("deps") and not same("heads"):
+        warn(
+            f"{predictions.source} has its own trees but exactly the gold DEPS. If the system only "
+            "passed that column through, ELAS and EULAS are not its scores: blank it first"
+        )
 
 
 def _check_words(predictions: Document, gold: Document, start: Stage) -> None:

@@ -4,7 +4,7 @@ import zlib
 from dataclasses import dataclass, replace
 
 from stagewise.document import Document
-from stagewise.errors import InputError
+from stagewise.errors import InputError, warn
 from stagewise.files import write_atomically
 from stagewise.home import home_folder
 from stagewise.packing import content_hash, pack, unpack
@@ -59,8 +59,11 @@ class Jackknife:
         if members := members_of(spec, self.stage):
             return replace(spec, members=tuple(self._trained(m, train, note) for m in members))
         system = load_system(spec)
-        # A model from elsewhere cannot be trained again, and is taken not to have seen this data.
         if spec.model is not None and not models.is_stored(spec):
+            warn(
+                f"{spec.model} cannot be trained again for each fold. If it has seen the training "
+                f"split, later stages learn from better {self.stage} input than they will be given"
+            )
             return models.pinned(spec, self.stage)
         if not system.trains(self.stage):
             return spec

@@ -87,9 +87,42 @@ def take_output(
                 _check_arguments(taken[-1])
         except (TypeError, ValueError) as error:
             raise AdapterError(f"{who}, {name_sentence(output, index)}: {error}") from None
+    if stage is Stage.SRL and not given.has("senses"):
+        # With no predicate to label, finding nothing is an answer, and it scores 0.
+        taken = [s if s.senses is None else s.replace(arguments=()) for s in taken]
     if stage is Stage.TOKENIZATION and check_text:
         _check_text(stage_input(given, stage).text or "", taken, who)
     return Document(taken, source=f"the output of {system_name}")
+
+
+def checked_gold(document: object, source: str) -> Document:
+    """A user's `Dataset` is held to the rules of a system's output; readers check their own."""
+    if not isinstance(document, Document) or not all(isinstance(s, Sentence) for s in document):
+        raise InputError(f"{source} must be a Document of Sentences, not {document!r:.60}")
+    if not len(document):
+        raise InputError(f"{source} has no sentences")
+    layers = [layer for stage in list(Stage)[1:] for layer in stage.layers]
+    sentences = []
+    for index, sentence in enumerate(document):
+        try:
+            _checked_tokens(sentence)
+            sentences.append(sentence.replace(**{n: _checked_layer(sentence, n) for n in layers}))
+            _check_arguments(sentences[-1])
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{source}, {name_sentence(document, index)}: {error}") from None
+    return Document(sentences, source=source)
+
+
+def with_own_arguments(view: Document, gold: Document) -> Document:
+    """Fits gold arguments to predicted predicates: a missed predicate takes its arguments along."""
+
+    def fitted(sentence: Sentence, answer: Sentence) -> Sentence:
+        if answer.senses is None:  # unannotated, which is not the same as having no arguments
+            return sentence.replace(senses=None)
+        found = sentence.predicates
+        return sentence.replace(arguments=[a for a in answer.arguments or () if a[0] in found])
+
+    return Document(map(fitted, view, gold))
 
 
 def name_sentence(document: Document, index: int) -> str:

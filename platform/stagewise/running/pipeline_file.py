@@ -51,6 +51,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
+def is_pipeline_file(system: object) -> bool:
+    """The other kind of TOML file that names a system describes a command."""
+    is_toml = isinstance(system, str | Path) and str(system).lower().endswith(".toml")
+    return is_toml and "command" not in read_toml(Path(str(system)))
+
+
 def check_table(table: object, kinds: Mapping[str, type]) -> None:
     """Refuses unknown keys, and values of the wrong type."""
     if not isinstance(table, Mapping):

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stagewise.document import Document
-from stagewise.errors import InputError, warn
+from stagewise.errors import InputError, unknown_name, warn
 from stagewise.running import models
 from stagewise.running.chain import Chain, Given, Source, parse_source
 from stagewise.running.identity import bracketed, system_label
 from stagewise.running.layers import NO_RAW_TEXT, has_stage
-from stagewise.running.pipeline_file import read_pipeline, read_toml
-from stagewise.running.registry import check_installed, load_system
+from stagewise.running.pipeline_file import is_pipeline_file, read_pipeline
+from stagewise.running.registry import blaming, check_installed, load_system, stages_of
 from stagewise.running.spec import SystemLike, SystemSpec
+from stagewise.settings import setting_names
 from stagewise.stages import Stage
 
 
@@ -44,6 +45,8 @@ def plan(request: Request, gold: Document) -> Plan:
         raise InputError("--jackknife needs at least 2 folds")
     subject, own = own_stages(request)
     name = subject if isinstance(subject, str) else subject.name
+    if isinstance(subject, str) and request.seed != 1 and not request.sources:
+        warn(f"--seed has no effect on {request.system}")
     if request.stage is not None:
         stages = [_requested_stage(Stage.named(request.stage), own, gold, name)]
     else:
@@ -60,6 +63,10 @@ def plan(request: Request, gold: Document) -> Plan:
     chains = [replace(chain, jackknife=request.jackknife) for chain in chains]
     for chain in chains:
         check_chain(chain, gold)
+    if isinstance(subject, SystemSpec):
+        _warn_of_idle_options(chains)
+    if any(Stage.TOKENIZATION in chain.systems for chain in chains):
+        _warn_of_tokenized_text(gold)
     if request.jackknife is not None:
         if any(set(chain.systems) - {Stage.TOKENIZATION, chain.last} for chain in chains):
             extra["jackknife"] = str(request.jackknife)
@@ -67,6 +74,28 @@ def plan(request: Request, gold: Document) -> Plan:
             warn("--jackknife has no effect: no stage of this run reads predicted tags or trees")
     label = bracketed(subject, extra) if isinstance(subject, str) else system_label(subject, extra)
     return Plan(label, chains)
+
+
+def _warn_of_idle_options(chains: list[Chain]) -> None:
+    """A setting of another stage is valid, and would get into the label without doing anything."""
+    specs = [(stage, spec) for chain in chains for stage, spec in chain.systems.items()]
+    used = {
+        key
+        for stage, spec in specs
+        for name in setting_names(load_system(spec).settings_classes.get(stage))
+        for key in {name, f"{stage}.{name}"} & spec.options.keys()
+    }
+    for key in sorted({key for _, spec in specs for key in spec.options} - used):
+        warn(f"the setting {key} has no effect: it belongs to a stage that is not in this run")
+
+
+def _warn_of_tokenized_text(gold: Document) -> None:
+    # A few short sentences may well have no punctuation.
+    if gold.word_count > 200 and all(all(s.space_after or ()) for s in gold):
+        warn(
+            "the data's text has a space after every token, so it seems to be tokenized already, "
+            "and scores from raw text are too high"
+        )
 
 
 def check_chain(chain: Chain, gold: Document) -> None:
@@ -105,13 +134,25 @@ def _check_system(chain: Chain, stage: Stage, spec: SystemSpec, available: set[s
     check_installed(system, spec.name)
     if chain.is_oracle(stage):
         system.check_partial_trees(stage)
+    providers = {layer: other for other in Stage for layer in other.layers}
+    with blaming(f"{spec.name} ({stage})"):
+        system.trains(stage)
+        _check_names("reads", system.reads(stage), "stage", list(Stage))
+        _check_names("requires", system.requires(stage), "layer", providers)
     for layer in system.requires(stage):
         if layer not in available:
-            provider = next((other for other in Stage if layer in other.layers), None)
             raise InputError(
                 f"{spec.name} ({stage}) needs {layer}, which nothing in this run provides. "
-                f"Name a source with --with {provider}=SYSTEM"
+                f"Name a source with --with {providers[layer]}=SYSTEM"
             )
+
+
+def _check_names(method: str, names: Collection[str], kind: str, known: Collection[str]) -> None:
+    if isinstance(names, str):
+        raise InputError(f"`{method}` must return a collection, such as {{{str(names)!r}}}")
+    for name in names:
+        if name not in known:
+            raise unknown_name(f"{kind} in `{method}`", name, known)
 
 
 def own_stages(request: Request) -> tuple[SystemSpec | str, dict[Stage, Source]]:
@@ -119,17 +160,15 @@ def own_stages(request: Request) -> tuple[SystemSpec | str, dict[Stage, Source]]
     system, options = request.system, dict(request.options)
     if system == Given.FILE:
         return "file", dict.fromkeys((Stage.POS, Stage.LEMMA, Stage.DEPENDENCY), Given.FILE)
-    if isinstance(system, str | Path) and str(system).lower().endswith(".toml"):
-        if "command" not in read_toml(Path(system)):
-            if options or request.model or request.preset != "default":
-                raise InputError(f"{system} sets its own presets, settings and models; edit it")
-            pipeline = read_pipeline(Path(system))
-            return pipeline.name, dict(pipeline.stages)
-        system, options = "command", {"config": str(system), **options}
+    if is_pipeline_file(system):
+        if options or request.model or request.preset != "default":
+            raise InputError(f"{system} sets its own presets, settings and models; edit it")
+        pipeline = read_pipeline(Path(str(system)))
+        return pipeline.name, dict(pipeline.stages)
     if request.model is not None:
         options["model"] = str(request.model)
     spec = SystemSpec.parse(system, preset=request.preset, seed=request.seed).with_options(options)
-    stages = list(load_system(spec).stages)
+    stages = stages_of(spec)
     # A model that Stagewise trained serves one stage; any other may serve them all.
     if spec.model and (manifest := models.read_manifest(Path(spec.model).expanduser())):
         served = Stage.named(request.stage or manifest["stage"])
@@ -175,14 +214,14 @@ def _pipeline(
         raise InputError(f"--from {start} comes after {last}, the stage to evaluate")
     usable = {stage: source for stage, source in own.items() if has_stage(gold, stage)}
     chain = Chain.starting_at(start, usable).up_to(last)
+    run_seed = request.seed if chain.seed is None else chain.seed
     for stage_name, text in request.sources.items():
         stage = Stage.named(stage_name)
         if stage not in last.upstream:
             raise InputError(f"--with {stage}=… must name a stage before {last}")
         source, autodel = parse_source(stage, text, preset=request.preset, seed=request.seed)
         if source != chain.sources.get(stage) or autodel:
-            shown = source if isinstance(source, Given) else system_label(source)
-            label_parts[stage] = "autodel:" * autodel + shown
+            label_parts[stage] = "autodel:" * autodel + _source_label(source, run_seed)
         chain = replace(chain.with_source(stage, source), autodel=chain.autodel or autodel)
     if start not in chain.sources and start not in own:
         raise InputError(
@@ -190,6 +229,10 @@ def _pipeline(
         )
     if Stage.TOKENIZATION not in chain.sources:
         raise InputError(f"cannot start from raw text: {NO_RAW_TEXT}")
+    # To start at a stage that the data lacks is to start at the next one.
+    for stage in last.upstream:
+        if stage is chain.starts_at and stage not in chain.sources and not has_stage(gold, stage):
+            chain = chain.with_source(stage, Given.GOLD)
     # Gold that the data lacks is no input, and must not set this run apart from its equals.
     sources = {
         stage: source
@@ -199,3 +242,10 @@ def _pipeline(
         or has_stage(gold, stage)
     }
     return replace(chain, sources=sources)
+
+
+def _source_label(source: Source, run_seed: int | None) -> str:
+    if isinstance(source, Given):
+        return source
+    # The `seed` column holds only the run's own seed.
+    return system_label(source, {} if source.seed == run_seed else {"seed": str(source.seed)})

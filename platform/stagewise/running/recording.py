@@ -4,22 +4,25 @@ import platform
 import uuid
 from collections.abc import Sequence
 from importlib import metadata
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from stagewise.document import Document
 from stagewise.errors import InputError, warn
 from stagewise.packing import content_hash
-from stagewise.running import identity
+from stagewise.running import identity, models
 from stagewise.running.chain import Chain, Given
 from stagewise.running.imported import with_gold_inputs
 from stagewise.running.layers import has_stage
 from stagewise.running.pipeline_file import spec_table
 from stagewise.running.progress import say
-from stagewise.running.registry import load_system
+from stagewise.running.registry import load_system, members_of
 from stagewise.running.runner import Prediction, Runner, chain_key
 from stagewise.running.spec import SystemSpec
 from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
+from stagewise.settings import training_setting_names
 from stagewise.stages import Stage
 from stagewise.storage.database import Database
 from stagewise.storage.records import NewRun, RunInfo, StageInfo, StoredRun
@@ -36,6 +39,7 @@ class Recorder:
 
     def record(self, chain: Chain, split: str, name: str, *, again: bool = False) -> StoredRun:
         """Trains, predicts, scores and stores, unless the same run is stored under this name."""
+        self._check_held_out(chain, split)
         chain = self.runner.resolve(chain)
         key = self._key(split, chain_key(chain))
         if not again and (stored := self._stored(key, name)):
@@ -66,6 +70,8 @@ class Recorder:
         ]
         if not stages:
             raise InputError(f"{predictions.source} has nothing to score from {start} on")
+        if start not in stages and has_stage(gold, start):
+            warn(f"{predictions.source} has no {' or '.join(start.layers)}: {start} has no scores")
         key = self._key(split, identity.digest(start, content_hash(predictions)))
         if not again and (stored := self._stored(key, name)):
             return stored
@@ -82,6 +88,26 @@ class Recorder:
             counts = np.bincount(forms.codes, minlength=len(forms.values)).tolist()
             self._counts = {form or "": n for form, n in zip(forms.values, counts, strict=True)}
         return self._counts
+
+    def _check_held_out(self, chain: Chain, split: str) -> None:
+        """A model that is trained here must not have seen the answers."""
+        if split == "train" or "train" not in self.runner.dataset.splits:
+            return
+        if not any(_is_trained_here(spec, stage) for stage, spec in chain.systems.items()):
+            return
+        train, gold = self.runner.gold("train"), self.runner.gold(split)
+        if train is gold:
+            raise InputError(
+                f"{gold.source} would be both the training data and the {split} data. Name the "
+                "folder that holds both splits, or pass a trained model with --model PATH"
+            )
+        seen = {sentence.forms for sentence in train}
+        repeated = sum(len(sentence) for sentence in gold if sentence.forms in seen)
+        if repeated > gold.word_count / 2:
+            warn(
+                f"{repeated / gold.word_count:.0%} of the words of the {split} split are in "
+                "sentences that the training split has too, so the scores are too high"
+            )
 
     def _key(self, split: str, source_key: str) -> str:
         return identity.digest(
@@ -150,6 +176,26 @@ class Recorder:
         return stored
 
 
+def _is_trained_here(spec: SystemSpec, stage: Stage) -> bool:
+    if members := members_of(spec, stage):
+        return any(_is_trained_here(member, stage) for member in members)
+    return spec.model is None and load_system(spec).trains(stage)
+
+
+def _options(spec: SystemSpec, stage: Stage) -> dict[str, Any]:
+    """Settings for training are the model's own, whatever this run was given."""
+    system = load_system(spec)
+    options = identity.effective_settings(system, stage)
+    if spec.model is None or not system.trains(stage):
+        return options
+    trained = (models.read_manifest(Path(spec.model)) or {}).get("settings", {})
+    for name in training_setting_names(system.settings_classes.get(stage)):
+        del options[name]
+        if name in trained:
+            options[name] = trained[name]
+    return options
+
+
 def _stage_info(chain: Chain, stage: Stage, prediction: Prediction) -> StageInfo:
     spec = chain.systems.get(stage)
     model_hash = spec.model_hash if spec else None
@@ -161,7 +207,7 @@ def _stage_info(chain: Chain, stage: Stage, prediction: Prediction) -> StageInfo
         starts_at=chain.starts_at,
         gold_inputs=chain.gold_inputs(stage),
         oracle=chain.is_oracle(stage),
-        options=identity.effective_settings(load_system(spec), stage) if spec else {},
+        options=_options(spec, stage) if spec else {},
         model_hash=model_hash,
         recipe=spec_table(spec) if spec else None,
         speed=prediction.speeds.get(stage),

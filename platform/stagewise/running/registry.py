@@ -5,8 +5,11 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -14,7 +17,7 @@ from types import ModuleType
 from typing import TypeVar
 
 from stagewise.contract import CombiningSystem, Dataset, NLPSystem
-from stagewise.errors import InputError, StagewiseError, unknown_name
+from stagewise.errors import InputError, StagewiseError, unknown_name, warn
 from stagewise.running.spec import SystemLike, SystemSpec
 from stagewise.stages import Stage
 
@@ -37,14 +40,12 @@ def load_system(
         system = copy(spec.system)
     else:
         system = _build(system_class(spec), spec.name)
-    try:
+    with blaming(spec.name):
         system.configure(
             preset=spec.preset, options=spec.options, seed=spec.seed, device=device, threads=threads
         )
         if spec.model is not None:
             system.choose_model(Path(spec.model).expanduser())
-    except InputError as error:
-        raise InputError(f"{spec.name}: {error}") from None
     stages = getattr(system, "stages", None)
     if not stages or isinstance(stages, str):
         raise InputError(f"{spec.name} must list its stages, as in `stages = {{Stage.POS}}`")
@@ -71,16 +72,28 @@ def system_class(spec: SystemSpec) -> type[NLPSystem]:
     return found
 
 
+def stages_of(spec: SystemSpec) -> list[Stage]:
+    """A combining system has only the stages that one of its members has."""
+    system = load_system(spec)
+    if spec.members or not isinstance(system, CombiningSystem):
+        return list(system.stages)
+    return [stage for stage in system.stages if _members_with(stage, system, spec)]
+
+
 def members_of(spec: SystemSpec, stage: Stage) -> list[SystemSpec]:
     """A combining system's members that have the stage; none for any other system."""
     system = load_system(spec)
     if spec.members or not isinstance(system, CombiningSystem):
         return list(spec.members)
-    named = [SystemSpec.parse(n, preset=spec.preset, seed=spec.seed) for n in system.members(stage)]
-    members = [member for member in named if stage in load_system(member).stages]
+    members = _members_with(stage, system, spec)
     if not members:
         raise InputError(f"no member of {spec.name} has a {stage} stage")
     return members
+
+
+def _members_with(stage: Stage, system: CombiningSystem, spec: SystemSpec) -> list[SystemSpec]:
+    named = [SystemSpec.parse(n, preset=spec.preset, seed=spec.seed) for n in system.members(stage)]
+    return [member for member in named if stage in stages_of(member)]
 
 
 def missing_extras(system: NLPSystem | type[NLPSystem]) -> dict[str, str]:
@@ -100,7 +113,7 @@ def load_dataset(data: DataLike, *, encoding: str | None = None) -> Dataset:
     from stagewise.formats.datasets import ConlluDataset
 
     if isinstance(data, Dataset):
-        return data
+        return _with_splits(data)
     found: object = data
     if isinstance(data, str | Path):
         name = str(data)
@@ -110,13 +123,38 @@ def load_dataset(data: DataLike, *, encoding: str | None = None) -> Dataset:
         found = _import_class(registered[name].value if name in registered else name)
     if not (isinstance(found, type) and issubclass(found, Dataset)):
         raise InputError(f"{data} is not a subclass of stagewise.Dataset")
-    return _build(found, found.__name__)
+    return _with_splits(_build(found, found.__name__))
+
+
+def _with_splits(dataset: Dataset) -> Dataset:
+    with blaming(type(dataset).__name__):
+        name, splits = dataset.name, dataset.splits
+        if not isinstance(name, str) or isinstance(splits, str) or callable(splits):
+            raise InputError('`name` and `splits` must be values, as in `splits = ["test"]`')
+        if "dev" not in splits and (other := {"val", "valid", "validation"} & set(splits)):
+            warn(f"training will not use the split {min(other)!r} of {name}; call it 'dev'")
+    return dataset
 
 
 def adapter_file(spec: SystemSpec) -> Path | None:
     """The file of a system that is named as `file.py:Class`."""
     place = spec.system.rpartition(":")[0] if isinstance(spec.system, str) else ""
     return Path(place) if place.endswith(".py") else None
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Reports a fault of a user's class that is called outside a worker process."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except StagewiseError:
+        raise
+    except Exception as error:
+        if os.environ.get("STAGEWISE_TRACEBACK"):
+            traceback.print_exc()
+        raise InputError(f"{name}: {describe_failure(error)}") from error
 
 
 def describe_failure(error: BaseException) -> str:

@@ -7,17 +7,26 @@ from dataclasses import dataclass, replace
 
 from stagewise.contract import Dataset
 from stagewise.document import Document
-from stagewise.errors import InputError, StagewiseError, unknown_name
+from stagewise.errors import InputError
+from stagewise.formats.datasets import ConlluDataset
 from stagewise.packing import content_hash
 from stagewise.running import identity, models
 from stagewise.running.chain import Chain, Given
 from stagewise.running.jackknife import Jackknife, cached_prediction
-from stagewise.running.layers import copy_stage, has_stage, keep_stages, training_document
+from stagewise.running.layers import (
+    checked_gold,
+    copy_stage,
+    has_stage,
+    keep_stages,
+    training_document,
+    with_own_arguments,
+)
 from stagewise.running.predictor import Predictor
 from stagewise.running.process import Resources
 from stagewise.running.progress import progress_bar
-from stagewise.running.registry import check_installed, describe_failure, load_system, members_of
+from stagewise.running.registry import blaming, check_installed, load_system, members_of
 from stagewise.running.spec import SystemSpec
+from stagewise.scoring.oddities import check_gold_trees
 from stagewise.sentence import Sentence
 from stagewise.stages import Stage
 from stagewise.storage.records import Speed
@@ -49,19 +58,20 @@ class Runner:
 
     def gold(self, split: str) -> Document:
         if split not in self._gold:
-            if split not in self.dataset.splits:
-                raise unknown_name(f"split of {self.dataset.name}", split, self.dataset.splits)
-            try:
-                document = self.dataset.read(split)
-            except (StagewiseError, OSError):
-                raise
-            except Exception as error:
-                failure = describe_failure(error)
-                raise InputError(f"{self.dataset.name} cannot read {split}: {failure}") from error
-            if not isinstance(document, Document) or not len(document):
-                raise InputError(f"{self.dataset.name} gave no sentences for {split}")
-            self._gold[split] = document
+            self._gold[split] = self._read(split)
         return self._gold[split]
+
+    def _read(self, split: str) -> Document:
+        name, splits = self.dataset.name, self.dataset.splits
+        if split not in splits:
+            raise InputError(f"{name} has no {split} split. --split may be: {', '.join(splits)}")
+        if type(self.dataset) is ConlluDataset:
+            return self.dataset.read(split)
+        with blaming(f"{name} cannot read {split}"):
+            document = self.dataset.read(split)
+        document = checked_gold(document, f"{name} ({split})")
+        check_gold_trees(document)
+        return document
 
     def gold_hash(self, split: str) -> str:
         if split not in self._gold_hashes:
@@ -164,6 +174,8 @@ class Runner:
             if chain.prunes(upstream):
                 layers = _without_wrong_arcs(layers, gold)
             view = copy_stage(view, layers, upstream)
+            if upstream is Stage.PREDICATE and source is not None:
+                view = with_own_arguments(view, gold)
         return view
 
 

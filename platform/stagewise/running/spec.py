@@ -35,13 +35,17 @@ class SystemSpec:
 
     @classmethod
     def parse(cls, system: SystemLike, *, preset: str = "default", seed: int = 1) -> SystemSpec:
-        """Reads `name` or `name[key=value,preset=quick]`. The brackets override the arguments."""
+        """Reads `name` or `name[key=value,preset=quick]`. The brackets override the arguments.
+
+        A TOML file is taken to describe a command.
+        """
         if not isinstance(system, str | Path):
             return cls(system, preset, seed=seed)
         match = re.fullmatch(r"([^\[]+)\[(.*)\]", str(system))
-        if match is None:
-            return cls(str(system), preset, seed=seed)
-        return cls(match[1], preset, seed=seed).with_options(parse_pairs(_split(match[2])))
+        name, options = (match[1], parse_pairs(_split(match[2]))) if match else (str(system), {})
+        if name.lower().endswith(".toml"):
+            name, options = "command", {"config": name, **options}
+        return cls(name, preset, seed=seed).with_options(options)
 
     def with_options(self, options: Mapping[str, object]) -> SystemSpec:
         """Adds settings. `preset`, `seed` and `model` are choices of their own."""
