@@ -80,7 +80,7 @@ def _decoded(source: Any, name: str, encoding: str | None) -> Iterator[str]:
             with source.open("rb") as file:
                 yield from stream_text(file, source=name, encoding=encoding)
             return
-        stream = io.StringIO(source) if isinstance(source, str) else source
+        stream: Any = io.StringIO(source) if isinstance(source, str) else source
         if isinstance(stream.read(0), str):
             yield from stream_text(
                 _as_bytes(iter(lambda: stream.read(CHUNK_BYTES), "")), source=name
