@@ -102,3 +102,11 @@ def test_training_on_predicted_predicates_keeps_only_their_arguments():
     )
     assert (fitted.senses, fitted.arguments) == ((None, "swim.02"), ((2, 1, "A0"),))
     assert unannotated == PARSED
+
+
+def test_training_that_saves_nothing_draws_a_warning():
+    def train(self, stage, train, dev, folder):
+        self.seen = len(train)
+
+    with pytest.warns(StagewiseWarning, match="wrote nothing to its model's folder"):
+        stagewise.train(data(Document([PARSED]), splits=["train"]), parser(train=train))

@@ -14,7 +14,7 @@ import filelock
 
 from stagewise.contract import NLPSystem
 from stagewise.document import Document
-from stagewise.errors import InputError, StagewiseError
+from stagewise.errors import InputError, StagewiseError, warn
 from stagewise.home import home_folder
 from stagewise.packing import content_hash
 from stagewise.running import identity
@@ -150,6 +150,11 @@ def _train(
             "train", train, dev, unfinished, timeout=resources.timeout, report=report
         )
     seconds = time.monotonic() - start
+    if not any(unfinished.iterdir()):
+        warn(
+            f"{title} wrote nothing to its model's folder. Prediction runs in another process, "
+            "so `train` must save what it learnt, and `load` must read it"
+        )
     training = {
         "words": train.word_count,
         "cpu_seconds": round(cpu_seconds, 1),
