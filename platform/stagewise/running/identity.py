@@ -51,7 +51,7 @@ def code_identity(spec: SystemSpec, system: NLPSystem) -> list[str]:
         release = [] if package is None or is_shipped else [package.name, package.version]
         return [spec.system, system.version, *release]
     if file := adapter_file(spec):
-        return [spec.name, system.version, path_hash(file)]
+        return [spec.name, system.version, path_hash(file), *_own_modules(file)]
     try:
         kind = type(system)
         code = inspect.getsource(kind if kind.__module__ == "__main__" else _module_of(kind))
@@ -139,15 +139,11 @@ def spec_key(spec: SystemSpec, stage: Stage) -> str:
         spec.model_hash or spec.model,
         system.model_identity(stage, None if spec.model is None else Path(spec.model)),
         [spec_key(member, stage) for member in spec.members],
-        *_own_modules(spec),
     )
 
 
-def _own_modules(spec: SystemSpec) -> list[str]:
+def _own_modules(file: Path) -> list[str]:
     """The hashes of the modules that an adapter's file imports from its own folder."""
-    file = adapter_file(spec)
-    if file is None:
-        return []
     from stagewise.running.companions import companions  # which imports this module
 
     found = (path.rglob("*.py") if path.is_dir() else [path] for path in companions(file)[0])
