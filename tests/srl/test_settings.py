@@ -97,3 +97,9 @@ def test_the_class_is_configured_without_torch():
     code = "import sys, stagewise_adapters.srl as s; s.SRL().configure(); "
     code += "print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_lisa_sits_in_the_middle_and_relawe_reaches_the_top():
+    methods = ("lisa", "relawe")
+    settings = [configured("quick", incorporation=m).settings(Stage.SRL) for m in methods]
+    assert [(s.syntax_blocks, s.blocks) for s in settings] == [(2, 3), (3, 3)]

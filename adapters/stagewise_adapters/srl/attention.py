@@ -22,7 +22,7 @@ def attend(
 
     With `syntax`, [batch, words, head size], it is relation-aware (the paper's equation 10).
     """
-    dtype = query.dtype
+    dtype, size = query.dtype, query.size(3)
     if fused and query.is_cpu:
         # At the length of a sentence, the CPU's fused kernel is several times slower in bfloat16.
         query, key, value = query.float(), key.float(), value.float()
@@ -31,13 +31,17 @@ def attend(
         query, value = query + syntax, value + syntax
     padding = padding.to(query.dtype)
     if not fused:
-        scores = query @ key.transpose(2, 3) * query.size(3) ** -0.5 + padding
+        scores = query @ key.transpose(2, 3) * size**-0.5 + padding
         weights: Tensor = functional.dropout(scores.softmax(3), dropout)
         return weights @ value
+    if size % 8:
+        # CUDA's fused kernels need a multiple of 8, which the paper's 25 is not.
+        query, key, value = (functional.pad(part, (0, -size % 8)) for part in (query, key, value))
     with torch.autocast(query.device.type, enabled=False):
-        return functional.scaled_dot_product_attention(query, key, value, padding, dropout).to(
-            dtype
+        attended = functional.scaled_dot_product_attention(
+            query, key, value, padding, dropout, scale=size**-0.5
         )
+    return (attended[..., :size] if size % 8 else attended).to(dtype)
 
 
 def attend_to_heads(value: Tensor, relations: Tensor | None, heads: Tensor, end: Tensor) -> Tensor:

@@ -48,7 +48,7 @@ class RoleSettings(NeuralSettings):
     syntax_size: int = setting(32, "width of each representation in Input and LISA", minimum=1)
     blocks: int = setting(4, "self-attention blocks", minimum=1)
     syntax_blocks: int = setting(
-        4, "RelAwe acts in the blocks up to this one, and LISA in this one", minimum=1
+        0, "RelAwe acts up to this block, LISA in it; 0: the last, or LISA's middle one", minimum=0
     )
     head_size: int = setting(32, "width of a head; the model has as many as fit", minimum=1)
     hidden_size: int = setting(320, "width of the feed-forward layer", minimum=1)
@@ -92,7 +92,9 @@ class RoleSettings(NeuralSettings):
         extras = [name for name in get_args(Extra) if name in (self.extras or ())]
         object.__setattr__(self, "representation", tuple(ordered) if self.trees else ())
         object.__setattr__(self, "extras", tuple(extras))
-        object.__setattr__(self, "syntax_blocks", min(self.syntax_blocks, self.blocks))
+        # In the last block, LISA's head would have no layer after it to use what it copies.
+        usual = (self.blocks + 1) // 2 if self.incorporation == "lisa" else self.blocks
+        object.__setattr__(self, "syntax_blocks", min(self.syntax_blocks or usual, self.blocks))
 
     @property
     def trees(self) -> bool:
