@@ -156,6 +156,12 @@ def test_offline_says_so(cli):
     assert "offline" in result.stderr
 
 
+def test_a_failed_handshake_is_not_called_offline(server):
+    with pytest.raises(StagewiseError, match="secure connection failed") as raised:
+        download("UD_Toy-Ink", url=server.url.replace("http:", "https:"))
+    assert "offline" not in str(raised.value)
+
+
 @pytest.mark.parametrize(
     ("page", "status", "message"),
     [

@@ -7,6 +7,7 @@ import http.client
 import os
 import re
 import shutil
+import ssl
 import tarfile
 import tempfile
 import urllib.error
@@ -132,10 +133,13 @@ def _fetch(address: str, archive: IO[bytes], progress: Progress | None) -> None:
             f"{address}: the server answered {error.code} {error.reason}"
         ) from None
     except (OSError, http.client.HTTPException) as error:
+        reason = getattr(error, "reason", error)
+        advice = "You seem to be offline. Connect and try again"
+        if isinstance(reason, ssl.SSLError):
+            advice = "The secure connection failed. Name any missing certificate in SSL_CERT_FILE"
         raise StagewiseError(
-            f"cannot reach {urlsplit(address).netloc}: {getattr(error, 'reason', error)}. "
-            "You seem to be offline. Connect and try again, or name a mirror with --url "
-            "or STAGEWISE_UD_URL"
+            f"cannot reach {urlsplit(address).netloc}: {reason}. {advice}, "
+            "or name a mirror with --url or STAGEWISE_UD_URL"
         ) from None
     broken_off = f"the download of {address} broke off, and nothing was kept. Try again"
     with response:
