@@ -100,7 +100,10 @@ def _vote_layer(
         for ballot, votes in zip(ballots, voters, strict=True)
         if votes
     ]
-    return [_commonest(values) for values in zip(*columns, strict=True)] if columns else None
+    words = zip(*columns, strict=True)
+    # Every word has a UPOS and a lemma, so a member that gives none abstains.
+    abstains = layer in ("upos", "lemmas")
+    return [_commonest(filter(None, values) if abstains else values) for values in words] or None
 
 
 def _commonest(values: Iterable[T]) -> T | None:

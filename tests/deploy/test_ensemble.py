@@ -41,6 +41,12 @@ def test_no_features_is_a_vote_unless_the_member_never_gives_any():
     assert vote(Stage.POS, {"feats": [None, None]}, {}, given[0]).feats == ("F", "F")
 
 
+@pytest.mark.parametrize(("stage", "layer"), [(Stage.POS, "upos"), (Stage.LEMMA, "lemmas")])
+def test_a_missing_tag_or_lemma_never_outvotes_a_guess(stage, layer):
+    given = [["A", None, None], ["A", None, None], ["B", "B", None]]
+    assert getattr(vote(stage, *({layer: values} for values in given)), layer) == ("A", "B", None)
+
+
 def test_only_members_that_chose_the_arc_label_it():
     parsed = vote(
         Stage.DEPENDENCY,
