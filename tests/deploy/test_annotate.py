@@ -100,6 +100,14 @@ def test_the_input_never_passes_for_a_prediction(cli, pipeline, given, toy_log):
     assert "nsubj" not in seen and "Gloss" not in seen
 
 
+def test_skipping_a_stage_that_the_input_lacks_is_warned_of(cli, pipeline, given):
+    toy = pipeline(pos="Echo", dependency="LeftBranching")
+    for content, warnings in (("1\tNo" + "\t_" * 8, 1), (CONLLU, 0)):
+        result = cli("annotate", toy, given(content), "--from", "dependency")
+        assert result.returncode == 0, result.stderr
+        assert result.stderr.count("the input has no pos annotation") == warnings
+
+
 def test_roles_are_valid_in_misc_and_read_back_from_either_place(cli, pipeline, sample, tmp_path):
     (tmp_path / "roles.py").write_text(
         "from stagewise import NLPSystem\n"
@@ -136,6 +144,7 @@ def test_a_pipeline_loads_once_for_every_kind_of_source(pipeline, given, monkeyp
             (io.StringIO(text), {}),
             (io.BytesIO(text.encode("utf-16")), {}),
             (given(text.encode("cp1252")), {"encoding": "cp1252"}),
+            (stagewise.Document(text=text), {}),
             (first, {}),
             (first, {"start": "tokenization"}),
         ):

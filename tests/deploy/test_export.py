@@ -116,6 +116,15 @@ def test_a_folder_with_content_is_left_alone(cli, tmp_path):
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["thesis.tex"]
 
 
+def test_an_empty_working_folder_is_filled_in_place(tmp_path, monkeypatch):
+    (tmp_path / "out").mkdir()
+    monkeypatch.chdir(tmp_path / "out")
+    stagewise.export(SAVED / "udpipe.toml", ".")
+    assert sorted(path.name for path in Path().iterdir()) == ["models", "pipeline.toml"]
+    model = read_pipeline(Path("pipeline.toml")).stages["pos"].model
+    assert Path(model).is_relative_to(tmp_path / "out")
+
+
 def test_a_full_disk_leaves_nothing(tmp_path, monkeypatch):
     def full(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")

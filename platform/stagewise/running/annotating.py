@@ -74,6 +74,13 @@ class Annotator:
                     f"the input's {stage} annotation is left out, since {self._pipeline.name} has "
                     "no such stage. Only the stages before --from are kept"
                 )
+        for stage in own:
+            is_skipped = stage is not Stage.TOKENIZATION and stage not in stages
+            if is_skipped and not has_stage(batch, stage):
+                warn(
+                    f"the input has no {stage} annotation, so the later stages run without it. "
+                    f"To predict it, pass --from {stage}"
+                )
         blank = dict.fromkeys(layer for stage in stages for layer in stage.layers)
         # Empty nodes belong to the enhanced graph.
         nodes = {"empty_nodes": ()} if Stage.DEPENDENCY in stages else {}

@@ -9,6 +9,7 @@ from itertools import chain, dropwhile
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
+from stagewise.document import Document
 from stagewise.errors import InputError, unknown_name
 from stagewise.formats.decoding import stream_text
 from stagewise.formats.limits import CHUNK_BYTES
@@ -35,6 +36,8 @@ def open_input(
     """Reads only as far as it takes to tell the format. Empty input has no sentences."""
     if input_format not in INPUT_FORMATS:
         raise unknown_name("input format", input_format, INPUT_FORMATS)
+    if isinstance(source, Document) and not len(source):
+        source, input_format = source.text or "", "text"
     if not isinstance(source, str | Path) and not hasattr(source, "read"):
         return map(_checked, source)
     name = _name(source)

@@ -29,11 +29,13 @@ _NEEDS = "Besides this folder, the pipeline needs:"
 
 
 def export_pipeline(pipeline: PipelineFile, folder: Path) -> list[str]:
-    """Returns what else the other machine needs. The folder appears whole or not at all."""
+    """Returns what else the other machine needs. A failure leaves nothing behind."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new or an empty folder")
     target = folder.resolve()
-    unfinished = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+    # An empty folder is filled, not replaced: it may be a mount point or the working folder.
+    is_new = not target.exists()
+    unfinished = (target.parent if is_new else target) / f".{target.name}.{uuid.uuid4().hex}"
     try:
         unfinished.mkdir(parents=True)
         bundle = _Bundle(unfinished)
@@ -42,9 +44,11 @@ def export_pipeline(pipeline: PipelineFile, folder: Path) -> list[str]:
         comments = [_NEEDS, *(f"- {need}" for need in needs)]
         text = pipeline_text(replace(pipeline, stages=stages), comments, folder=unfinished)
         (unfinished / "pipeline.toml").write_text(text, encoding="utf-8")
-        if target.exists():
-            target.rmdir()
-        unfinished.rename(target)
+        if is_new:
+            unfinished.rename(target)
+        else:
+            for part in sorted(unfinished.iterdir(), key=Path.is_file):  # pipeline.toml goes last
+                part.rename(target / part.name)
     except OSError as error:
         raise StagewiseError(f"cannot export to {folder}: {error}") from error
     finally:
