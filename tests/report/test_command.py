@@ -1,5 +1,6 @@
 """What goes into a report, and what is refused."""
 
+import json
 import re
 import shutil
 
@@ -8,6 +9,7 @@ import pytest
 from stagewise import Stage, read_document
 from stagewise.analysis.stored_data import find_stored_data
 from stagewise.report.boards import board_entries, speed
+from stagewise.report.content import report_content
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.storage.database import Database
 from support import reported_runs
@@ -36,6 +38,22 @@ def test_the_data_sets_name_stays_text(cli, copy, tmp_path):
     cli("report", "<b>$title", "-o", tmp_path / "report.html", "--db", copy.label)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<h1>&lt;b&gt;$title (test)</h1>" in page
+
+
+def test_postgres_gives_the_same_report_as_sqlite(cli, database, postgres_url, tmp_path):
+    (run,) = database.runs(dataset="hebrew")
+    speeds = dict.fromkeys(Stage, reported_runs.speed(1234.5))
+    contents = []
+    for url in (tmp_path / "runs.db", postgres_url):
+        with Database.open(url) as other:
+            stored = store_again(database, run, speeds, into=other)
+            other.store_recommendation("hebrew", "dev", recommendation("hebrew", stored.run_id))
+            content = report_content(other, find_stored_data(other, "hebrew", "test"), "test")
+            assert content["boards"] and content["recommendations"]
+            contents.append(json.dumps(content))  # the page relies on the order of keys too
+    assert contents[0] == contents[1]
+    done = cli("report", "hebrew", "-o", tmp_path / "report.html", "--db", postgres_url)
+    assert done.returncode == 0 and (tmp_path / "report.html").exists()
 
 
 def test_an_empty_database_is_refused(cli, sample, tmp_path):

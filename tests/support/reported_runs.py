@@ -44,7 +44,7 @@ def import_output(folder, gold_file, output, name, **options):
     return Database.open(db).runs()[-1]
 
 
-def store_again(database, run, speeds=None, oracle=False, **changes):
+def store_again(database, run, speeds=None, oracle=False, into=None, **changes):
     """A copy of a run, as the runner would have stored it. `speeds` maps a stage to its speed."""
     stages = [
         replace(info, speed=(speeds or {}).get(info.stage), oracle=oracle)
@@ -53,7 +53,7 @@ def store_again(database, run, speeds=None, oracle=False, **changes):
     scores = {info.stage: [] for info in stages}
     for stage, row in database.scores(run.run_id):
         scores[stage].append(row)
-    return database.store(
+    return (into or database).store(
         NewRun(
             info=replace(run.info, stages=stages, **changes),
             gold=database.gold(run.info.gold_hash),
