@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     def positions(self, sequences: Indices) -> Indices:
         starts, lengths = np.cumsum(self.lengths) - self.lengths, self.lengths[sequences]
         shifts = starts[sequences] - (np.cumsum(lengths) - lengths)
-        return np.repeat(shifts, lengths) + np.arange(lengths.sum())
+        return np.asarray(np.repeat(shifts, lengths) + np.arange(lengths.sum()), np.int64)
 
     def select(self, sequences: Indices) -> "Inputs":
         positions = self.positions(sequences)

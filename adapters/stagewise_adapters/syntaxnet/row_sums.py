@@ -13,7 +13,7 @@ from stagewise_adapters.syntaxnet.transitions import Indices
 def sum_rows(table: Tensor, rows: Indices) -> Tensor:
     """`table[rows].sum(dim=1)`, without building the rows."""
     if torch.is_grad_enabled() and table.requires_grad:
-        summed: Tensor = _SumRows.apply(table, rows)
+        summed: Tensor = _SumRows.apply(table, rows)  # type: ignore[no-untyped-call]
         return summed
     return functional.embedding_bag(_tensor(rows, table), table.detach(), mode="sum")
 
@@ -27,7 +27,7 @@ class _SumRows(torch.autograd.Function):
         return sum_rows(table, rows)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         used = context.rows.ravel()
         # NumPy sorts 16-bit numbers in linear time.
         keys = used.astype(np.uint16) if context.size <= 2**16 else used

@@ -110,13 +110,13 @@ class States:
         return np.asarray(3 * unread + np.minimum(rows[:, _DEPTH], 2), np.int64)
 
     def previous(self, states: Indices) -> Indices:
-        return self._rows[states, _PREVIOUS].astype(np.int64)
+        return np.asarray(self._rows[states, _PREVIOUS], np.int64)
 
     def last_actions(self, states: Indices) -> Indices:
-        return self._rows[states, _ACTION].astype(np.int64)
+        return np.asarray(self._rows[states, _ACTION], np.int64)
 
     def sentences(self, states: Indices) -> Indices:
-        return self._rows[states, _SENTENCE].astype(np.int64)
+        return np.asarray(self._rows[states, _SENTENCE], np.int64)
 
     def trees(self, final: Indices) -> tuple[Indices, Indices]:
         """Every word's head, as CoNLL-U counts it, and label, from each sentence's last state."""
