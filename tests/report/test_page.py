@@ -122,6 +122,23 @@ def test_ranks_hold_within_gold_inputs_and_leave_oracles_out(page):
     ]
 
 
+def test_a_third_panel_goes_beneath_the_two_ends_on_the_same_scale(page):
+    rows = page.evaluate("""() => {
+        const [isolated, raw] = report.boards.filter((board) => board.stage === "dependency");
+        const between = { ...raw, inputs: "gold words" };
+        return panelRows([isolated, between, raw]).map((row) => [row.textContent, row.scale("x")]);
+    }""")
+    (top, top_scale), (bottom, bottom_scale) = rows
+    assert "Isolated" in top and "from raw text" in top and "Pipeline, from gold words" in bottom
+    assert top_scale["domain"] == bottom_scale["domain"]
+    assert top_scale["range"] == pytest.approx(bottom_scale["range"], abs=2)
+
+
+def test_speed_ticks_leave_room_for_their_labels(page):
+    assert page.evaluate("logTicks([3800, 21000])") == [5000, 7000, 10000, 15000, 20000]
+    assert page.evaluate("logTicks([30, 1500])") == [50, 100, 200, 500, 1000]
+
+
 def test_recommendation_is_shown(page):
     assert texts(page, "#recommendation .chain bdi") == ["careful", MARKUP]
     assert "It wins." in page.text_content("#recommendation")

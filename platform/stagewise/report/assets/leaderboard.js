@@ -13,9 +13,7 @@ function showLeaderboards() {
         figure({
           title: `${STAGE_NAMES[stage]}: ${[...new Set(boards.map((board) => board.headline))].join(" and ")} F1`,
           subtitle: `${report.dataset} (${report.split}), with 95% intervals.`,
-          parts: d3
-            .range(0, boards.length, PANELS_ABREAST)
-            .map((i) => panels(boards.slice(i, i + PANELS_ABREAST), boards)),
+          parts: panelRows(boards),
         }),
         html(
           "details",
@@ -46,6 +44,14 @@ function standing(entry, board) {
 // Long names are broken, by choice after a comma, and never cut: any setting may tell two apart.
 const linesOf = (name) => name.match(/[^]{1,48}$|[^]{1,47}[, ]|[^]{1,48}/gu) ?? [name];
 
+// Boards come with the most gold first. The two ends go side by side, and the rest beneath them.
+function panelRows([first, ...others]) {
+  const boards = [first, ...others.slice(-1), ...others.slice(0, -1)];
+  return d3
+    .range(0, boards.length, PANELS_ABREAST)
+    .map((i) => panels(boards.slice(i, i + PANELS_ABREAST), boards));
+}
+
 // Rows are shared, so that a system's isolated and pipeline scores lie side by side.
 function panels(boards, stageBoards) {
   const entries = boards
@@ -67,7 +73,9 @@ function panels(boards, stageBoards) {
   const label = ({ entry, board }) => standing(entry, board);
   const labelWidth = (board) =>
     d3.max(board.entries, (entry) => textWidth(standing(entry, board), 13, 600));
-  const insetRight = d3.max(boards, labelWidth) + 152;
+  const insetRight = d3.max(stageBoards, labelWidth) + 152;
+  // A panel that is alone in its row keeps the others' width, and so their scale.
+  const abreast = Math.min(PANELS_ABREAST, stageBoards.length);
   const place = { fx: "panel", y: "row" };
   const right = { ...place, frameAnchor: "right", textAnchor: "start" };
   return plot({
@@ -84,7 +92,7 @@ function panels(boards, stageBoards) {
       insetRight,
     },
     y: { type: "band", domain: d3.range(names.length), axis: null },
-    fx: { domain: d3.range(boards.length), axis: null, padding: 0.03, paddingOuter: 0 },
+    fx: { domain: d3.range(abreast), axis: null, padding: 0.03, paddingOuter: 0 },
     marks: [
       Plot.gridX({ ticks: 4, stroke: RULE, strokeOpacity: 1 }),
       Plot.axisX({ ticks: 4, tickSize: 0, label: null, color: MUTED }),

@@ -50,6 +50,15 @@ function showSpeed(board) {
   );
 }
 
+// A log scale's own ticks crowd together towards each power of ten.
+function logTicks([low, high]) {
+  const steps = high / low > 30 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
+  return d3
+    .range(Math.floor(Math.log10(low)), Math.log10(high))
+    .flatMap((power) => steps.map((step) => step * 10 ** power))
+    .filter((tick) => low <= tick && tick <= high);
+}
+
 function speedFigure(board, hardware, entries) {
   const items = entries.map((entry) => ({
     entry,
@@ -65,6 +74,7 @@ function speedFigure(board, hardware, entries) {
   const label = ({ entry, x }) =>
     `${count(Math.round(x))} words/s` +
     (threads.size > 1 ? `, ${plural(entry.speed.threads, "thread")}` : "");
+  const speeds = [slowest / 1.6, fastest * 2];
   const chart = plot({
     height: 280,
     marginTop: 28,
@@ -72,7 +82,8 @@ function speedFigure(board, hardware, entries) {
     marginBottom: 40,
     x: {
       type: "log",
-      domain: [slowest / 1.6, fastest * 2],
+      domain: speeds,
+      ticks: logTicks(speeds),
       label: "Words per second (log scale)",
       tickFormat: ",~f",
       grid: true,
