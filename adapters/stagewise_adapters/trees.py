@@ -5,6 +5,9 @@ from numpy.typing import ArrayLike, NDArray
 
 Heads = NDArray[np.int64]
 
+# Several roots in no more than this share of the trees are slips of annotation.
+STRAY_SHARE = 0.01
+
 
 def maximum_spanning_tree(scores: ArrayLike, *, single_root: bool = True) -> Heads:
     """The heads of words 1 to n, with 0 for the root.

@@ -248,3 +248,10 @@ def test_every_preset_trains_and_predicts(data, tmp_path, preset, device):
 def test_the_adapter_imports_without_torch():
     code = "import sys, stagewise_adapters.syntaxnet; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("heads", [(0, 3, 2), (0, 1, 9)])
+def test_a_gold_tree_that_is_none_is_refused(tmp_path, heads):
+    broken = Sentence(["a", "b", "c"], heads=heads, deprels=["root", "dep", "dep"])
+    with pytest.raises(InputError, match='"a b c" is not a tree'):
+        trained(DEPENDENCY, Document([broken]), tmp_path)

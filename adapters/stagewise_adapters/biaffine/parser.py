@@ -18,12 +18,10 @@ from stagewise_adapters.biaffine.network import Network, cross_entropy
 from stagewise_adapters.biaffine.settings import ParserSettings
 from stagewise_adapters.neural.batching import Batch, layer_values
 from stagewise_adapters.neural.vocabulary import IGNORE, Labels
-from stagewise_adapters.trees import are_trees, maximum_spanning_tree
+from stagewise_adapters.trees import STRAY_SHARE, are_trees, maximum_spanning_tree
 
 # Where each band of signed arc lengths starts, after the first. Length 0 is the root's.
 DISTANCE_BANDS = (-24, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 15, 25)
-# Several roots in no more than this share of the trees are slips of annotation.
-STRAY_SHARE = 0.01
 # Memory grows with the square of the length, so a longer sentence is parsed in pieces.
 LONGEST = 2000
 

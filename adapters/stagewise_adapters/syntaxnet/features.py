@@ -55,6 +55,11 @@ def _spelling(form: str) -> tuple[str, ...]:
     )
 
 
+def forget_spellings() -> None:
+    """Keeps a text that is timed twice from being quicker than a new one."""
+    _spelling.cache_clear()
+
+
 def word_features(forms: Sequence[str]) -> Features:
     columns = list(zip(*map(_spelling, forms), strict=True))
     return {

@@ -30,6 +30,7 @@ from stagewise_adapters.syntaxnet.transitions import (
     illegal_actions,
     renumber,
 )
+from stagewise_adapters.trees import STRAY_SHARE, are_trees
 
 # Sentences are sorted by length within a portion, and searched together within a batch.
 _PORTION_WORDS = 20_000
@@ -64,13 +65,14 @@ class Parser(Component):
             features = {name: features[name] for name in ("form", "tags")}
         min_counts = dict.fromkeys(("form", "prefix", "suffix"), 2)
         arcs = list(zip(layer_values(trees, "heads"), layer_values(trees, "deprels"), strict=True))
+        several = sum((tree.heads or ()).count(0) > 1 for tree in trees)
         learned = {
             "features": FeatureVocabularies.count(features, min_counts).items,
             "labels": Labels.count(label for _, label in arcs).items,
             "root_labels": Labels.count(label for head, label in arcs if head == 0).items,
             "other_labels": Labels.count(label for head, label in arcs if head != 0).items,
             "has_tags": _has_tags(train),
-            "several_roots": sum(head == 0 for head, _ in arcs) > len(trees),
+            "several_roots": several > STRAY_SHARE * len(trees),
         }
         parser = cls(settings, learned).to(trainer.device)
         learned["dev_las"] = _Lessons(parser, settings, trees).teach(trainer, dev)
@@ -216,6 +218,8 @@ class _Lessons:
         score = self.parser.scorer(self._noisy(batch))
         paths = [self.paths[i] for i in batch]
         contests = find_contests(paths, score, self.settings.training_beam, self.settings.restart)
+        # Older torch would reuse the search's gradient-free casts, and learn nothing.
+        torch.clear_autocast_cache()
         return global_loss(contests, score) / sum(map(len, paths))
 
     def _noisy(self, batch: Indices) -> Inputs:
@@ -241,7 +245,7 @@ def _has_tags(document: Document) -> bool:
 
 def _projective_trees(train: Document) -> list[Sentence]:
     trees = [
-        sentence.replace(heads=projectivise(layer_values([sentence], "heads")))
+        sentence.replace(heads=projectivise(_checked_heads(sentence)))
         for sentence in train
         if sentence.heads and None not in sentence.heads
     ]
@@ -250,6 +254,15 @@ def _projective_trees(train: Document) -> list[Sentence]:
     if len(trees) < len(train):
         warn(f"{len(train) - len(trees)} training sentences lack some heads, and are left out")
     return trees
+
+
+def _checked_heads(sentence: Sentence) -> list[int]:
+    """Files are checked as they are read, but a user's own data set may hold anything."""
+    heads: list[int] = layer_values([sentence], "heads")
+    in_range = all(0 <= head <= len(heads) for head in heads)
+    if not (in_range and are_trees(np.array([heads]), [len(heads)], single_root=False).all()):
+        raise InputError(f"the training sentence {sentence.excerpt()} is not a tree")
+    return heads
 
 
 def _main(label: str | None) -> str:

@@ -64,7 +64,9 @@ class SyntaxNet(NeuralSystem):
         import torch
 
         from stagewise_adapters.neural.device import autocast
+        from stagewise_adapters.syntaxnet.features import forget_spellings
 
+        forget_spellings()
         component, settings = self._components[stage], self.settings(stage)
         sentences = []
         with torch.no_grad(), autocast(component.device, settings.precision):
