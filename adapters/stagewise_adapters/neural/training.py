@@ -185,7 +185,7 @@ def _update(state: TrainingState, loss: Tensor, rate_factor: float, clip: float 
     state.model.zero_grad()
     if not loss.requires_grad:
         return
-    state.scaler.scale(loss).backward()
+    state.scaler.scale(loss.to(state.device)).backward()
     if clip:
         for optimizer in state.optimizers:
             state.scaler.unscale_(optimizer)
