@@ -128,6 +128,13 @@ def test_a_declared_layer_is_never_withheld(adapter, sample):
     assert faults(adapter(each("s.lemmas[0] and parse(s)"), more=more), data=sample) == {}
 
 
+def test_layers_that_the_check_withheld_raise_no_warning(cli, adapter):
+    more = "\nfrom stagewise.errors import warn\n"
+    prediction = "document.map(parse if document.has('upos') else warn('no tags') or parse)"
+    result = cli("check", adapter(prediction, more=more))
+    assert result.returncode == 0 and "no tags" not in result.stderr
+
+
 def test_bad_usage_is_not_a_breach(cli, adapter, sample):
     assert cli("check", "no-such-system").returncode == 2
     assert cli("check", adapter(), "--model", "no-such-model").returncode == 2

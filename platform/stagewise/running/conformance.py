@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from stagewise.contract import Dataset
 from stagewise.document import Document
-from stagewise.errors import InputError, StagewiseError
+from stagewise.errors import InputError, StagewiseError, StagewiseWarning
 from stagewise.running import conformance_rules as rules
 from stagewise.running import models
 from stagewise.running.conformance_data import InventedTreebank, awkward_documents
@@ -202,7 +203,9 @@ class _StageCheck:
         layers = [layer for stage in self._stage.upstream[1:] for layer in stage.layers]
         absent = dict.fromkeys(layer for layer in layers if layer not in kept)
         try:
-            self._output(self._splits.test.map(lambda sentence: sentence.replace(**absent)))
+            # The user did not withhold them, so advice on supplying them would mislead.
+            with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+                self._output(self._splits.test.map(lambda sentence: sentence.replace(**absent)))
         except InputError:
             return None  # it refuses in its own words, which is as good as `requires`
         except StagewiseError as error:
