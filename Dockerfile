@@ -7,8 +7,9 @@ COPY constraints.txt ./
 
 # PyPI's torch for Linux is the CUDA build, of several gigabytes. This index has the CPU build,
 # but not every pinned version of torch's dependencies: the next step installs those.
+# An empty value takes pip's usual index.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install -c constraints.txt --no-deps --index-url "$TORCH_INDEX" torch
+RUN pip install -c constraints.txt --no-deps ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
 
 COPY pyproject.toml README.md ./
 COPY platform platform

@@ -26,7 +26,7 @@ x-cuda: &cuda
   build:
     context: .
     args:
-      TORCH_INDEX: ${STAGEWISE_CUDA_INDEX:-https://pypi.org/simple}
+      TORCH_INDEX: ${STAGEWISE_CUDA_INDEX:-}
   deploy:
     resources:
       reservations:
