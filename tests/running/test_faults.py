@@ -92,7 +92,8 @@ def test_a_tokenizer_that_changes_the_text_is_shown_both_versions():
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stop_during_training_leaves_nothing_and_the_command_then_finishes(start, home, stop):
-    process = start(1.5)
+    # Tests that run as a shell's background job inherit an ignored SIGINT.
+    process = start(1.5, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     workers = wait_for(process, "counted")
     for worker in workers:  # so that training cannot end first on a busy machine
         worker.suspend()
