@@ -1,9 +1,9 @@
 """A grid on a real scheduler and two workers, against the same jobs run one after another.
 
-    python benchmarks/grid_speed.py postgresql://USER:PASSWORD@127.0.0.1/NAME [--seeds 4]
+    python benchmarks/grid_speed.py [--seeds 6]
 
 Each job trains and evaluates UDPipe's single-threaded parser on the sample. Both sides start
-without models and store in the given Postgres database, under data set names of their own.
+without models and store in one throwaway Postgres, under data set names of their own.
 """
 
 import argparse
@@ -23,6 +23,9 @@ from distributed import Client
 
 import stagewise
 from common import machine
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support.postgres import Postgres, find_binaries
 
 SAMPLE = Path(__file__).resolve().parents[1] / "examples" / "sample"
 SCORES = """
@@ -63,19 +66,12 @@ def fresh_start(folder: Path) -> Path:
     return data
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("db")
-    parser.add_argument("--seeds", type=int, default=4)
-    arguments = parser.parse_args()
-    seeds = list(range(1, arguments.seeds + 1))
+def measure(db: str, seeds: list[int]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         serial = fresh_start(Path(scratch))
         start = time.perf_counter()
         for seed in seeds:
-            stagewise.run(
-                serial, "udpipe[iterations=2]", "dependency", seed=seed, threads=1, db=arguments.db
-            )
+            stagewise.run(serial, "udpipe[iterations=2]", "dependency", seed=seed, threads=1, db=db)
         serial_seconds = time.perf_counter() - start
 
         parallel = fresh_start(Path(scratch))
@@ -85,15 +81,21 @@ def main() -> None:
         )
         with cluster() as address:
             start = time.perf_counter()
-            stagewise.grid(file, scheduler=address, db=arguments.db)
+            stagewise.grid(file, scheduler=address, db=db)
             grid_seconds = time.perf_counter() - start
-    first, second = (
-        stagewise.sql(SCORES.format(data.name), db=arguments.db) for data in (serial, parallel)
-    )
+    first, second = (stagewise.sql(SCORES.format(data.name), db=db) for data in (serial, parallel))
     print(machine())
     print(f"{len(seeds)} jobs: serial {serial_seconds:.1f} s, two workers {grid_seconds:.1f} s")
     print(f"speed-up {serial_seconds / grid_seconds:.2f}")
     print(f"{len(first):,} scores, identical: {len(first) > 0 and first.equals(second)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=6)
+    seeds = list(range(1, parser.parse_args().seeds + 1))
+    with Postgres(find_binaries() or sys.exit("Postgres is not installed")) as server:
+        measure(server.create_database(), seeds)
 
 
 if __name__ == "__main__":
