@@ -9,22 +9,17 @@ without models and store in one throwaway Postgres, under data set names of thei
 import argparse
 import os
 import shutil
-import socket
-import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-
-from distributed import Client
 
 import stagewise
 from common import machine
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support.dask_cluster import dask_cluster
 from support.postgres import Postgres, find_binaries
 
 SAMPLE = Path(__file__).resolve().parents[1] / "examples" / "sample"
@@ -32,28 +27,6 @@ SCORES = """
     SELECT seed, metric, base, factor, labels, bucket, precision, recall, f1
     FROM results WHERE dataset = '{}' ORDER BY 1, 2, 3, 4, 5, 6
 """
-
-
-@contextmanager
-def cluster() -> Iterator[str]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address = f"tcp://127.0.0.1:{port}"
-    local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
-    dask = [sys.executable, "-m", "dask"]
-    worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local]
-    processes = [
-        subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        for command in ([*dask, "scheduler", "--port", str(port), *local], worker, worker)
-    ]
-    try:
-        with Client(address, timeout=60) as client:
-            client.wait_for_workers(2)
-        yield address
-    finally:
-        for process in processes:
-            process.kill()
 
 
 def fresh_start(folder: Path) -> Path:
@@ -79,7 +52,7 @@ def measure(db: str, seeds: list[int]) -> None:
         file.write_text(
             f'data = "."\nsystems = "udpipe[iterations=2]"\nstage = "dependency"\nseeds = {seeds}'
         )
-        with cluster() as address:
+        with dask_cluster(parallel) as (address, _):
             start = time.perf_counter()
             stagewise.grid(file, scheduler=address, db=db)
             grid_seconds = time.perf_counter() - start

@@ -1,18 +1,14 @@
 """Grids, on real Dask workers."""
 
 import json
-import os
-import socket
-import subprocess
-import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 import stagewise
+from support.dask_cluster import dask_cluster
 
 MEMORISER = "support.toy_systems:Memoriser"
 SCORES = """
@@ -69,30 +65,8 @@ def test_shared_steps_run_once_and_a_failure_stops_nothing_else(write, cli, toy_
 
 @pytest.fixture
 def cluster(tmp_path, home, toy_log):
-    """A scheduler and two workers on loopback, each a process of its own."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address = f"tcp://127.0.0.1:{port}"
-    local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
-    dask = [sys.executable, "-m", "dask"]
-    worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
-    with (tmp_path / "dask.log").open("w") as log:
-        processes = [
-            subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=log)
-            for command in ([*dask, "scheduler", "--port", str(port), *local], worker, worker)
-        ]
-    try:
-        from distributed import Client
-
-        with Client(address, timeout=120, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    with dask_cluster(tmp_path) as started:
+        yield started
 
 
 def test_a_killed_worker_loses_and_doubles_no_run(write, cluster, postgres_url, sample, home):
