@@ -150,3 +150,13 @@ def test_numbers_are_typeset_as_numbers(cli, gold_file, spoilt):
     latex = cli("compare", gold_file, *files, "--show", "pairs", "--format", "latex").stdout
     assert re.search(r"good-1 & \$-\$\d+\.\d\d & \{\[\}\$-\$", latex)
     assert "| [-" in cli("compare", gold_file, *files, "--format", "markdown").stdout
+
+
+def test_a_long_name_is_shortened_in_tables_and_spelt_out_once(cli, sample, spoilt):
+    name = "hybrid[tokenization=udpipe,pos=biaffine,dependency=biaffine]"
+    stagewise.import_predictions(sample, spoilt("a", 0), name=name)
+    stagewise.import_predictions(sample, spoilt("b", 40), name="poor")
+    printed = cli("compare", sample).stdout
+    assert printed.count(name) == 1 and f"hybrid #1 is {name}" in printed
+    assert "hybrid #1 is better" in printed
+    assert stagewise.compare(sample)["system_a"].item() == name

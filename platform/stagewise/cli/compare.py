@@ -11,6 +11,7 @@ from stagewise.cli.output import Format, Table, format_interval, format_p, print
 from stagewise.errors import unknown_name
 
 _TOP = 6
+_LONGEST_NAME = 40
 _SMALL_NOTE = f"Small: fewer than {SMALL_BUCKET} gold units."
 
 
@@ -71,16 +72,33 @@ def command(
         print_rows(list(rows[0]) if rows else [], (row.values() for row in rows), output_format)
         return
     tables = []
+    aliases = _aliases(comparison)
     for ranking in comparison.rankings:
         makers = dict(zip(TABLES, (_pairs, _systems, _gaps, _confusions), strict=True))
         names = [show] if show else ["systems", "pairs", "gaps", "confusions"]
         made = [t for name in names if (t := makers[name](comparison, ranking, bool(show))).rows]
         if made:
+            legend = (name for name in aliases if name in ranking.contest.systems)
+            made[0].notes.extend(f"{aliases[name]} is {name}" for name in legend)
             made[0].notes.append(comparison.signature(ranking))
-        tables += made
+        tables += [_shortened(table, aliases) for table in made]
     if not tables:
         warn_of_no_rows(comparison, str(show))
     print_tables(tables, output_format)
+
+
+def _aliases(comparison: Comparison) -> dict[str, str]:
+    """Short names for those, such as a hybrid's, that would push the numbers off the page."""
+    names = dict.fromkeys(n for ranking in comparison.rankings for n in ranking.contest.systems)
+    long = (name for name in names if len(name) > _LONGEST_NAME and "[" in name)
+    return {name: f"{name.partition('[')[0]} #{number}" for number, name in enumerate(long, 1)}
+
+
+def _shortened(table: Table, aliases: dict[str, str]) -> Table:
+    verdicts = {f"{name} is better": f"{alias} is better" for name, alias in aliases.items()}
+    short = aliases | verdicts
+    columns, *rows = ([short.get(c, c) for c in row] for row in (table.columns, *table.rows))
+    return Table(table.title, columns, rows, table.notes)
 
 
 def _bucket(ranking: Ranking, row: Row | None = None) -> list[str]:
