@@ -143,7 +143,9 @@ def test_a_corrupt_model_gives_a_clear_error(sample, cli, file):
     assert done.returncode == 2 and f"the model in {folder} is corrupt" in done.stderr
 
 
-def test_a_disk_that_takes_no_more_gives_a_clear_error(command, sample, home):
+def test_a_disk_that_takes_no_more_gives_a_clear_error(command, sample, home, monkeypatch):
+    # Under the limit, Python would leave cut-off .pyc files that break later tests.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     done = subprocess.run(
         [*command, "train", sample, MEMORISER, "pos"],
         env=os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)},

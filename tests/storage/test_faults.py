@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import resource
 import signal
+import sys
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -145,6 +146,7 @@ def fail_to_store(database, run, *, file_limit, message):
     """A limit on file size stands in for a full disk."""
 
     def work(number):
+        sys.dont_write_bytecode = True  # or the limit would cut .pyc files short
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
         with pytest.raises(StagewiseError, match=message):
             database.store(run)
