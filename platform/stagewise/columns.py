@@ -31,6 +31,11 @@ class Column:
         codes = np.fromiter(map(code_of.__getitem__, listed), np.int32, len(listed))
         return cls(codes, list(code_of))
 
+    def counts(self) -> dict[str, int]:
+        """How often each value occurs, with "" for None."""
+        counts = np.bincount(self.codes, minlength=len(self.values)).tolist()
+        return {value or "": count for value, count in zip(self.values, counts, strict=True)}
+
 
 @dataclass(frozen=True)
 class Columns:

@@ -1,6 +1,5 @@
 """`stagewise.score`: scores two files or documents, without a database."""
 
-from collections import Counter
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -67,9 +66,7 @@ def evaluate(
 
     frequencies = None
     if train is not None:
-        forms = read(train, gold=False).columns.layers["forms"]
-        counts = Counter(forms.codes.tolist())
-        frequencies = {forms.values[code] or "": count for code, count in counts.items()}
+        frequencies = read(train, gold=False).columns.layers["forms"].counts()
     return Evaluation(
         read(gold, gold=True),
         read(system, gold=False),

@@ -7,8 +7,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from stagewise.document import Document
 from stagewise.errors import InputError, warn
 from stagewise.packing import content_hash
@@ -84,9 +82,7 @@ class Recorder:
     def training_counts(self) -> dict[str, int] | None:
         """How often each form occurs in the training split, for the `frequency` factor."""
         if self._counts is None and "train" in self.runner.dataset.splits:
-            forms = self.runner.gold("train").columns.layers["forms"]
-            counts = np.bincount(forms.codes, minlength=len(forms.values)).tolist()
-            self._counts = {form or "": n for form, n in zip(forms.values, counts, strict=True)}
+            self._counts = self.runner.gold("train").columns.layers["forms"].counts()
         return self._counts
 
     def _check_held_out(self, chain: Chain, split: str) -> None:
