@@ -1,0 +1,75 @@
+"""The public surface as plain data: importable names, commands and flags, and view columns."""
+
+import dataclasses
+import enum
+import importlib
+import inspect
+
+import typer
+
+import stagewise
+from stagewise import cli
+
+VIEWS = ("runs", "results", "results_long", "leaderboard")
+# Outside `stagewise.__all__`, but named in the docs.
+DOCUMENTED = {"stagewise.formats.propositions": ["to_conll2009", "to_universal_propositions"]}
+
+
+def surface():
+    return {"names": names(), "commands": commands(), "views": views()}
+
+
+def names():
+    found = {}
+    for module, listed in {"stagewise": stagewise.__all__, **DOCUMENTED}.items():
+        for name in listed:
+            value = getattr(importlib.import_module(module), name)
+            found[f"{module}.{name}"] = parameters(value)
+            for member, content in members(value) if inspect.isclass(value) else ():
+                found[f"{module}.{name}.{member}"] = parameters(content)
+    return found
+
+
+def members(kind):
+    """Those that the project defines, not those inherited from `tuple`, `str` or `Exception`."""
+    owners = [owner for owner in kind.__mro__ if owner.__module__.startswith("stagewise")]
+    listed = {name for owner in owners for name in vars(owner)}
+    listed |= (
+        {f.name for f in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else set()
+    )
+    return [(name, getattr(kind, name, None)) for name in sorted(listed) if name[0] != "_"]
+
+
+def parameters(value):
+    """Each parameter's name, kind and default; None for what takes no arguments of its own."""
+    is_plain_class = inspect.isclass(value) and not issubclass(value, Exception | enum.Enum)
+    if not (is_plain_class or inspect.isfunction(value) or inspect.ismethod(value)):
+        return None
+    return [
+        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
+        for p in inspect.signature(value).parameters.values()
+    ]
+
+
+def commands():
+    group = typer.main.get_command(cli._application(["--help"]))
+    return {name: flags(command) for name, command in group.commands.items()}
+
+
+def flags(command):
+    def described(parameter):
+        return {
+            "default": None if parameter.default is None else str(parameter.default),
+            "required": parameter.required,
+            "repeats": bool(parameter.multiple or parameter.nargs == -1),
+        }
+
+    options = [p for p in command.params if p.param_type_name == "option"]
+    return {
+        "arguments": [described(p) for p in command.params if p not in options],
+        "options": {flag: described(p) for p in options for flag in p.opts},
+    }
+
+
+def views():
+    return {view: list(stagewise.sql(f"SELECT * FROM {view} LIMIT 0").columns) for view in VIEWS}
