@@ -15,7 +15,7 @@ from itertools import product
 from pathlib import Path
 
 from common import machine
-from stagewise.rows import ScoreRow
+from stagewise.core.rows import ScoreRow
 from stagewise.storage import tables
 from stagewise.storage.database import Database
 

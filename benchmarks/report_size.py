@@ -15,8 +15,8 @@ from pathlib import Path
 
 from common import data_folder, machine
 from stagewise import Stage, import_predictions, read_document, to_conllu
-from stagewise.api.reporting import write_report
-from stagewise.running.layers import copy_stage, keep_stages
+from stagewise.hosting.allow_list import copy_stage, keep_stages
+from stagewise.report.writing import write_report
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.perturbed import perturbed

@@ -17,12 +17,12 @@ import numpy as np
 
 import stagewise
 from common import data_folder, machine
-from stagewise.analysis.grid.execution import execute, survey
-from stagewise.analysis.grid.file import Job, read_grid
-from stagewise.analysis.grid.overrides import with_overrides
-from stagewise.analysis.grid.results import grid_results
-from stagewise.analysis.grid.tasks import TaskGraph
-from stagewise.running.spec import SystemSpec
+from stagewise.grids.execution import execute, survey
+from stagewise.grids.file import Job, read_grid
+from stagewise.grids.overrides import with_overrides
+from stagewise.grids.results import grid_results
+from stagewise.grids.tasks import TaskGraph
+from stagewise.registry.spec import SystemSpec
 from stagewise.storage.database import Database
 from stagewise.storage.location import Location
 

@@ -1,11 +1,12 @@
 """Stagewise: evaluate NLP systems stage by stage, and build the best hybrid pipeline."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from stagewise.contract import CombiningSystem, Dataset, NLPSystem
-from stagewise.document import Document
-from stagewise.errors import (
+from stagewise.core.contract import CombiningSystem, Dataset, NLPSystem
+from stagewise.core.document import Document, _rebuild
+from stagewise.core.errors import (
     AdapterError,
     InputError,
     StagewiseError,
@@ -13,61 +14,68 @@ from stagewise.errors import (
     unknown_name,
     warn,
 )
-from stagewise.files import write_atomically
-from stagewise.home import home_folder
-from stagewise.sentence import Argument, Multiword, Sentence, Token
-from stagewise.settings import setting
-from stagewise.stages import Stage
+from stagewise.core.files import write_atomically
+from stagewise.core.home import home_folder
+from stagewise.core.sentence import Argument, Multiword, Sentence, Token
+from stagewise.core.settings import setting
+from stagewise.core.stages import Stage
 
 if TYPE_CHECKING:
-    from stagewise.api.annotating import Pipeline, annotate
-    from stagewise.api.checking import check
-    from stagewise.api.comparing import compare
-    from stagewise.api.exporting import export
-    from stagewise.api.grids import grid, grid_results
-    from stagewise.api.queries import runs, sql
-    from stagewise.api.recommending import recommend
-    from stagewise.api.reporting import write_report
-    from stagewise.api.running import import_predictions, run, systems, train
-    from stagewise.api.scores import score
+    from stagewise.comparison.comparing import compare
+    from stagewise.conformance.checking import check
+    from stagewise.datasets.downloading import download
+    from stagewise.datasets.files import ConlluDataset
+    from stagewise.deploy.exporting import export
+    from stagewise.deploy.pipeline import Pipeline, annotate
+    from stagewise.experiments.commands import import_predictions, run, systems, train
     from stagewise.formats.conllu import parse_conllu, to_conllu
-    from stagewise.formats.datasets import ConlluDataset
-    from stagewise.formats.download import download
+    from stagewise.formats.packing import content_hash
     from stagewise.formats.propositions import to_conll2009, to_universal_propositions
     from stagewise.formats.reading import read_document
     from stagewise.formats.token_lists import from_token_lists, to_token_lists
-    from stagewise.packing import content_hash
+    from stagewise.grids.running import grid, grid_results
+    from stagewise.recommendation.recommending import recommend
+    from stagewise.report.writing import write_report
+    from stagewise.scoring.files import score
+    from stagewise.storage.queries import runs, sql
 
 __version__ = "0.1.0"
 
+# Pickles name the modules that these had in the first release, and an adapter that is passed as
+# an object is known by its pickle. New names would break the former and retrain the latter.
+for _pickled in (Argument, Document, Multiword, Sentence, Stage, Token, _rebuild):
+    _released = _pickled.__module__.replace(".core.", ".")
+    sys.modules[_released] = sys.modules[_pickled.__module__]
+    _pickled.__module__ = _released
+
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
-    "ConlluDataset": "stagewise.formats.datasets",
-    "Pipeline": "stagewise.api.annotating",
-    "annotate": "stagewise.api.annotating",
-    "check": "stagewise.api.checking",
-    "compare": "stagewise.api.comparing",
-    "content_hash": "stagewise.packing",
-    "download": "stagewise.formats.download",
-    "export": "stagewise.api.exporting",
+    "ConlluDataset": "stagewise.datasets.files",
+    "Pipeline": "stagewise.deploy.pipeline",
+    "annotate": "stagewise.deploy.pipeline",
+    "check": "stagewise.conformance.checking",
+    "compare": "stagewise.comparison.comparing",
+    "content_hash": "stagewise.formats.packing",
+    "download": "stagewise.datasets.downloading",
+    "export": "stagewise.deploy.exporting",
     "from_token_lists": "stagewise.formats.token_lists",
-    "grid": "stagewise.api.grids",
-    "grid_results": "stagewise.api.grids",
-    "import_predictions": "stagewise.api.running",
+    "grid": "stagewise.grids.running",
+    "grid_results": "stagewise.grids.running",
+    "import_predictions": "stagewise.experiments.commands",
     "parse_conllu": "stagewise.formats.conllu",
     "read_document": "stagewise.formats.reading",
-    "recommend": "stagewise.api.recommending",
-    "run": "stagewise.api.running",
-    "runs": "stagewise.api.queries",
-    "score": "stagewise.api.scores",
-    "sql": "stagewise.api.queries",
-    "systems": "stagewise.api.running",
+    "recommend": "stagewise.recommendation.recommending",
+    "run": "stagewise.experiments.commands",
+    "runs": "stagewise.storage.queries",
+    "score": "stagewise.scoring.files",
+    "sql": "stagewise.storage.queries",
+    "systems": "stagewise.experiments.commands",
     "to_conll2009": "stagewise.formats.propositions",
     "to_conllu": "stagewise.formats.conllu",
     "to_token_lists": "stagewise.formats.token_lists",
     "to_universal_propositions": "stagewise.formats.propositions",
-    "train": "stagewise.api.running",
-    "write_report": "stagewise.api.reporting",
+    "train": "stagewise.experiments.commands",
+    "write_report": "stagewise.report.writing",
 }
 
 __all__ = [

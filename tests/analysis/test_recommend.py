@@ -5,7 +5,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError
-from stagewise.running import predictor
+from stagewise.hosting import predictor
 from stagewise.storage.database import Database
 from support.staged_systems import write_treebank
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from stagewise import Document, Sentence, read_document
-from stagewise.analysis.sentence_counts import sentence_counts
-from stagewise.analysis.statistics import holm, resample
-from stagewise.rows import Cell
+from stagewise.comparison.sentence_counts import sentence_counts
+from stagewise.comparison.statistics import holm, resample
+from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import Evaluation
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")

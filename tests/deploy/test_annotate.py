@@ -9,8 +9,8 @@ from udtools import Validator
 
 import stagewise
 from stagewise import InputError, Stage, parse_conllu, read_document
-from stagewise.running import annotating
-from stagewise.running.layers import stage_input
+from stagewise.deploy import annotator as annotating
+from stagewise.hosting.allow_list import stage_input
 from stagewise.storage.database import Database
 
 TOYS = "support.toy_systems"

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from stagewise import Document, InputError, Sentence, Stage
-from stagewise.running.registry import load_system, members_of
-from stagewise.running.spec import SystemSpec
+from stagewise.registry.adapters import load_system, members_of
+from stagewise.registry.spec import SystemSpec
 from stagewise_adapters.ensemble import Ensemble, split_members
 
 TOYS = "support.toy_systems"

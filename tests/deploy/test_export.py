@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import stagewise
-from stagewise.running.pipeline_file import read_pipeline
+from stagewise.registry.pipeline_file import read_pipeline
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "models" / "0.1"
 ADAPTER = """

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from stagewise import CombiningSystem, Stage, read_document
-from stagewise.running.deployment import deployed_pipeline
-from stagewise.running.layers import stage_input, take_output
-from stagewise.running.registry import load_system
+from stagewise.deploy.loading import deployed_pipeline
+from stagewise.hosting.allow_list import stage_input, take_output
+from stagewise.registry.adapters import load_system
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures" / "models").glob("*/*.toml"))
 

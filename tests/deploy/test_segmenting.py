@@ -6,9 +6,9 @@ import unicodedata
 import pytest
 
 from stagewise import Document, Multiword, Sentence, Stage, StagewiseWarning
-from stagewise.running import segmenting
-from stagewise.running.annotation_input import is_conllu
-from stagewise.running.segmenting import segment
+from stagewise.deploy import segmenting
+from stagewise.deploy.inputs import is_conllu
+from stagewise.deploy.segmenting import segment
 from support.toy_systems import Memoriser
 
 

@@ -12,7 +12,7 @@ from stagewise import (
     to_conllu,
     to_token_lists,
 )
-from stagewise.columns import Columns
+from stagewise.core.columns import Columns
 from stagewise.formats.propositions import to_conll2009, to_universal_propositions
 from support.tables import CONLL2009, CONLLU, CONLLX, UP_ENGLISH, UP_OTHERS, tabbed, words
 

@@ -10,7 +10,8 @@ import tracemalloc
 import pytest
 
 from stagewise import InputError, parse_conllu, read_document, to_conllu
-from stagewise.formats import limits, unpacking
+from stagewise.core import limits
+from stagewise.formats import unpacking
 from stagewise.formats.decoding import stream_text
 from stagewise.formats.reading import stream_sentences
 from support.tables import CONLLU, FORMATS, UP_ENGLISH, words

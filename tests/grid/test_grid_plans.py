@@ -6,7 +6,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError
-from stagewise.analysis.grid.file import read_grid
+from stagewise.grids.file import read_grid
 from support.staged_systems import write_treebank
 
 MEMORISER = "support.toy_systems:Memoriser"

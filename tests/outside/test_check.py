@@ -3,10 +3,10 @@ import json
 import pytest
 
 from stagewise import Document, Sentence, Stage
-from stagewise.api.checking import check
+from stagewise.conformance import rules
+from stagewise.conformance.checking import check
+from stagewise.conformance.invented import InventedTreebank, awkward_documents
 from stagewise.formats.conllu import parse_conllu, to_conllu
-from stagewise.running import conformance_rules as rules
-from stagewise.running.conformance_data import InventedTreebank, awkward_documents
 
 HEADER = """
 import os, time
@@ -129,7 +129,7 @@ def test_a_declared_layer_is_never_withheld(adapter, sample):
 
 
 def test_layers_that_the_check_withheld_raise_no_warning(cli, adapter):
-    more = "\nfrom stagewise.errors import warn\n"
+    more = "\nfrom stagewise.core.errors import warn\n"
     prediction = "document.map(parse if document.has('upos') else warn('no tags') or parse)"
     result = cli("check", adapter(prediction, more=more))
     assert result.returncode == 0 and "no tags" not in result.stderr

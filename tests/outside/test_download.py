@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from stagewise import ConlluDataset, InputError, StagewiseError
-from stagewise.formats import download as module
-from stagewise.formats.download import download
+from stagewise.datasets import downloading as module
+from stagewise.datasets.downloading import download
 
 TAGGED = "/UD_Toy-Ink/archive/refs/tags/r2.16.tar.gz"
 LATEST = "/UD_Toy-Ink/archive/refs/heads/master.tar.gz"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stagewise import Document, InputError, Multiword, Sentence, Stage, read_document
-from stagewise.running.layers import stage_input
+from stagewise.hosting.allow_list import stage_input
 from stagewise_adapters.stanza import Stanza
 from support.awkward import awkward_faults
 from support.stanza_models import train_stanza_models

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from stagewise import Stage, read_document
-from stagewise.analysis.stored_data import find_stored_data
+from stagewise.comparison.stored_data import find_stored_data
 from stagewise.report.boards import board_entries, speed
 from stagewise.report.content import report_content
 from stagewise.report.recommendations import stored_recommendations

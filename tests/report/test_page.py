@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 from stagewise import compare, import_predictions
-from stagewise.analysis.stored_runs import StoredEvaluations
-from stagewise.api.reporting import write_report
-from stagewise.errors import StagewiseWarning
+from stagewise.comparison.stored_runs import StoredEvaluations
+from stagewise.core.errors import StagewiseWarning
 from stagewise.report import sentences
+from stagewise.report.writing import write_report
 from support.reported_runs import MARKUP
 
 QUIET = (
@@ -339,7 +339,7 @@ def test_one_imported_system_without_upos_gets_a_page(report):
     assert "sampled" not in page.text_content("#examples")
 
 
-@pytest.mark.filterwarnings("ignore::stagewise.errors.StagewiseWarning")
+@pytest.mark.filterwarnings("ignore::stagewise.core.errors.StagewiseWarning")
 @pytest.mark.parametrize(
     "case", ["cycle", "some-heads-missing", "sentence-dropped", "multiword-unsplit"]
 )

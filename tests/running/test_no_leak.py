@@ -6,7 +6,7 @@ import pytest
 
 import stagewise
 from stagewise import Argument, Document, Multiword, Sentence, Stage, read_document
-from stagewise.running.layers import stage_input, take_output, training_document
+from stagewise.hosting.allow_list import stage_input, take_output, training_document
 
 
 @pytest.fixture(scope="module")

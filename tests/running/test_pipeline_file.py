@@ -4,7 +4,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError, Stage
-from stagewise.running.pipeline_file import pipeline_text, read_pipeline
+from stagewise.registry.pipeline_file import pipeline_text, read_pipeline
 
 HYBRID = """
 name = "mine"

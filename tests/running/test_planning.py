@@ -7,7 +7,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError, Stage, StagewiseWarning, read_document, to_conllu
-from stagewise.running.planning import Request, plan
+from stagewise.experiments.planning import Request, plan
 
 MEMORISER = "support.toy_systems:Memoriser"
 LEFT = "support.toy_systems:LeftBranching"

@@ -6,11 +6,11 @@ import pytest
 
 import stagewise
 from stagewise import Dataset, Document, InputError, NLPSystem, Sentence, Stage, StagewiseWarning
-from stagewise.running.identity import spec_key
-from stagewise.running.layers import take_output, with_own_arguments
-from stagewise.running.registry import load_dataset
-from stagewise.running.runner import Runner
-from stagewise.running.spec import SystemSpec
+from stagewise.datasets.loading import load_dataset
+from stagewise.experiments.runner import Runner
+from stagewise.hosting.allow_list import take_output, with_own_arguments
+from stagewise.registry.identity import spec_key
+from stagewise.registry.spec import SystemSpec
 
 PARSED = Sentence(["Otters", "swim"], heads=[2, 0], deprels=["nsubj", "root"])
 

@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 
 from stagewise import Document, InputError, Sentence, score
-from stagewise.rows import Cell
+from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.metrics import METRICS, check_cell
 from support.generated import generated_pair

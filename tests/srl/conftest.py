@@ -1,7 +1,7 @@
 import pytest
 
 from stagewise import ConlluDataset, Stage
-from stagewise.running.layers import stage_input, training_document
+from stagewise.hosting.allow_list import stage_input, training_document
 from stagewise_adapters.srl import SRL
 
 TINY = {

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from stagewise import Document, InputError, Sentence, Stage, StagewiseError
-from stagewise.rows import ScoreRow
+from stagewise.core.rows import ScoreRow
 from stagewise.storage.database import Database
 from support.postgres import execute
 from support.stored_runs import GOLD, PREDICTIONS, SCORES, new_run, stage_info

@@ -1,8 +1,8 @@
 """The awkward sentences of `stagewise check`, for a system that is already loaded."""
 
-from stagewise.running import conformance_rules as rules
-from stagewise.running.conformance_data import awkward_documents
-from stagewise.running.layers import stage_input, take_output
+from stagewise.conformance import rules
+from stagewise.conformance.invented import awkward_documents
+from stagewise.hosting.allow_list import stage_input, take_output
 
 
 def awkward_faults(system):

@@ -3,7 +3,7 @@
 import random
 
 from stagewise import Document, Sentence
-from stagewise.sentence import WORD_LAYERS
+from stagewise.core.sentence import WORD_LAYERS
 
 LABELLED_LAYERS = ("lemmas", "upos", "xpos", "feats", "deprels")
 

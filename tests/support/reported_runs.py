@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stagewise import Document, Sentence, Stage, import_predictions, read_document, to_conllu
-from stagewise.analysis.recommend.recommendation import Recommendation
+from stagewise.recommendation.result import Recommendation
 from stagewise.storage.database import Database
 from stagewise.storage.records import NewRun
 from support.perturbed import perturbed

@@ -1,7 +1,7 @@
 """Small runs to store, made without a system or the scorer."""
 
 from stagewise import Document, Sentence, Stage, content_hash
-from stagewise.rows import ScoreRow
+from stagewise.core.rows import ScoreRow
 from stagewise.storage.records import NewRun, RunInfo, Speed, StageInfo
 
 GOLD = Document([Sentence(("狗", "barks"), heads=(2, 0), deprels=("nsubj", "root"))])

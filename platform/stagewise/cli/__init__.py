@@ -9,7 +9,7 @@ from typing import TextIO
 import typer
 
 from stagewise import __version__
-from stagewise.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
+from stagewise.core.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
 
 COMMANDS = (
     "run",

@@ -9,16 +9,16 @@ from typing import Annotated
 import typer
 
 from stagewise.cli import options as shared
-from stagewise.document import Document
-from stagewise.errors import InputError, warn
-from stagewise.files import write_atomically
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, warn
+from stagewise.core.files import write_atomically
+from stagewise.core.progress import say
+from stagewise.core.stages import Stage
+from stagewise.deploy.annotator import Annotator
+from stagewise.deploy.inputs import open_input
+from stagewise.deploy.loading import deployed_pipeline
 from stagewise.formats.conllu import to_conllu
-from stagewise.running.annotating import Annotator
-from stagewise.running.annotation_input import open_input
-from stagewise.running.deployment import deployed_pipeline
-from stagewise.running.process import Resources, default_threads
-from stagewise.running.progress import say
-from stagewise.stages import Stage
+from stagewise.hosting.process import Resources, default_threads
 
 
 class Semantics(StrEnum):

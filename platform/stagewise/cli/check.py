@@ -8,10 +8,10 @@ import typer
 
 from stagewise.cli.options import Device, OutputFormat, Preset, Settings, System, Timeout
 from stagewise.cli.output import Format, print_rows
-from stagewise.running.conformance import Finding, Result, check_system
-from stagewise.running.planning import Request
-from stagewise.running.process import Resources
-from stagewise.running.spec import parse_pairs
+from stagewise.conformance.checks import Finding, Result, check_system
+from stagewise.experiments.planning import Request
+from stagewise.hosting.process import Resources
+from stagewise.registry.spec import parse_pairs
 
 
 def command(

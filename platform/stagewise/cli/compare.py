@@ -2,13 +2,13 @@ from typing import Annotated
 
 import typer
 
-from stagewise.analysis.compare.comparison import Comparison, Ranking, Row
-from stagewise.analysis.compare.gaps import SMALL_BUCKET
-from stagewise.analysis.statistics import RESAMPLES
-from stagewise.api.comparing import TABLES, build_comparison, table_rows, warn_of_no_rows
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_rows, print_tables
-from stagewise.errors import unknown_name
+from stagewise.comparison.comparing import TABLES, build_comparison, table_rows, warn_of_no_rows
+from stagewise.comparison.gaps import SMALL_BUCKET
+from stagewise.comparison.rankings import Comparison, Ranking, Row
+from stagewise.comparison.statistics import RESAMPLES
+from stagewise.core.errors import unknown_name
 
 _TOP = 6
 _LONGEST_NAME = 40

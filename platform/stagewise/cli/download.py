@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
-from stagewise.formats.download import describe_licence, download
+from stagewise.datasets.downloading import describe_licence, download
 
 # How often progress is reported where there is no terminal to draw a bar on.
 _LOG_STEP_BYTES = 10_000_000

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from stagewise.api.exporting import export
+from stagewise.deploy.exporting import export
 
 
 def command(

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 import pandas as pd
 import typer
 
-from stagewise.api.grids import grid, grid_results
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format, Table, print_frame, print_tables
 from stagewise.cli.summary import describe_input
-from stagewise.errors import StagewiseError
-from stagewise.rows import Cell
-from stagewise.running.spec import parse_pairs
+from stagewise.core.errors import StagewiseError
+from stagewise.core.rows import Cell
+from stagewise.grids.running import grid, grid_results
+from stagewise.registry.spec import parse_pairs
 
 
 def command(

@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from stagewise.api.running import import_predictions
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format
 from stagewise.cli.summary import print_results
+from stagewise.experiments.commands import import_predictions
 
 
 def command(

@@ -11,7 +11,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from stagewise.errors import warn
+from stagewise.core.errors import warn
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from stagewise.analysis.recommend.recommendation import Recommendation, Row
-from stagewise.api.recommending import is_own_file, recommend
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_frame, print_tables
-from stagewise.errors import InputError
+from stagewise.core.errors import InputError
+from stagewise.recommendation.recommending import is_own_file, recommend
+from stagewise.recommendation.result import Recommendation, Row
 
 _DEFAULT = Path("pipeline.toml")
 

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from stagewise.api.reporting import write_report
 from stagewise.cli import options as shared
-from stagewise.running.progress import say
+from stagewise.core.progress import say
+from stagewise.report.writing import write_report
 
 
 def command(

@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from stagewise.api.running import run
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format
 from stagewise.cli.summary import print_results
-from stagewise.running.spec import parse_pairs
+from stagewise.experiments.commands import run
+from stagewise.registry.spec import parse_pairs
 
 
 def command(

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from stagewise.api.scores import evaluate
 from stagewise.cli.options import AllowTextMismatch, Encoding, OutputFormat
 from stagewise.cli.output import Format, print_rows
-from stagewise.rows import ScoreRow
+from stagewise.core.rows import ScoreRow
 from stagewise.scoring.factors import BASES, FACTORS
+from stagewise.scoring.files import evaluate
 from stagewise.scoring.selection import Selection
 
 

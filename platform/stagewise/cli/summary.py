@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from stagewise.cli.output import Format, print_frame, print_rows
-from stagewise.stages import Stage
+from stagewise.core.stages import Stage
 
 _COLUMNS = ("run", "stage", "input", "metric", "precision", "recall", "F1", "words/s")
 _TELLING_FACTORS = {

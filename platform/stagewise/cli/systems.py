@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from stagewise.api.running import systems
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format, print_frame
+from stagewise.experiments.commands import systems
 
 
 def command(

@@ -1,7 +1,7 @@
-from stagewise.api.running import train
 from stagewise.cli import options as shared
 from stagewise.cli.output import Format, print_frame
-from stagewise.running.spec import parse_pairs
+from stagewise.experiments.commands import train
+from stagewise.registry.spec import parse_pairs
 
 
 def command(

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from stagewise.columns import NO_HEAD, Column, Columns, Integers
+from stagewise.core.columns import NO_HEAD, Column, Columns, Integers
+from stagewise.core.sentence import Argument, Multiword, Sentence
 from stagewise.formats.frames import Frames
 from stagewise.formats.layouts import CONLLU_FIELDS, ROLES_KEY, SENSE_KEY, Layout
 from stagewise.formats.outline import Outline
@@ -23,7 +24,6 @@ from stagewise.formats.spacing import (
 )
 from stagewise.formats.table import Cells, Indices, Mask
 from stagewise.formats.vocabulary import Vocabulary
-from stagewise.sentence import Argument, Multiword, Sentence
 
 
 @dataclass(frozen=True)

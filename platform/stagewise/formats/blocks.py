@@ -7,8 +7,8 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from stagewise.errors import InputError
-from stagewise.formats import limits
+from stagewise.core import limits
+from stagewise.core.errors import InputError
 from stagewise.formats.decoding import count_lines, utf8_chunks
 from stagewise.formats.spreadsheets import Unquoter
 

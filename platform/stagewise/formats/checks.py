@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from stagewise.columns import NO_HEAD, Integers
+from stagewise.core.columns import NO_HEAD, Integers
 from stagewise.formats.layouts import Layout
 from stagewise.formats.outline import Outline
 from stagewise.formats.problems import quoted

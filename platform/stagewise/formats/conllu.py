@@ -7,15 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from stagewise.document import Document
-from stagewise.errors import unknown_name
+from stagewise.core.document import Document
+from stagewise.core.errors import unknown_name
+from stagewise.core.sentence import Sentence
 from stagewise.formats import writing
 from stagewise.formats.blocks import read_blocks
 from stagewise.formats.layouts import NO_SENSE, ROLES_KEY, SENSE_KEY
 from stagewise.formats.parsing import parse_blocks
 from stagewise.formats.spacing import NO_SPACE, has_space, text_of
 from stagewise.formats.unpacking import stream_chunks
-from stagewise.sentence import Sentence
 
 Semantics = Literal["columns", "misc", "omit"]
 

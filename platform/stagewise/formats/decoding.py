@@ -9,7 +9,7 @@ from typing import IO
 
 import numpy as np
 
-from stagewise.errors import InputError
+from stagewise.core.errors import InputError
 from stagewise.formats.encodings import advice, choose_encoding
 from stagewise.formats.unpacking import stream_chunks
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 
-from stagewise.errors import InputError, warn
+from stagewise.core.errors import InputError, warn
 
 # A byte order mark, or else the zero bytes around a first character that is ASCII.
 _SIGNATURES = (

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stagewise.errors import InputError
+from stagewise.core.errors import InputError
 from stagewise.formats.outline import Outline
 from stagewise.formats.table import Mask
 

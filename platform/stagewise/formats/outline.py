@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stagewise.formats import limits
+from stagewise.core import limits
 from stagewise.formats.problems import Problems, quoted
 from stagewise.formats.table import Cells, Indices, Mask, Table
 from stagewise.formats.vocabulary import Meanings, Vocabulary

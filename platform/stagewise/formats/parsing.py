@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from stagewise.columns import NO_HEAD, Integers
-from stagewise.document import Document
-from stagewise.errors import InputError, warn
+from stagewise.core.columns import NO_HEAD, Integers
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, warn
 from stagewise.formats.assembly import Part, build_columns, build_sentences
 from stagewise.formats.blocks import Block
 from stagewise.formats.checks import MISSING_HEAD, check_trees, check_widths

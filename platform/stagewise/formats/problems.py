@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sized
 
-from stagewise.errors import InputError
+from stagewise.core.errors import InputError
 
 SHOWN_OF_EACH_KIND = 3
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from stagewise.core.sentence import Sentence
 from stagewise.formats import writing
 from stagewise.formats.layouts import CONLL2009, UP_OTHERS
-from stagewise.sentence import Sentence
 
 
 def to_conll2009(document: Iterable[Sentence]) -> str:

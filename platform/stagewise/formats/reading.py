@@ -7,13 +7,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from stagewise.document import Document
+from stagewise.core.document import Document
+from stagewise.core.sentence import Sentence
 from stagewise.formats import standoff
 from stagewise.formats.blocks import Block, read_blocks
 from stagewise.formats.layouts import declared_columns
 from stagewise.formats.parsing import Parser, no_sentences, parse_blocks
 from stagewise.formats.unpacking import file_chunks, stream_chunks
-from stagewise.sentence import Sentence
 
 
 def read_document(path: str | Path, *, gold: bool = True, encoding: str | None = None) -> Document:

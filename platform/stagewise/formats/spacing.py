@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from stagewise.sentence import Multiword, Sentence
+from stagewise.core.sentence import Multiword, Sentence
 
 NO_SPACE = "SpaceAfter=No"
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stagewise.document import Document
-from stagewise.errors import InputError, warn
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, warn
+from stagewise.core.sentence import Argument, Sentence
 from stagewise.formats.blocks import Block
 from stagewise.formats.problems import Problems, quoted
-from stagewise.sentence import Argument, Sentence
 
 SENSE_COLUMN, ARGUMENTS_COLUMN = "UP:PRED", "UP:ARGHEADS"
 

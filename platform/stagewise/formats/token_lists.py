@@ -9,10 +9,10 @@ import conllu
 from conllu.parser import DEFAULT_FIELD_PARSERS, DEFAULT_FIELDS, parse_comment_line
 from conllu.serializer import serialize_field
 
-from stagewise.document import Document
+from stagewise.core.document import Document
+from stagewise.core.sentence import Sentence
 from stagewise.formats.conllu import parse_conllu, to_conllu
 from stagewise.formats.writing import cells, one_line
-from stagewise.sentence import Sentence
 
 _OLD_NAMES = {"upos": "upostag", "xpos": "xpostag"}
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from stagewise.errors import InputError
-from stagewise.formats import limits
+from stagewise.core import limits
+from stagewise.core.errors import InputError
 
 # Past this size a packed file is measured before more of it is held in memory.
 _MEASURE_AFTER = 32 * limits.MEGABYTE

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise.columns import Column, Integers
+from stagewise.core.columns import Column, Integers
 from stagewise.formats.table import PADDING, Cells, Indices, Mask
 
 Keys = NDArray[np.uint64]

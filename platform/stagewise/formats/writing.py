@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from stagewise.core.sentence import Sentence
 from stagewise.formats.layouts import UNANNOTATED
-from stagewise.sentence import Sentence
 
 _BREAKS = re.compile(r"[\t\n\r\0]")
 

@@ -5,11 +5,16 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from stagewise.analysis.statistics import resample
-from stagewise.analysis.stored_runs import Condition, Result, StoredEvaluations, comparable_results
-from stagewise.document import Document
-from stagewise.rows import Cell
-from stagewise.running.layers import has_stage
+from stagewise.comparison.statistics import resample
+from stagewise.comparison.stored_runs import (
+    Condition,
+    Result,
+    StoredEvaluations,
+    comparable_results,
+)
+from stagewise.core.document import Document
+from stagewise.core.rows import Cell
+from stagewise.hosting.allow_list import has_stage
 from stagewise.storage.records import Speed, StoredRun
 
 Json = dict[str, Any]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import stdev
 
-from stagewise.analysis.sentence_counts import RELEVANCES
+from stagewise.comparison.sentence_counts import RELEVANCES
+from stagewise.core.rows import ScoreRow
 from stagewise.report.boards import Entry, Json
-from stagewise.rows import ScoreRow
 from stagewise.storage.database import Database
 
 _COUNTS = ("gold_total", "system_total", "gold_correct", "system_correct")

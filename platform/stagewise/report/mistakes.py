@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from stagewise.core.stages import Stage
 from stagewise.report.boards import Json
 from stagewise.report.sentences import places
 from stagewise.scoring.arrays import UNALIGNED, Mask
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.metrics import METRICS, Metric
 from stagewise.scoring.units import Unit
-from stagewise.stages import Stage
 
 _CONFUSED = {
     Stage.POS: [("upos", "main"), ("xpos", "main")],

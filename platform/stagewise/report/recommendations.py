@@ -2,7 +2,7 @@
 
 import json
 
-from stagewise.analysis.stored_data import StoredData
+from stagewise.comparison.stored_data import StoredData
 from stagewise.report.boards import Json
 from stagewise.storage.database import Database
 from stagewise.storage.records import StoredRecommendation

@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from stagewise.columns import NO_HEAD, STRING_LAYERS
-from stagewise.document import Document
+from stagewise.core.columns import NO_HEAD, STRING_LAYERS
+from stagewise.core.document import Document
 from stagewise.report.boards import Json
 from stagewise.scoring.arrays import UNALIGNED, Indices, Mask
 from stagewise.scoring.evaluation import Evaluation

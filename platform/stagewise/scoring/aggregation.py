@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise.rows import Cell, ScoreRow
+from stagewise.core.rows import Cell, ScoreRow
 from stagewise.scoring.arrays import Both, Indices, Mask
 from stagewise.scoring.outcomes import Grouping
 

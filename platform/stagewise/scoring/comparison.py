@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.columns import Column
-from stagewise.document import Document
-from stagewise.errors import InputError, warn
+from stagewise.core.columns import Column
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, warn
 from stagewise.scoring.alignment import Alignment
 from stagewise.scoring.arrays import Both, Indices
 from stagewise.scoring.characters import normalised

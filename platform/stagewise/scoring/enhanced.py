@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.columns import Column
+from stagewise.core.columns import Column
 from stagewise.scoring.arrays import Both, Indices, Mask, match_one_to_one, runs
 from stagewise.scoring.comparison import Comparison, Key, share_codes
 from stagewise.scoring.sides import Side

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from stagewise.document import Document
-from stagewise.errors import InputError, unknown_name
-from stagewise.rows import Cell, ScoreRow
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.rows import Cell, ScoreRow
+from stagewise.core.stages import Stage
 from stagewise.scoring import oddities
 from stagewise.scoring.aggregation import Slices, score_rows
 from stagewise.scoring.alignment import Alignment
@@ -19,7 +20,6 @@ from stagewise.scoring.metrics import METRICS, Metric, check_cell, check_name, m
 from stagewise.scoring.outcomes import Confusion, Grouping, Outcomes, merge_buckets
 from stagewise.scoring.units import Places, Unit, Units
 from stagewise.scoring.words import AlignedWords, has_relation
-from stagewise.stages import Stage
 
 # Part of a run's key. Raise it whenever the same two documents would get different rows.
 SCORING_VERSION = "1"

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from stagewise.columns import Column
+from stagewise.core.columns import Column
 from stagewise.scoring.arrays import Indices
 from stagewise.scoring.characters import is_punctuation, normalised, without_spaces
 from stagewise.scoring.labels import main_label

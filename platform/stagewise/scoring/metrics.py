@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stagewise.errors import InputError, unknown_name
-from stagewise.rows import Cell
+from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.rows import Cell
+from stagewise.core.stages import Stage
 from stagewise.scoring.arrays import Both, Mask, marked
 from stagewise.scoring.factors import BASES, FACTORS
 from stagewise.scoring.labels import CONTENT_RELATIONS, LABELS
 from stagewise.scoring.units import Unit, Units
 from stagewise.scoring.words import AlignedWords
-from stagewise.stages import Stage
 
 TREE = ("heads", "deprels")
 TAGS = ("upos", "xpos", "feats")

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from stagewise.document import Document
-from stagewise.errors import InputError, warn
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, warn
 from stagewise.scoring.arrays import Indices, Mask
 from stagewise.scoring.labels import UD_V1_RELATIONS, main_label
 from stagewise.scoring.sides import Side

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stagewise.errors import InputError
-from stagewise.rows import Cell, ScoreRow
+from stagewise.core.errors import InputError
+from stagewise.core.rows import Cell, ScoreRow
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.metrics import METRICS, check_cell, check_name
 

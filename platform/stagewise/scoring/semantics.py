@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.columns import Column
-from stagewise.errors import InputError
+from stagewise.core.columns import Column
+from stagewise.core.errors import InputError
 from stagewise.scoring.arrays import Both, Indices, Mask, marked, match_one_to_one
 from stagewise.scoring.comparison import Comparison, SharedCodes, share_codes
 from stagewise.scoring.labels import sense_key

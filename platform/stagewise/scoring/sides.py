@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from stagewise.columns import Column
-from stagewise.document import Document
-from stagewise.errors import InputError
+from stagewise.core.columns import Column
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError
 from stagewise.scoring.arrays import Indices
 from stagewise.scoring.characters import decomposed, normalised, without_spaces
 from stagewise.scoring.surface import Surface

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.columns import Columns
+from stagewise.core.columns import Columns
 from stagewise.scoring.arrays import Indices, Mask, marked, runs
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stagewise.document import Document
+from stagewise.core.document import Document
 from stagewise.scoring.labels import main_label
 
 # Schemes can share most of their common labels and still be unlike: more than half of the

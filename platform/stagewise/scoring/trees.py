@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stagewise.columns import NO_HEAD, Columns
+from stagewise.core.columns import NO_HEAD, Columns
 from stagewise.scoring.arrays import Indices, Mask
 
 INVALID = -1

@@ -9,8 +9,8 @@ from typing import Any
 from sqlalchemy import Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
-from stagewise.errors import InputError, StagewiseError
-from stagewise.home import home_folder
+from stagewise.core.errors import InputError, StagewiseError
+from stagewise.core.home import home_folder
 from stagewise.storage.location import Location
 
 _SQLITE_WAIT_SECONDS = 300

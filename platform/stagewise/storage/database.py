@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sqlalchemy import Column, ColumnElement, Table, select
 
-from stagewise.document import Document
-from stagewise.errors import InputError, StagewiseError, warn
-from stagewise.packing import unpack
-from stagewise.rows import ScoreRow
-from stagewise.stages import Stage
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.rows import ScoreRow
+from stagewise.core.stages import Stage
+from stagewise.formats.packing import unpack
 from stagewise.storage import tables
 from stagewise.storage.connections import ConnectionLost, Connections
 from stagewise.storage.kept_runs import keep, kept_files, read_kept

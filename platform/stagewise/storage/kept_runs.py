@@ -6,9 +6,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from stagewise.errors import StagewiseError
-from stagewise.files import write_atomically
-from stagewise.home import home_folder
+from stagewise.core.errors import StagewiseError
+from stagewise.core.files import write_atomically
+from stagewise.core.home import home_folder
 from stagewise.storage.location import Location
 from stagewise.storage.packed_run import PackedRun
 

@@ -1,7 +1,7 @@
 """The list of stored runs, each stage with its headline score."""
 
-from stagewise.errors import unknown_name
-from stagewise.stages import Stage
+from stagewise.core.errors import unknown_name
+from stagewise.core.stages import Stage
 from stagewise.storage.database import Database
 from stagewise.storage.read_only import Answer
 from stagewise.storage.values import storable_name

@@ -9,8 +9,8 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from stagewise.errors import InputError
-from stagewise.home import home_folder
+from stagewise.core.errors import InputError
+from stagewise.core.home import home_folder
 
 _PASSWORD_SETTING = re.compile(r"(password|passwd|pwd)\s*=", re.IGNORECASE)
 _MISTYPED_URL = re.compile(r"^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|^[^/\\]*:.*@", re.IGNORECASE)

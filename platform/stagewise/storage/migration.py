@@ -4,7 +4,7 @@ import threading
 
 from sqlalchemy import Connection, false, func, inspect, select
 
-from stagewise.errors import InputError
+from stagewise.core.errors import InputError
 from stagewise.storage import tables
 from stagewise.storage.connections import Connections
 

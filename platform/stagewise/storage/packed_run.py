@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC
 from typing import Any
 
-from stagewise.errors import InputError
-from stagewise.packing import pack
-from stagewise.rows import ScoreRow
-from stagewise.stages import Stage
+from stagewise.core.errors import InputError
+from stagewise.core.rows import ScoreRow
+from stagewise.core.stages import Stage
+from stagewise.formats.packing import pack
 from stagewise.storage.records import NewRun, RunInfo, Speed, StageInfo, StoredRun
 from stagewise.storage.values import storable_json, storable_number, storable_text
 

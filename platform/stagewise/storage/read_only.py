@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import Connection, inspect
 
-from stagewise.errors import InputError, unknown_name
+from stagewise.core.errors import InputError, unknown_name
 from stagewise.storage.connections import Connections
 from stagewise.storage.tables import VIEWS
 

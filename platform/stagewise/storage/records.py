@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from stagewise.document import Document
-from stagewise.rows import ScoreRow
-from stagewise.stages import Stage
+from stagewise.core.document import Document
+from stagewise.core.rows import ScoreRow
+from stagewise.core.stages import Stage
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,1 +1,0 @@
-"""Comparisons, recommendations and studies over stored runs."""

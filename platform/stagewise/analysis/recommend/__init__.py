@@ -1,1 +1,0 @@
-"""Chooses a hybrid pipeline on dev, and confirms it on test."""

@@ -1,0 +1,176 @@
+"""Gathers the systems that can be ranked together, from plain files or stored runs."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stagewise.comparison.stored_runs import (
+    Condition,
+    Result,
+    StoredEvaluations,
+    comparable_results,
+)
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, unknown_name, warn
+from stagewise.core.stages import Stage
+from stagewise.formats.packing import content_hash
+from stagewise.formats.reading import read_document
+from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.metrics import metric_named
+from stagewise.storage.records import StoredRun
+
+if TYPE_CHECKING:  # comparing files should not wait for SQLAlchemy
+    from stagewise.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Systems that met the same gold with the same inputs, and the metrics to rank them by."""
+
+    title: str
+    metrics: Sequence[str]
+    # An evaluation for each seed.
+    systems: Mapping[str, Sequence[Evaluation]]
+    # None for plain files, whose inputs nobody recorded.
+    condition: Condition | None = None
+
+    @property
+    def gold(self) -> Document:
+        return next(iter(self.systems.values()))[0].gold
+
+    @cached_property
+    def gold_hash(self) -> str:
+        return self.condition.gold_hash if self.condition else content_hash(self.gold)
+
+
+def file_contest(
+    gold_file: Path,
+    files: Sequence[Path],
+    metrics: Sequence[str],
+    *,
+    allow_text_mismatch: bool,
+    encoding: str | None,
+) -> Contest:
+    gold = read_document(gold_file, encoding=encoding)
+    systems = {}
+    for name, file in zip(_short_names(files), files, strict=True):
+        output = read_document(file, gold=False, encoding=encoding)
+        systems[name] = [Evaluation(gold, output, allow_text_mismatch=allow_text_mismatch)]
+    evaluations = [runs[0] for runs in systems.values()]
+    shared = [s.headline for s in Stage if all(s.headline in e.metrics for e in evaluations)]
+    for metric in metrics:
+        for evaluation in evaluations:
+            if metric not in evaluation.metrics:
+                raise InputError(evaluation.why_absent(metric))
+    return Contest(gold_file.name, metrics or shared[-1:], systems)
+
+
+def _short_names(files: Sequence[Path]) -> list[str]:
+    for names in ([file.stem for file in files], [str(file) for file in files]):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{name} ({number})" for number, name in enumerate(names, 1)]
+
+
+def stored_contests(
+    database: "Database",
+    runs: Sequence[StoredRun],
+    title: str,
+    names: Sequence[str],
+    metrics: Sequence[str],
+    start: Stage | None,
+) -> list[Contest]:
+    """`runs` are all on the same gold. With `names`, a contest must hold every one of them."""
+    found = {
+        condition: {name: systems[name] for name in names or systems if name in systems}
+        for condition, systems in comparable_results(runs).items()
+        if start is None or condition.gold_inputs == start.upstream[: condition.stage.position]
+    }
+    wanted = {metric_named(metric).stage for metric in metrics}
+    found = {c: systems for c, systems in found.items() if systems and c.stage in (wanted or Stage)}
+    if not found:
+        stages = " or ".join(stage for stage in Stage if stage in wanted) or "any stage"
+        from_start = f" from {start}" if start else ""
+        raise InputError(f"no run of {stages}{from_start} on {title} can be ranked")
+    needed = len(set(names)) or min(2, len({name for s in found.values() for name in s}))
+    ranked = {c: systems for c, systems in found.items() if len(systems) >= needed}
+    if not ranked:
+        raise InputError(_not_comparable(found, runs, names))
+    stages_shown = wanted or {list(ranked)[-1].stage}
+    for stage in stages_shown - {condition.stage for condition in ranked}:
+        warn(f"too few systems have comparable {stage} runs, so its metrics are left out")
+    evaluations = StoredEvaluations(database)
+    contests = []
+    for condition, systems in found.items():
+        if condition.stage not in stages_shown:
+            continue
+        if condition not in ranked:
+            if lone := [name for name in systems if not any(name in s for s in ranked.values())]:
+                warn(f"{lone[0]} is not ranked: only it had {condition.inputs} as input")
+            continue
+        asked = [metric for metric in metrics if metric_named(metric).stage is condition.stage]
+        scored = {name: [evaluations.of(r.run) for r in seeds] for name, seeds in systems.items()}
+        asked = asked or [_default_metric(condition.stage, itertools.chain(*scored.values()))]
+        contests.append(Contest(f"{title}, from {condition.inputs}", asked, scored, condition))
+    return contests
+
+
+def _default_metric(stage: Stage, evaluations: Iterable[Evaluation]) -> str:
+    """The headline, unless no system has it: CoNLL-2009 has XPOS and no UPOS."""
+    found = [m for e in evaluations for m in e.metrics if metric_named(m).stage is stage]
+    return found[0] if found and stage.headline not in found else stage.headline
+
+
+def explain_left_out(
+    runs: Sequence[StoredRun], others: Sequence[StoredRun], names: Sequence[str], title: str
+) -> None:
+    """Warns of runs that are not ranked, or refuses if they were named.
+
+    `others` are runs under the data set's name on other gold.
+    """
+    here = {run.info.system for run in runs}
+    elsewhere = {
+        run.info.system: run.info.gold_hash for run in others if run.info.system not in here
+    }
+    if not runs and not elsewhere:
+        raise InputError(f"no runs are stored for {title}. Make some with `stagewise run`")
+    reason = "was run on different gold data (hash {}), so it cannot be ranked with the others"
+    for name in names:
+        if name in elsewhere:
+            raise InputError(
+                f"{name} {reason.format(elsewhere[name][:12])}. Run it again on {title}"
+            )
+        if name not in here:
+            raise unknown_name(f"system with runs on {title}", name, sorted(here))
+    for name, gold_hash in elsewhere.items() if not names else ():
+        warn(f"{name} {reason.format(gold_hash[:12])}")
+    for name in sorted(_oracles(runs)) if not names else ():
+        warn(f"{name} is an oracle run, in which gold helped, so its later stages are not ranked")
+    if not runs:
+        raise InputError(f"every run stored for {title} is on other gold data. Run them again")
+
+
+def _oracles(runs: Sequence[StoredRun]) -> set[str]:
+    return {run.info.system for run in runs if any(info.oracle for info in run.info.stages)}
+
+
+def _not_comparable(
+    found: Mapping[Condition, Mapping[str, Sequence[Result]]],
+    runs: Sequence[StoredRun],
+    names: Sequence[str],
+) -> str:
+    lines = [
+        f"  {condition.stage} from {condition.inputs}: {', '.join(systems)}"
+        for condition, systems in found.items()
+    ]
+    lines += [f"  an oracle, in which gold helped: {name}" for name in _oracles(runs) & set(names)]
+    return "\n".join(
+        [
+            "these runs cannot be ranked together, because they had different gold inputs",
+            *lines,
+            "More gold makes a stage easier. Run the systems with the same --from and --with.",
+        ]
+    )

@@ -1,0 +1,173 @@
+"""The tables of a comparison."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from typing import Any
+
+from stagewise.comparison import gaps
+from stagewise.comparison.contests import Contest
+from stagewise.comparison.statistics import SIGNIFICANCE, Difference, Statistics, holm, resample
+from stagewise.core.errors import InputError, warn
+from stagewise.core.rows import Cell
+from stagewise.scoring.evaluation import SCORING_VERSION
+from stagewise.scoring.metrics import check_cell, metric_named
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One contest on one cell."""
+
+    contest: Contest
+    cell: Cell
+    statistics: Statistics
+
+    @property
+    def systems(self) -> list[str]:
+        """Those of the contest that have a score."""
+        return list(dict.fromkeys(estimate.system for estimate in self.statistics.estimates))
+
+    def cell_columns(self, bucket: str) -> Row:
+        return self.cell._replace(bucket=bucket)._asdict()
+
+    def condition_columns(self) -> Row:
+        condition = self.contest.condition
+        return {
+            "stage": metric_named(self.cell.metric).stage.value,
+            "gold_inputs": condition and ",".join(condition.gold_inputs),
+        }
+
+
+class Comparison:
+    """Each table is a list of rows, for one ranking."""
+
+    def __init__(
+        self, contests: Sequence[Contest], cell: Cell, relevance: str, resamples: int, seed: int
+    ) -> None:
+        """Each contest's metrics take the place of the cell's."""
+        self.relevance, self._resamples, self._seed = relevance, resamples, seed
+        self.rankings = [ranking for contest in contests for ranking in self._rank(contest, cell)]
+        differences = [d for ranking in self.rankings for d in ranking.statistics.differences]
+        self.test_count = len(differences)
+        self._adjusted = dict(
+            zip(map(id, differences), holm([d.p_value for d in differences]), strict=True)
+        )
+        if self.test_count / (resamples + 1) >= SIGNIFICANCE:
+            warn(
+                f"with {self.test_count} tests and {resamples:,} resamples, no adjusted p-value "
+                f"can fall below {SIGNIFICANCE}. Raise --resamples, or compare less at once"
+            )
+
+    def _rank(self, contest: Contest, cell: Cell) -> Iterator[Ranking]:
+        for metric in contest.metrics:
+            labels = cell.labels if metric_named(metric).labelled else "main"
+            own = cell._replace(metric=metric, labels=labels)
+            check_cell(own)
+            systems = {}
+            for name, runs in contest.systems.items():
+                if all(metric in evaluation.metrics for evaluation in runs):
+                    systems[name] = runs
+                else:
+                    warn(f"{name} has no {metric} score")
+            if not systems:
+                raise InputError(f"no system has a {metric} score on {contest.title}")
+            statistics = resample(
+                systems, own, self.relevance, resamples=self._resamples, seed=self._seed
+            )
+            yield Ranking(contest, own, statistics)
+
+    def systems(self, ranking: Ranking) -> list[Row]:
+        """By bucket, and within it best first."""
+        estimates = ranking.statistics.estimates
+        places = {bucket: place for place, bucket in enumerate(ranking.statistics.buckets)}
+        return [
+            {
+                "system": e.system,
+                **ranking.cell_columns(e.bucket),
+                self.relevance: e.score,
+                "ci_low": e.ci_low,
+                "ci_high": e.ci_high,
+                "seeds": e.seeds,
+                "spread": e.spread,
+                "gold_total": e.gold_total,
+                "small": e.gold_total < gaps.SMALL_BUCKET,
+                **ranking.condition_columns(),
+            }
+            for e in sorted(estimates, key=lambda e: (places[e.bucket], -e.score))
+        ]
+
+    def pairs(self, ranking: Ranking) -> list[Row]:
+        return [
+            {
+                "system_a": d.a.system,
+                "system_b": d.b.system,
+                **ranking.cell_columns(d.a.bucket),
+                f"{self.relevance}_a": d.a.score,
+                f"{self.relevance}_b": d.b.score,
+                "delta": d.delta,
+                "ci_low": d.ci_low,
+                "ci_high": d.ci_high,
+                "p_value": d.p_value,
+                "p_adjusted": self._adjusted[id(d)],
+                "verdict": self._verdict(d),
+                "gold_total": d.a.gold_total,
+                "small": d.a.gold_total < gaps.SMALL_BUCKET,
+                **ranking.condition_columns(),
+            }
+            for d in ranking.statistics.differences
+        ]
+
+    def gaps(self, ranking: Ranking, pair: tuple[str, str] | None = None) -> list[Row]:
+        """For one pair of systems, or else for all."""
+        systems = ranking.contest.systems
+        every = dict.fromkeys((d.a.system, d.b.system) for d in ranking.statistics.differences)
+        return [
+            {"system_a": a, "system_b": b, "metric": ranking.cell.metric}
+            | gap._asdict()
+            | ranking.condition_columns()
+            for a, b in ([pair] if pair else every)
+            for gap in gaps.gaps(systems[a], systems[b], ranking.cell)
+        ]
+
+    def confusions(self, ranking: Ranking) -> list[Row]:
+        return [
+            {"system": name, "metric": ranking.cell.metric, "gold": gold, "predicted": wrong}
+            | {"count": count, **ranking.condition_columns()}
+            for name in ranking.systems
+            for gold, wrong, count in gaps.confusions(ranking.contest.systems[name], ranking.cell)
+        ]
+
+    def signature(self, ranking: Ranking) -> str:
+        """Pins all that a reader needs to reproduce the table."""
+        cell, condition = ranking.cell, ranking.contest.condition
+        inputs = ("+".join(condition.gold_inputs) or "none") if condition else "unrecorded"
+        parts = {
+            "stagewise": self._version,
+            "scoring": SCORING_VERSION,
+            "gold": ranking.contest.gold_hash[:12],
+            "gold_inputs": inputs,
+            "metric": cell.metric,
+            "relevance": self.relevance,
+            "base": cell.base,
+            "factor": cell.factor,
+            "labels": cell.labels,
+            "punctuation": "counted",
+            "test": "paired-permutation",
+            "ci": "bootstrap-95",
+            "resamples": self._resamples,
+            "seed": self._seed,
+            "holm": self.test_count,
+        }
+        return "|".join(f"{key}:{value}" for key, value in parts.items())
+
+    @cached_property
+    def _version(self) -> str:
+        return metadata.version("stagewise")
+
+    def _verdict(self, difference: Difference) -> str:
+        if self._adjusted[id(difference)] >= SIGNIFICANCE:
+            return "too close to call"
+        return f"{(difference.a if difference.delta > 0 else difference.b).system} is better"

@@ -1,0 +1,161 @@
+"""Bootstrap intervals and paired permutation tests over gold sentences.
+
+Both are linear in the sentences' counts, so one matrix product serves all pairs of systems.
+"""
+
+import itertools
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stagewise.comparison.sentence_counts import Floats, sentence_counts
+from stagewise.core.errors import InputError
+from stagewise.core.rows import Cell
+from stagewise.scoring.evaluation import Evaluation
+
+RESAMPLES = 10_000
+SIGNIFICANCE = 0.05
+
+# How many numbers a batch of resamples may hold; small enough to stay in the cache.
+_BATCH = 500_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A system's score in one bucket: the mean over its seeds, with a 95% interval."""
+
+    system: str
+    bucket: str
+    score: float
+    ci_low: float
+    ci_high: float
+    seeds: int
+    # The sample standard deviation over seeds; NaN for one seed.
+    spread: float
+    gold_total: int
+
+
+@dataclass(frozen=True)
+class Difference:
+    a: Estimate
+    b: Estimate
+    # a less b.
+    delta: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Statistics:
+    # In the order to show them in.
+    buckets: list[str]
+    estimates: list[Estimate]
+    differences: list[Difference]
+
+
+def resample(
+    systems: Mapping[str, Sequence[Evaluation]],
+    cell: Cell,
+    relevance: str = "f1",
+    *,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    paired: bool = True,
+) -> Statistics:
+    """Each system has an evaluation for each of its seeds, all against the same gold.
+
+    Buckets in which a system's score is undefined are left out for that system.
+    `paired=False` gives the estimates alone.
+    """
+    if resamples < 1:
+        raise InputError("--resamples must be at least 1")
+    table = sentence_counts([e for runs in systems.values() for e in runs], cell, relevance)
+    ends = list(itertools.accumulate(map(len, systems.values())))
+    members = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+    counts = np.stack(table.counts, axis=1)  # sentences × runs × 4 × slots
+    scores = table.score(counts.sum(axis=0))
+    bootstrap_rng, swap_rng = np.random.default_rng(seed).spawn(2)
+
+    batches = _bootstrap_weights(bootstrap_rng, counts, resamples)
+    drawn = np.concatenate([table.score(np.tensordot(w, counts, 1)) for w in batches])
+    means = [drawn[:, member].mean(axis=1) for member in members]
+    estimates = {}
+    for index, (name, member) in enumerate(zip(systems, members, strict=True)):
+        own, (low, high) = scores[member], _interval(means[index])
+        spread = own.std(axis=0, ddof=1) if len(own) > 1 else own[0] * np.nan
+        for slot, mean in enumerate(own.mean(axis=0).tolist()):
+            if not np.isnan(mean):
+                estimates[index, slot] = Estimate(
+                    name, table.buckets[slot], mean, low[slot], high[slot],
+                    len(own), float(spread[slot]), table.sizes[slot],
+                )  # fmt: skip
+    pairs = list(itertools.combinations(range(len(systems)), 2)) if paired else []
+    if not pairs:
+        return Statistics(table.buckets, list(estimates.values()), [])
+
+    # Seeds are averaged within each sentence, so that a swap exchanges whole systems.
+    averaged = np.stack([counts[:, member].mean(axis=1) for member in members], axis=1)
+    totals = averaged.sum(axis=0)
+    observed = table.score(totals)
+    extreme = np.zeros((len(pairs), len(table.buckets)), np.int64)
+    for swaps in _swaps(swap_rng, averaged, resamples):
+        moved = np.tensordot(swaps, averaged, 1)
+        for row, (a, b) in enumerate(pairs):
+            change = moved[:, b] - moved[:, a]
+            gaps = np.abs(table.score(totals[a] + change) - table.score(totals[b] - change))
+            # A tie counts as extreme whatever the rounding, and so does an undefined gap.
+            extreme[row] += (~(gaps < np.abs(observed[a] - observed[b]) - 1e-9)).sum(axis=0)
+    differences = []
+    for row, (a, b) in enumerate(pairs):
+        low, high = _interval(means[a] - means[b])
+        for slot in range(len(table.buckets)):
+            if (first := estimates.get((a, slot))) and (second := estimates.get((b, slot))):
+                p_value = (int(extreme[row, slot]) + 1) / (resamples + 1)
+                delta = first.score - second.score
+                differences.append(Difference(first, second, delta, low[slot], high[slot], p_value))
+    return Statistics(table.buckets, list(estimates.values()), differences)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down adjustment, in the order given."""
+    order = np.argsort(p_values, kind="stable")
+    stepped = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(stepped, 1.0)
+    return [float(value) for value in adjusted]
+
+
+def _batch_sizes(counts: Floats, resamples: int) -> Iterator[int]:
+    size = max(50, _BATCH // max(len(counts), counts[0].size))
+    return (min(size, resamples - start) for start in range(0, resamples, size))
+
+
+def _bootstrap_weights(
+    rng: np.random.Generator, counts: Floats, resamples: int
+) -> Iterator[Floats]:
+    """How often each resample draws each sentence."""
+    sentences = len(counts)
+    for size in _batch_sizes(counts, resamples):
+        draws = rng.integers(sentences, size=(size, sentences))
+        draws += np.arange(size)[:, None] * sentences
+        weights = np.bincount(draws.ravel(), minlength=draws.size)
+        yield weights.reshape(draws.shape).astype(np.float64)
+
+
+def _swaps(rng: np.random.Generator, counts: Floats, resamples: int) -> Iterator[Floats]:
+    """1 where a resample exchanges two systems' output for a sentence."""
+    # Whole 64-bit words for each resample make the draws independent of the batch size.
+    words = -(-len(counts) // 64)
+    for size in _batch_sizes(counts, resamples):
+        bits = rng.bit_generator.random_raw((size, words)).astype("<u8").view(np.uint8)
+        yield np.unpackbits(bits, axis=1, count=len(counts)).astype(np.float64)
+
+
+def _interval(draws: Floats) -> tuple[list[float], list[float]]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "All-NaN slice")
+        low, high = np.nanpercentile(draws, [2.5, 97.5], axis=0).tolist()
+    return low, high

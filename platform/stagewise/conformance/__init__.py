@@ -1,0 +1,1 @@
+"""Testing an adapter against the contract."""

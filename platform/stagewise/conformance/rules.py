@@ -1,0 +1,91 @@
+"""What `stagewise check` asks of a system's output, beyond what the runner itself refuses.
+
+Each rule returns an explanation of the first breach, or None.
+"""
+
+from dataclasses import fields
+
+from stagewise.core.document import Document
+from stagewise.core.sentence import Sentence
+from stagewise.core.stages import Stage
+from stagewise.hosting.allow_list import name_sentence
+
+
+def missing_values(output: Document, stage: Stage) -> str | None:
+    if stage is Stage.TOKENIZATION:
+        return None
+    layers = ["heads", "deprels"] if stage is Stage.DEPENDENCY else [stage.layers[0]]
+    if stage is Stage.POS and not output.has("upos") and output.has("xpos"):
+        layers = ["xpos"]
+    for index, sentence in enumerate(output):
+        for layer in layers:
+            values = getattr(sentence, layer)
+            if values is None:
+                if stage is Stage.SRL and not sentence.predicates:
+                    continue
+                return (
+                    f"{name_sentence(output, index)} came back without {layer}. Sentences are "
+                    f"immutable: return the copy that sentence.replace({layer}=...) makes."
+                )
+            if stage in (Stage.PREDICATE, Stage.SRL):
+                continue
+            for number, (form, value) in enumerate(zip(sentence.forms, values, strict=True), 1):
+                # CoNLL-U cannot tell the lemma of "_" from a missing one.
+                if value is None and not (layer == "lemmas" and form == "_"):
+                    return (
+                        f"word {number} ({form!r}) of {name_sentence(output, index)} has no value "
+                        f"in {layer}. It counts as wrong, so give every word a best guess."
+                    )
+    return None
+
+
+def invalid_tree(output: Document, *, several_roots: bool) -> str | None:
+    for index, sentence in enumerate(output):
+        if fault := _tree_fault(sentence, several_roots):
+            return (
+                f"{name_sentence(output, index)} is not a tree: {fault}. "
+                "Heads count words from 1, and the root's head is 0."
+            )
+    return None
+
+
+def _tree_fault(sentence: Sentence, several_roots: bool) -> str | None:
+    heads = {word: head for word, head in enumerate(sentence.heads or (), 1) if head is not None}
+    for word, head in heads.items():
+        if head > len(sentence):
+            return f"the head of word {word} lies outside the sentence"
+        if head == word:
+            return f"word {word} is its own head"
+    for word in heads:
+        path: dict[int, None] = {}
+        while word in heads and word not in path:
+            path[word] = None
+            word = heads[word]
+        if word in path:
+            cycle = list(path)[list(path).index(word) :]
+            return f"words {', '.join(map(str, cycle))} form a cycle"
+    roots = [str(word) for word, head in heads.items() if head == 0]
+    if len(roots) > 1 and not several_roots:
+        return f"words {', '.join(roots)} are all roots"
+    return None
+
+
+def changed_input(given: Document, returned: Document, stage: Stage) -> str | None:
+    for layer in (layer for upstream in stage.upstream[1:] for layer in upstream.layers):
+        for index, (before, after) in enumerate(zip(given, returned, strict=True)):
+            old, new = getattr(before, layer), getattr(after, layer)
+            if old is not None and new is not None and old != new:
+                return (
+                    f"it overwrote the supplied {layer} of {name_sentence(given, index)}. "
+                    f"Stagewise keeps the supplied ones, but if the {stage} stage reads its own, "
+                    "its isolated score is not comparable with other systems'."
+                )
+    return None
+
+
+def difference(first: Document, second: Document) -> str | None:
+    for index, (one, other) in enumerate(zip(first, second, strict=False)):
+        for field in fields(Sentence):
+            if getattr(one, field.name) != getattr(other, field.name):
+                return f"different {field.name} for {name_sentence(first, index)}"
+    return None

@@ -1,0 +1,1 @@
+"""The data model, the contract, errors and trees."""

@@ -1,0 +1,86 @@
+"""A whole document as integer arrays, which is what scoring works on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stagewise.core.sentence import Sentence
+
+Integers = NDArray[np.int32]
+
+NO_HEAD = -1
+STRING_LAYERS = ("forms", "lemmas", "upos", "xpos", "feats", "deprels", "deps", "senses")
+
+
+@dataclass(frozen=True)
+class Column:
+    """Strings as codes: item `i` is `values[codes[i]]`. Values are distinct, in no set order."""
+
+    codes: Integers
+    values: Sequence[str | None]
+
+    @classmethod
+    def of(cls, items: Iterable[str | None]) -> Column:
+        listed = list(items)
+        code_of = {value: code for code, value in enumerate(dict.fromkeys(listed))}
+        codes = np.fromiter(map(code_of.__getitem__, listed), np.int32, len(listed))
+        return cls(codes, list(code_of))
+
+    def counts(self) -> dict[str, int]:
+        """How often each value occurs, with "" for None."""
+        counts = np.bincount(self.codes, minlength=len(self.values)).tolist()
+        return {value or "": count for value, count in zip(self.values, counts, strict=True)}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Word indices here count from 0 and run across the document; only `heads` is per sentence."""
+
+    # Each sentence's first word, and then the number of words.
+    sentence_starts: Integers
+    # Those of STRING_LAYERS in which at least one word has a value.
+    layers: dict[str, Column]
+    # As in the file, with NO_HEAD for `_`. None if no word has a head.
+    heads: Integers | None
+    # Each multiword token's first word, the word after its last, and its form.
+    multiword_starts: Integers
+    multiword_ends: Integers
+    multiword_forms: Column
+    # Each word's line in its file, if it came from one.
+    lines: Integers | None = None
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sentence]) -> Columns:
+        starts = np.cumsum([0, *map(len, sentences)], dtype=np.int32)
+        layers = {name: Column.of(_values(sentences, name)) for name in STRING_LAYERS}
+        heads = np.array(
+            [NO_HEAD if head is None else head for head in _values(sentences, "heads")], np.int32
+        )
+        multiwords = [
+            (start + multiword.first - 1, start + multiword.last, multiword.form)
+            for start, sentence in zip(starts.tolist(), sentences, strict=False)
+            for multiword in sentence.multiwords
+        ]
+        return cls(
+            sentence_starts=starts,
+            layers={
+                name: column
+                for name, column in layers.items()
+                if name == "forms" or any(value is not None for value in column.values)
+            },
+            heads=heads if (heads != NO_HEAD).any() else None,
+            multiword_starts=np.array([start for start, _, _ in multiwords], np.int32),
+            multiword_ends=np.array([end for _, end, _ in multiwords], np.int32),
+            multiword_forms=Column.of(form for _, _, form in multiwords),
+        )
+
+
+def _values(sentences: Sequence[Sentence], layer: str) -> Iterable[str | None]:
+    return chain.from_iterable(
+        getattr(sentence, layer) or repeat(None, len(sentence)) for sentence in sentences
+    )

@@ -1,0 +1,173 @@
+"""The two classes that users implement: a data set and a system."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.settings import PRESETS, build_settings, check_option_names
+from stagewise.core.stages import Stage
+
+SPLITS = ("train", "dev", "test")
+
+
+class Dataset(ABC):
+    """Gold annotation, in splits named `train`, `dev` and `test`."""
+
+    @property
+    def name(self) -> str:
+        """What the `dataset` column holds."""
+        return type(self).__name__
+
+    @property
+    @abstractmethod
+    def splits(self) -> Collection[str]:
+        """The splits that exist."""
+
+    @abstractmethod
+    def read(self, split: str) -> Document:
+        """One split, with all of its gold layers."""
+
+
+class NLPSystem(ABC):
+    """An adapter. Only `stages` and `predict` are required.
+
+    The object is built to plan the work, and again in each process that trains or holds a model.
+    So keep `__init__` cheap, and import heavy libraries in `train` and `load`.
+    """
+
+    stages: Collection[Stage]
+    # Those that one model serves. They use `train_shared` and `load_shared`.
+    shared_stages: Collection[Stage] = ()
+    # Raise it when a change to the code makes earlier models or results stale.
+    version: ClassVar[str] = "1"
+    # A dataclass of `setting(...)` fields for each stage that has settings.
+    settings_classes: ClassVar[Mapping[Stage, type]] = {}
+    # What each preset changes, by stage: {"quick": {Stage.POS: {"epochs": 3}}}.
+    presets: ClassVar[Mapping[str, Mapping[Stage, Mapping[str, object]]]] = {}
+    # The extra that installs each module that the system needs: {"torch": "neural"}.
+    needs: ClassVar[Mapping[str, str]] = {}
+    # Whether `--model` may be a name that `load` resolves, such as an installed package.
+    named_models: ClassVar[bool] = False
+
+    # The runner sets these through `configure`.
+    preset: str = "default"
+    options: Mapping[str, object] = {}
+    seed: int = 1
+    # "auto", "cpu" or "cuda". A system that resolves "auto" to a GPU assigns its choice in `load`.
+    device: str = "auto"
+    threads: int = 1
+    on_progress: Callable[[float, float | None, str], None] | None = None
+
+    @cached_property
+    def cache(self) -> dict[Any, Any]:
+        """Where a shared model keeps what a later stage can reuse, such as its encoding of a text.
+
+        It is emptied before each chain and each timed repeat. Keep nothing of the input elsewhere.
+        """
+        return {}
+
+    @abstractmethod
+    def predict(self, stage: Stage, document: Document) -> Document:
+        """Returns the same sentences with the stage's layers filled in.
+
+        For tokenization, turns `document.text` into sentences.
+        """
+
+    def train(self, stage: Stage, train: Document, dev: Document | None, folder: Path) -> None:
+        """Writes a model for the stage into `folder`. Leave it out if the system does not learn.
+
+        The documents hold the stage's input and its gold layers; for tokenization they have both
+        `text` and sentences. After an interruption, `folder` still holds what was written to it.
+        """
+        raise NotImplementedError
+
+    def load(self, stage: Stage, model: Path | None) -> None:  # noqa: B027
+        """Prepares to predict, from the folder that `train` filled or the path of `--model`."""
+
+    def train_shared(
+        self, stages: Sequence[Stage], train: Document, dev: Document | None, folder: Path
+    ) -> None:
+        """Writes one model for `stages`: those of `shared_stages` that the data has gold for.
+
+        The documents hold the gold layers of all of them, and `text` if tokenization is one.
+        A layer is None in a sentence that is not annotated for it.
+        """
+        raise NotImplementedError
+
+    def load_shared(self, model: Path) -> None:
+        """Prepares to predict every stage of the model that `train_shared` wrote."""
+        raise NotImplementedError
+
+    def choose_model(self, model: Path) -> None:  # noqa: B027
+        """Told of a model before `load`, for a system whose `stages` depend on it."""
+
+    def model_identity(self, stage: Stage, model: Path | None) -> str:
+        """What pins results besides the model's files, such as an installed package's version."""
+        return ""
+
+    def trains(self, stage: Stage) -> bool:
+        """Whether the stage needs a trained model."""
+        return stage in self.shared_stages or type(self).train is not NLPSystem.train
+
+    def requires(self, stage: Stage) -> Collection[str]:
+        """The layers, such as `upos` or `heads`, without which the stage cannot run."""
+        return ()
+
+    def reads(self, stage: Stage) -> Collection[Stage]:
+        """The upstream stages whose layers the stage uses. It is given no others."""
+        return stage.upstream
+
+    def check_partial_trees(self, stage: Stage) -> None:  # noqa: B027
+        """Raises `InputError` if the stage cannot read trees from which arcs were removed."""
+
+    def configure(
+        self,
+        *,
+        preset: str = "default",
+        options: Mapping[str, object] | None = None,
+        seed: int = 1,
+        device: str = "auto",
+        threads: int = 1,
+    ) -> None:
+        """Takes the user's choices, and refuses unknown or invalid ones."""
+        presets = dict.fromkeys((*PRESETS, *self.presets))
+        if preset not in presets:
+            raise unknown_name("preset", preset, presets)
+        self.preset, self.options = preset, dict(options or {})
+        self.seed, self.device, self.threads = seed, device, threads
+        check_option_names(self.options, self.settings_classes)
+        for stage in self.settings_classes:
+            self.settings(stage)
+
+    def settings(self, stage: Stage) -> Any:
+        """The stage's settings dataclass, filled in; None if the stage has none."""
+        if stage not in self.settings_classes:
+            return None
+        preset = self.presets.get(self.preset, {}).get(stage, {})
+        return build_settings(self.settings_classes[stage], stage, preset, self.options)
+
+    def progress(self, done: float, total: float | None, message: str = "") -> None:
+        """Moves the progress bar. It also tells the runner that the system has not hung."""
+        if self.on_progress is not None:
+            self.on_progress(done, total, message)
+
+
+class CombiningSystem(NLPSystem):
+    """A system that merges other systems' predictions. The runner trains and runs the members."""
+
+    @abstractmethod
+    def members(self, stage: Stage) -> Sequence[str]:
+        """The systems to run, as the command line names them. Those without the stage sit out."""
+
+    @abstractmethod
+    def combine(self, stage: Stage, document: Document, outputs: Sequence[Document]) -> Document:
+        """Merges the members' outputs for `document`, which come in the members' order."""
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        raise InputError(f"{type(self).__name__} needs its members: run it through Stagewise")

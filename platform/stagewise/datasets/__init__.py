@@ -1,0 +1,1 @@
+"""Finding, fetching and reading the splits of a data set."""

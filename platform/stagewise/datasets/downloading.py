@@ -1,0 +1,187 @@
+"""Fetches a Universal Dependencies treebank into the cache."""
+
+from __future__ import annotations
+
+import gzip
+import http.client
+import os
+import re
+import shutil
+import ssl
+import tarfile
+import tempfile
+import urllib.error
+import urllib.request
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from stagewise.core.errors import InputError, StagewiseError
+from stagewise.core.home import home_folder
+
+DEFAULT_URL = "https://github.com/UniversalDependencies"
+LATEST = "latest"
+
+# Several times the size of the largest treebank.
+_MOST_BYTES = 8 * 2**30
+_TIMEOUT_SECONDS = 30
+_PLAIN_NAME = re.compile(r"\w[\w.+-]{0,200}", re.ASCII)
+
+Progress = Callable[[int, int | None], None]
+
+
+def download(
+    treebank: str,
+    release: str | None = None,
+    *,
+    url: str | None = None,
+    again: bool = False,
+    progress: Progress | None = None,
+) -> Path:
+    """The treebank's folder in the cache. It is fetched unless it is there already.
+
+    `release` is a tag such as `r2.16`; without one, the latest release is taken. `url` defaults to
+    `STAGEWISE_UD_URL`, or else GitHub. `progress` gets the bytes so far, and the total if known.
+    """
+    name, release = _treebank_name(treebank), _release_name(release)
+    folder = home_folder() / "treebanks" / release / name
+    if folder.is_dir() and not again:
+        return folder
+    # The master branch of a treebank holds its latest release.
+    reference = "heads/master" if release == LATEST else f"tags/{release}"
+    address = f"{_base_address(url)}/{name}/archive/refs/{reference}.tar.gz"
+    work = home_folder() / "treebanks" / ".incoming"
+    work.mkdir(parents=True, exist_ok=True)
+    staging = work / f"{name}-{release}"
+    # The archive has no name, so that even a killed process leaves none of it behind.
+    with FileLock(f"{staging}.lock"), tempfile.TemporaryFile(dir=work) as archive:
+        if folder.is_dir() and not again:
+            return folder
+        shutil.rmtree(staging, ignore_errors=True)
+        _fetch(address, archive, progress)
+        try:
+            _unpack(address, archive, staging / "new")
+            folder.parent.mkdir(exist_ok=True)
+            if folder.exists():
+                folder.rename(staging / "old")
+            (staging / "new").rename(folder)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+    return folder
+
+
+def describe_licence(folder: Path) -> str:
+    """The licence that the treebank's README declares, and the start of its licence file."""
+    lines = []
+    for readme in sorted(folder.glob("README*")):
+        lines += re.findall(r"(?m)^License:[ \t]*(\S.*)", _readable(readme))[-1:]
+    for file in sorted(folder.glob("LICEN[CS]E*"))[:1]:
+        text = [line.strip() for line in _readable(file).splitlines() if line.strip()]
+        lines = lines[:1] or [f"see {file.name}"]
+        lines += [f"  {line[:300]}" for line in text[:8]] + ["  …"] * (len(text) > 8)
+        lines.append(f"Full text: {file}")
+    return "Licence: " + ("\n".join(lines) or "none is stated; ask the authors before you use it")
+
+
+def _readable(path: Path) -> str:
+    text = path.read_text(encoding="utf-8", errors="replace")
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
+def _treebank_name(treebank: str) -> str:
+    name = "UD_" + treebank.removeprefix("UD_")
+    if not re.fullmatch(r"UD_\w{1,80}(-\w{1,80}){0,3}", name, re.ASCII):
+        raise InputError(f"{treebank!r} is not a treebank's name, such as UD_Chinese-GSD")
+    return name
+
+
+def _release_name(release: str | None) -> str:
+    if release is None or release == LATEST:
+        return LATEST
+    if not re.fullmatch(r"r?\d{1,3}(\.\d{1,3}){1,2}", release, re.ASCII):
+        raise InputError(f"{release!r} is not a release, such as r2.16")
+    return "r" + release.removeprefix("r")
+
+
+def _base_address(url: str | None) -> str:
+    base = url or os.environ.get("STAGEWISE_UD_URL") or DEFAULT_URL
+    try:
+        parts = urlsplit(base)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not re.fullmatch(r"[!-~]+", base):
+        raise InputError(f"{base!r} is not an http or https address, such as {DEFAULT_URL}")
+    return base.rstrip("/")
+
+
+def _fetch(address: str, archive: IO[bytes], progress: Progress | None) -> None:
+    try:
+        response = urllib.request.urlopen(address, timeout=_TIMEOUT_SECONDS)
+    except urllib.error.HTTPError as error:
+        error.close()
+        if error.code == 404:
+            raise InputError(
+                f"no such treebank or release: {address} was not found. "
+                "https://universaldependencies.org lists the treebanks and their releases"
+            ) from None
+        raise StagewiseError(
+            f"{address}: the server answered {error.code} {error.reason}"
+        ) from None
+    except (OSError, http.client.HTTPException) as error:
+        reason = getattr(error, "reason", error)
+        advice = "You seem to be offline. Connect and try again"
+        if isinstance(reason, ssl.SSLError):
+            advice = "The secure connection failed. Name any missing certificate in SSL_CERT_FILE"
+        raise StagewiseError(
+            f"cannot reach {urlsplit(address).netloc}: {reason}. {advice}, "
+            "or name a mirror with --url or STAGEWISE_UD_URL"
+        ) from None
+    broken_off = f"the download of {address} broke off, and nothing was kept. Try again"
+    with response:
+        total, done = response.length, 0
+        while True:
+            try:
+                chunk = response.read(2**16)
+            except (OSError, http.client.HTTPException):
+                raise StagewiseError(broken_off) from None
+            if not chunk:
+                break
+            done += archive.write(chunk)
+            _check_size(address, done)
+            if progress is not None:
+                progress(done, total)
+    if total is not None and done < total:
+        raise StagewiseError(broken_off)
+
+
+def _unpack(address: str, archive: IO[bytes], folder: Path) -> None:
+    """Takes the plain files at the top of the repository, which are what a release consists of."""
+    folder.mkdir(parents=True)
+    archive.seek(0)
+    try:
+        with gzip.open(archive) as plain, tarfile.open(fileobj=plain, mode="r|") as members:
+            for member in members:
+                _check_size(address, member.offset_data + member.size)
+                name = member.name.partition("/")[2]
+                wanted = member.isfile() and not member.issparse() and _PLAIN_NAME.fullmatch(name)
+                if wanted and (content := members.extractfile(member)):
+                    with (folder / name).open("wb") as file:
+                        shutil.copyfileobj(content, file)
+            while plain.read(2**20):  # gzip tests its checksum only at the very end
+                _check_size(address, plain.tell())
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise StagewiseError(
+            f"{address} is damaged or is not a .tar.gz archive ({error}). Nothing was kept"
+        ) from None
+    if not any(folder.glob("*.conllu")):
+        raise InputError(f"{address} holds no .conllu files; the treebank may not be released yet")
+
+
+def _check_size(address: str, size: int) -> None:
+    if size > _MOST_BYTES:
+        raise InputError(f"{address} holds more than {_MOST_BYTES / 2**30:g} GB: not a treebank")

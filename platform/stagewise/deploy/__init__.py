@@ -1,0 +1,1 @@
+"""Annotating with a pipeline, and exporting it."""

@@ -1,0 +1,112 @@
+"""What `annotate` reads: raw text or sentences, from a string, a file or a stream."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, dropwhile
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.limits import CHUNK_BYTES
+from stagewise.core.sentence import Sentence
+from stagewise.formats.decoding import stream_text
+from stagewise.formats.reading import stream_sentences
+
+INPUT_FORMATS = ("auto", "text", "conllu")
+
+# A string is the text itself, and a Path names a file.
+TextSource = str | Path | IO[bytes] | IO[str] | Iterable[Sentence]
+
+_COMMENT = re.compile(r'"?#')
+_KNOWN_COMMENT = re.compile(r'"?# *(sent_id|text|global\.columns) *=')
+_WORD_ID = re.compile(r"\d+([-.]\d+)?[\t ]")
+
+
+class RawText(NamedTuple):
+    pieces: Iterator[str]
+
+
+def open_input(
+    source: TextSource, input_format: str = "auto", encoding: str | None = None
+) -> RawText | Iterator[Sentence]:
+    """Reads only as far as it takes to tell the format. Empty input has no sentences."""
+    if input_format not in INPUT_FORMATS:
+        raise unknown_name("input format", input_format, INPUT_FORMATS)
+    if isinstance(source, Document) and not len(source):
+        source, input_format = source.text or "", "text"
+    if not isinstance(source, str | Path) and not hasattr(source, "read"):
+        return map(_checked, source)
+    name = _name(source)
+    pieces = dropwhile(lambda piece: not piece.strip(), _decoded(source, name, encoding))
+    first = next(pieces, None)
+    if first is None:
+        return iter(())
+    whole = chain([first], pieces)
+    if input_format == "text" or (input_format == "auto" and not is_conllu(first)):
+        return RawText(whole)
+    return stream_sentences(_as_bytes(whole), source=name)
+
+
+def is_conllu(start: str) -> bool:
+    """Goes by the first line that is not a comment. A numbered line of prose does not pass."""
+    is_announced = False
+    for line in map(str.strip, io.StringIO(start)):
+        if _COMMENT.match(line):
+            is_announced |= bool(_KNOWN_COMMENT.match(line))
+        elif line:
+            cells = line.split()
+            is_row = line.count("\t") >= 7 or (len(cells) >= 8 and "_" in cells)
+            return bool(_WORD_ID.match(line)) and (is_announced or is_row)
+    return is_announced
+
+
+def _name(source: object) -> str:
+    name = source if isinstance(source, Path) else getattr(source, "name", None)
+    return str(name) if isinstance(name, str | Path) else "<text>"
+
+
+def _checked(item: object) -> Sentence:
+    if not isinstance(item, Sentence):
+        raise InputError(
+            f"expected a string, a Path, an open file or Sentences, not a series of {item!r:.40}"
+        )
+    return item
+
+
+def _decoded(source: Any, name: str, encoding: str | None) -> Iterator[str]:
+    try:
+        if isinstance(source, Path):
+            with source.open("rb") as file:
+                yield from stream_text(file, source=name, encoding=encoding)
+            return
+        stream: Any = io.StringIO(source) if isinstance(source, str) else source
+        if isinstance(stream.read(0), str):
+            yield from stream_text(
+                _as_bytes(iter(lambda: stream.read(CHUNK_BYTES), "")), source=name
+            )
+        else:
+            yield from stream_text(stream, source=name, encoding=encoding)
+    except FileNotFoundError:
+        raise InputError(f"{name}: no such file") from None
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read: {error.strerror or error}") from None
+
+
+def _as_bytes(pieces: Iterator[str]) -> IO[bytes]:
+    return cast("IO[bytes]", _Encoded(pieces))
+
+
+class _Encoded:
+    """Pieces of text as the stream of UTF-8 that the readers take."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self._held = pieces, b""
+
+    def read(self, size: int) -> bytes:
+        held = self._held or next(self._pieces, "").encode(errors="surrogatepass")
+        self._held = held[size:]
+        return held[:size]

@@ -1,0 +1,1 @@
+"""Plan, train, predict, score and store."""

@@ -1,0 +1,117 @@
+"""A chain says where each stage comes from. Isolated runs, pipelines and hybrids are all chains."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from stagewise.core.errors import InputError
+from stagewise.core.stages import Stage
+from stagewise.registry.pipeline_file import is_pipeline_file, read_pipeline
+from stagewise.registry.spec import SystemLike, SystemSpec
+
+AUTODEL_FOLDS = 5
+
+
+class Given(StrEnum):
+    """The sources that the data itself provides."""
+
+    GOLD = "gold"
+    FILE = "file"
+
+
+Source = Given | SystemSpec
+
+
+@dataclass(frozen=True)
+class Chain:
+    # A stage that is left out stays empty.
+    sources: Mapping[Stage, Source]
+    # Folds for training a stage on predicted input. None: it trains on gold.
+    jackknife: int | None = None
+    # Whether the wrong arcs are removed from the trees, which consults gold.
+    autodel: bool = False
+
+    def __post_init__(self) -> None:
+        ordered = {stage: self.sources[stage] for stage in Stage if stage in self.sources}
+        object.__setattr__(self, "sources", ordered)
+
+    @property
+    def last(self) -> Stage:
+        return list(self.sources)[-1]
+
+    @property
+    def systems(self) -> dict[Stage, SystemSpec]:
+        return {s: source for s, source in self.sources.items() if isinstance(source, SystemSpec)}
+
+    @property
+    def seed(self) -> int | None:
+        """That of the last system."""
+        return next((spec.seed for spec in reversed(self.systems.values())), None)
+
+    @property
+    def starts_at(self) -> Stage:
+        return next(stage for stage in Stage if self.sources.get(stage) is not Given.GOLD)
+
+    @property
+    def evaluated(self) -> list[Stage]:
+        """Gold gets no scores, and nor do trees that gold has pruned."""
+        return [
+            stage
+            for stage, source in self.sources.items()
+            if source is not Given.GOLD and not self.prunes(stage)
+        ]
+
+    def gold_inputs(self, stage: Stage) -> tuple[Stage, ...]:
+        return tuple(s for s in stage.upstream if self.sources.get(s) is Given.GOLD)
+
+    def mode(self, stage: Stage) -> str:
+        return "isolated" if self.gold_inputs(stage) == stage.upstream else "pipeline"
+
+    def is_oracle(self, stage: Stage) -> bool:
+        return self.autodel and Stage.DEPENDENCY in stage.upstream
+
+    def folds(self, stage: Stage) -> int | None:
+        """In how many folds the stage's system predicts the training data of later stages."""
+        if stage is Stage.TOKENIZATION or stage not in self.systems:
+            return None
+        return self.jackknife or (AUTODEL_FOLDS if self.prunes(stage) else None)
+
+    def prunes(self, stage: Stage) -> bool:
+        return self.autodel and stage is Stage.DEPENDENCY
+
+    def up_to(self, last: Stage) -> Chain:
+        sources = {s: source for s, source in self.sources.items() if s.position <= last.position}
+        return replace(self, sources=sources, autodel=self.autodel and Stage.DEPENDENCY in sources)
+
+    def with_source(self, stage: Stage, source: Source) -> Chain:
+        return replace(self, sources={**self.sources, stage: source})
+
+    @classmethod
+    def starting_at(cls, start: Stage, sources: Mapping[Stage, Source]) -> Chain:
+        """Gold before `start`, and `sources` from there on."""
+        later = {s: source for s, source in sources.items() if s.position >= start.position}
+        return cls(dict.fromkeys(start.upstream, Given.GOLD) | later)
+
+
+def parse_source(
+    stage: Stage, source: SystemLike, *, preset: str, seed: int
+) -> tuple[Source, bool]:
+    """Reads the SOURCE of `--with STAGE=SOURCE`. The flag says whether it asks for AUTODEL."""
+    autodel = isinstance(source, str) and source.startswith("autodel:")
+    if autodel:
+        source = str(source).removeprefix("autodel:")
+        if stage is not Stage.DEPENDENCY or source == Given.GOLD:
+            raise InputError(
+                "autodel removes a parser's wrong arcs: --with dependency=autodel:file"
+            )
+    if isinstance(source, str) and source in tuple(Given):
+        return Given(source), autodel
+    if is_pipeline_file(source):
+        stages = read_pipeline(Path(str(source))).stages
+        if stage not in stages:
+            raise InputError(f"{source} has no {stage} stage. It has: {', '.join(stages)}")
+        return stages[stage], autodel
+    return SystemSpec.parse(source, preset=preset, seed=seed), autodel

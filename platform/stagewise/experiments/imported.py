@@ -1,0 +1,65 @@
+"""Checks the claim that predictions made elsewhere started from gold input."""
+
+from itertools import zip_longest
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, warn
+from stagewise.core.stages import Stage
+from stagewise.hosting.allow_list import copy_stage, has_stage, name_sentence, visible_text
+
+
+def with_gold_inputs(predictions: Document, gold: Document, start: Stage) -> Document:
+    """The predictions, with those gold inputs filled in that the system did not write back."""
+    if start.position <= Stage.DEPENDENCY.position:
+        _check_graph_is_predicted(predictions, gold)
+    if start is Stage.TOKENIZATION:
+        return predictions
+    _check_words(predictions, gold, start)
+    source = predictions.source
+    for stage in start.upstream[1:]:
+        if not has_stage(predictions, stage):
+            predictions = Document(copy_stage(predictions, gold, stage), source=source)
+            continue
+        for layer in stage.layers:
+            # Features and enhanced graphs are often rewritten or dropped on the way through.
+            if layer in ("feats", "deps") or not (gold.has(layer) and predictions.has(layer)):
+                continue
+            pairs = zip(predictions, gold, strict=True)
+            if differing := sum(getattr(a, layer) != getattr(b, layer) for a, b in pairs):
+                warn(
+                    f"--from {start} says that the system was given gold {layer}, but in {source} "
+                    f"they differ from gold in {differing} sentences. Did it start at {stage}?"
+                )
+    return predictions
+
+
+def _check_graph_is_predicted(predictions: Document, gold: Document) -> None:
+    """A parser that is run on the gold file, as UDPipe may be, leaves its DEPS in place."""
+
+    def same(layer: str) -> bool:
+        return [getattr(s, layer) for s in predictions] == [getattr(s, layer) for s in gold]
+
+    if predictions.has("deps") and same("deps") and not same("heads"):
+        warn(
+            f"{predictions.source} has its own trees but exactly the gold DEPS. If the system only "
+            "passed that column through, ELAS and EULAS are not its scores: blank it first"
+        )
+
+
+def _check_words(predictions: Document, gold: Document, start: Stage) -> None:
+    for index, (theirs, ours) in enumerate(zip_longest(predictions, gold)):
+        if theirs is not None and ours is not None and _same_words(theirs.forms, ours.forms):
+            continue
+        document = gold if theirs is None else predictions
+        place, lines = document.source, document.columns.lines
+        if lines is not None:
+            place = f"{place}:{lines[document.columns.sentence_starts[index]]}"
+        raise InputError(
+            f"{place}: --from {start} says that the system was given gold words, but "
+            f"{name_sentence(document, index)} is not the same on both sides. "
+            "If the system did its own tokenization, leave out --from."
+        )
+
+
+def _same_words(theirs: tuple[str, ...], ours: tuple[str, ...]) -> bool:
+    return theirs == ours or list(map(visible_text, theirs)) == list(map(visible_text, ours))

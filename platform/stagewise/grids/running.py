@@ -1,0 +1,70 @@
+"""`grid` from Python."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from stagewise.core.errors import InputError
+from stagewise.grids import results
+from stagewise.grids.execution import Step, execute, survey
+from stagewise.grids.file import read_grid
+from stagewise.grids.overrides import with_overrides
+from stagewise.grids.tasks import TaskGraph
+from stagewise.storage.database import Database
+from stagewise.storage.location import Location
+
+
+def grid(
+    file: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    variables: Mapping[str, str] | None = None,
+    only: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    timeout: float | None = None,
+    encoding: str | None = None,
+    db: str | None = None,
+) -> pd.DataFrame:
+    """Runs what the grid file lists and is not stored yet. Returns each step with its status.
+
+    `options` override the settings of every system that has them, as for a trial run.
+    A step that fails raises nothing: see the `status` and `error` columns. Local workers are
+    spawned processes, so a script must call this under `if __name__ == "__main__":`.
+    """
+    if workers is not None and scheduler is not None:
+        raise InputError("give --workers for local workers or --scheduler for a cluster, not both")
+    jobs = with_overrides(read_grid(Path(file), variables, only), options or {})
+    with Database.open(db, read_only=dry_run) as database:
+        graph = TaskGraph(database, encoding)
+        steps = survey(graph, jobs)
+        if not dry_run:
+            execute(
+                graph,
+                steps,
+                Location.of(db),
+                workers=workers,
+                scheduler=scheduler,
+                threads=threads,
+                timeout=timeout,
+            )
+    frame = pd.DataFrame(steps.values(), columns=list(Step._fields))
+    return frame.astype({"seed": "Int64", "run_id": "Int64"})
+
+
+def grid_results(
+    file: str | Path,
+    *,
+    variables: Mapping[str, str] | None = None,
+    only: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
+    encoding: str | None = None,
+    db: str | None = None,
+) -> pd.DataFrame:
+    """The stored scores that the grid file shows: a row for each job and cell. Runs nothing."""
+    jobs = with_overrides(read_grid(Path(file), variables, only), options or {})
+    with Database.open(db, read_only=True) as database:
+        return results.grid_results(TaskGraph(database, encoding), jobs)

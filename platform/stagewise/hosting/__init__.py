@@ -1,0 +1,1 @@
+"""The model store, the workers that hold models, and what they may see."""

@@ -1,0 +1,1 @@
+"""Choosing a hybrid on dev, and confirming it on test."""

@@ -1,0 +1,202 @@
+"""Chooses the winning chain and the best single system. Nothing here reads the test split."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from stagewise.core.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
+from stagewise.core.progress import say
+from stagewise.core.stages import Stage
+from stagewise.experiments.chain import Chain
+from stagewise.experiments.recording import Recorder
+from stagewise.hosting.allow_list import has_stage
+from stagewise.recommendation.candidates import Candidate, run_candidates
+from stagewise.recommendation.entrants import Entrant
+from stagewise.recommendation.fit import Fit
+from stagewise.recommendation.objective import Objective
+from stagewise.registry.adapters import load_system, members_of
+from stagewise.registry.spec import SystemSpec
+from stagewise.scoring.evaluation import Evaluation
+
+Parts = tuple[Candidate, ...]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A chain of candidates, and its score on dev."""
+
+    parts: Parts
+    chain: Chain
+    score: float
+
+    @property
+    def words_per_second(self) -> float | None:
+        return chain_speed(self.parts)
+
+    @property
+    def is_single(self) -> bool:
+        return len({part.label for part in self.parts}) == 1
+
+    @property
+    def name(self) -> str:
+        if self.is_single:
+            return self.parts[0].name
+        return f"hybrid[{','.join(f'{part.stage}={part.label}' for part in self.parts)}]"
+
+
+@dataclass(frozen=True)
+class Choice:
+    candidates: Mapping[Stage, Sequence[Candidate]]
+    trials: Sequence[Trial]
+    rejected: Sequence[tuple[Parts, str]]
+    winner: Trial
+    # None if no one system covers the chain.
+    single: Trial | None
+
+
+def chain_speed(parts: Sequence[Candidate]) -> float | None:
+    """The stages run one after another, so their times add up."""
+    speeds = [part.words_per_second for part in parts if part.words_per_second]
+    return 1 / sum(1 / speed for speed in speeds) if len(speeds) == len(parts) else None
+
+
+def choose(
+    recorder: Recorder,
+    entrants: Sequence[Entrant],
+    objective: Objective,
+    start: Stage | None,
+    shortlist: int,
+) -> Choice:
+    gold = recorder.runner.gold("dev")
+    stages = [s for s in (*objective.stage.upstream, objective.stage) if has_stage(gold, s)]
+    _check_aim(recorder, entrants, objective, start)
+    found = {
+        stage: list(run_candidates(recorder, entrants, stage, objective))
+        for stage in stages
+        if start is None or stage.position >= start.position
+    }
+    candidates = {stage: options for stage, options in found.items() if options}
+    for stage in (objective.stage, start or objective.stage):
+        if stage not in candidates:
+            wanted = objective.for_stage(stage).name
+            raise InputError(f"no system has a score for {stage} ({wanted}) on the dev split")
+    first = next(iter(candidates))
+    fit = Fit(recorder.database, gold, [c for options in candidates.values() for c in options])
+    singles = list(_single_systems(candidates))
+    proposals = [*singles, *itertools.product(*_shortlists(candidates, objective, shortlist))]
+    # Single systems come first, so that one is never passed off as a hybrid of its own parts.
+    distinct: dict[tuple[str, ...], Parts] = {}
+    for parts in proposals:
+        distinct.setdefault(tuple(part.key for part in parts), parts)
+    trials, rejected = [], []
+    for number, parts in enumerate(distinct.values(), 1):
+        chain = Chain.starting_at(first, {part.stage: part.spec for part in parts if part.spec})
+        reason = fit.objection(chain, parts)
+        trial = Trial(parts, chain, 0)
+        if reason is None and not trial.is_single and not objective.is_fast_enough(trial):
+            reason = f"at {trial.words_per_second or 0:,.0f} words/s it is below the floor"
+        if reason is None:
+            say(f"Chain {number} of {len(distinct)} on dev: {trial.name}")
+            try:
+                trials.append(Trial(parts, chain, dev_score(recorder, chain, objective)))
+            except StagewiseError as error:
+                reason = str(error)
+        if reason is not None:
+            rejected.append((parts, reason))
+    eligible = [trial for trial in trials if objective.is_fast_enough(trial)]
+    if not eligible:
+        raise InputError(_nothing_works(trials, rejected))
+    # The baseline meets the floor too, if any single system does.
+    alone = [t for t in eligible if t.is_single] or [t for t in trials if t.is_single]
+    # A tolerance would make it the fastest of the nearly best, which flatters the gain.
+    single = replace(objective, tolerance=0).best(alone) if alone else None
+    return Choice(candidates, trials, rejected, objective.best(eligible), single)
+
+
+def _check_aim(
+    recorder: Recorder, entrants: Sequence[Entrant], objective: Objective, start: Stage | None
+) -> None:
+    """Refuses what cannot work before the earlier stages train, which may take hours."""
+    gold, (metric, base, factor, labels, bucket) = recorder.runner.gold("dev"), objective.cell
+    objective.check_start(start)
+    for stage in (objective.stage, start or objective.stage):
+        if not any(stage in entrant.stages for entrant in entrants):
+            names = ", ".join(entrant.name for entrant in entrants)
+            raise InputError(f"none of the systems has a {stage} stage: {names}")
+        if not has_stage(gold, stage):
+            raise InputError(f"the dev split has no gold for {stage}")
+    with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+        perfect = Evaluation(gold, gold, frequencies=recorder.training_counts())
+    if metric not in perfect.metrics:
+        raise InputError(perfect.why_absent(metric))
+    rows = perfect.rows(metrics=[metric], bases=[base], factors=[factor], labels=[labels])
+    if not rows:
+        raise InputError(f"the data lacks a layer or a training split that {objective.name} needs")
+    if bucket not in (buckets := [row.bucket for row in rows]):
+        raise unknown_name(f"{factor} bucket on dev", bucket, buckets)
+
+
+def dev_score(recorder: Recorder, chain: Chain, objective: Objective) -> float:
+    runner = recorder.runner
+    # The isolated runs have already said what is odd about each system.
+    with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+        evaluation = Evaluation(
+            runner.gold("dev"),
+            runner.predict(chain, "dev", timed=False).document,
+            stages=[objective.stage],
+            frequencies=recorder.training_counts(),
+        )
+    return objective.score(evaluation) or 0.0
+
+
+def _single_systems(candidates: Mapping[Stage, Sequence[Candidate]]) -> Iterator[Parts]:
+    """Each system that has the first and last stages, with whatever it has between them."""
+    by_label: dict[str, list[Candidate]] = {}
+    for candidate in itertools.chain(*candidates.values()):
+        by_label.setdefault(candidate.label, []).append(candidate)
+    first, *_, last = *candidates, list(candidates)[-1]
+    for parts in by_label.values():
+        if (parts[0].stage, parts[-1].stage) == (first, last):
+            yield tuple(parts)
+
+
+def _shortlists(
+    candidates: Mapping[Stage, Sequence[Candidate]], objective: Objective, size: int
+) -> Iterator[list[Candidate]]:
+    for stage, options in candidates.items():
+        # A chain is slower than each of its parts.
+        usable = [c for c in options if objective.is_fast_enough(c)] or list(options)
+        ranked = sorted(usable, key=lambda c: (-round(c.score, 9), -(c.words_per_second or 0)))
+        # Seeds of the best system, or variants that share its model, would crowd the others out.
+        unlike: list[Candidate] = []
+        for option in ranked:
+            if all(option.name != other.name and option.key != other.key for other in unlike):
+                unlike.append(option)
+        kept = unlike[: size if _matters(stage, candidates, objective) else 1]
+        fastest = max(usable, key=lambda c: c.words_per_second or 0)
+        if (objective.min_speed or objective.tolerance) and fastest not in kept:
+            kept.append(fastest)
+        yield kept
+
+
+def _matters(
+    stage: Stage, candidates: Mapping[Stage, Sequence[Candidate]], objective: Objective
+) -> bool:
+    """False for lemmas that nothing reads or scores: trying several would only repeat chains."""
+    if stage is not Stage.LEMMA or objective.cell.metric in ("Lemmas", "BLEX"):
+        return True
+    readers = (c for options in candidates.values() for c in options)
+    return any(c.spec and _reads(c.spec, c.stage, stage) for c in readers)
+
+
+def _reads(spec: SystemSpec, own: Stage, upstream: Stage) -> bool:
+    return any(upstream in load_system(part).reads(own) for part in members_of(spec, own) or [spec])
+
+
+def _nothing_works(trials: Sequence[Trial], rejected: Sequence[tuple[Parts, str]]) -> str:
+    reasons = [reason for _, reason in rejected]
+    reasons += [f"{t.name} runs at {t.words_per_second or 0:,.0f} words/s" for t in trials]
+    return "\n  ".join(["no chain fits and is fast enough", *list(dict.fromkeys(reasons))[:6]])

@@ -1,0 +1,89 @@
+"""What a recommendation maximises, and how it chooses between scores and speeds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from stagewise.comparison.sentence_counts import check_relevance
+from stagewise.core.errors import InputError
+from stagewise.core.rows import Cell, ScoreRow
+from stagewise.core.stages import Stage
+from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.metrics import check_cell, metric_named
+
+
+class Scored(Protocol):
+    @property
+    def score(self) -> float: ...
+    @property
+    def words_per_second(self) -> float | None: ...
+
+
+S = TypeVar("S", bound=Scored)
+
+
+@dataclass(frozen=True)
+class Objective:
+    cell: Cell
+    relevance: str = "f1"
+    # The floor, in words per second.
+    min_speed: float | None = None
+    # Scores this close to the best, in points, count as tied with it.
+    tolerance: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_cell(self.cell)
+        check_relevance(self.relevance)
+        if (self.cell.factor == "all") != (self.cell.bucket == "all"):
+            raise InputError("--by and --bucket go together, as in --by deprel --bucket nsubj")
+
+    @property
+    def stage(self) -> Stage:
+        return metric_named(self.cell.metric).stage
+
+    @property
+    def name(self) -> str:
+        return f"{self.cell.metric} {self.relevance.replace('f1', 'F1')}{self.cell.qualifiers()}"
+
+    def for_stage(self, stage: Stage) -> "Objective":
+        """An upstream stage is judged by its headline metric."""
+        if stage is self.stage:
+            return self
+        return Objective(Cell(stage.headline), "f1", self.min_speed, self.tolerance)
+
+    def check_start(self, start: Stage | None) -> None:
+        if start is not None and start.position > self.stage.position:
+            raise InputError(
+                f"--from {start} comes after {self.stage}, the stage of {self.cell.metric}"
+            )
+
+    def value(self, rows: Iterable[ScoreRow]) -> float | None:
+        found = (row for row in rows if row[: len(self.cell)] == self.cell)
+        return next((getattr(row, self.relevance) for row in found), None)
+
+    def score(self, evaluation: Evaluation) -> float | None:
+        metric, base, factor, labels, _ = self.cell
+        return self.value(
+            evaluation.rows(metrics=[metric], bases=[base], factors=[factor], labels=[labels])
+        )
+
+    def is_fast_enough(self, option: Scored) -> bool:
+        return self.min_speed is None or (option.words_per_second or 0) >= self.min_speed
+
+    def best(self, options: Sequence[S]) -> S:
+        """The highest score; among ties the fastest; among equals the first."""
+        top = max(option.score for option in options)
+        tied = [option for option in options if option.score >= top - self.tolerance - 1e-9]
+        if any(option.words_per_second is None for option in tied):
+            return max(tied, key=lambda option: option.score)
+        return max(tied, key=lambda option: option.words_per_second or 0)
+
+
+def frontier(options: Sequence[S]) -> list[S]:
+    """Those that no other option beats on both score and speed, fastest first."""
+    kept: list[S] = []
+    timed = [option for option in options if option.words_per_second is not None]
+    for option in sorted(timed, key=lambda o: (-(o.words_per_second or 0), -o.score)):
+        if not kept or option.score > kept[-1].score + 1e-9:
+            kept.append(option)
+    return kept

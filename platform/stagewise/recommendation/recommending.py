@@ -1,0 +1,152 @@
+"""`recommend` from Python."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from stagewise.comparison.stored_data import find_stored_data
+from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.files import write_atomically
+from stagewise.core.progress import say
+from stagewise.core.rows import Cell
+from stagewise.core.stages import Stage
+from stagewise.datasets.loading import DataLike, load_dataset
+from stagewise.experiments.recording import Recorder
+from stagewise.experiments.runner import Runner
+from stagewise.hosting.allow_list import has_stage
+from stagewise.hosting.process import Resources, default_threads
+from stagewise.recommendation.candidates import Candidate
+from stagewise.recommendation.choice import choose
+from stagewise.recommendation.confirmation import confirm
+from stagewise.recommendation.entrants import Entrant, named_entrants, stored_entrants
+from stagewise.recommendation.objective import Objective
+from stagewise.recommendation.result import Recommendation
+from stagewise.recommendation.unconfirmed import best_per_stage
+from stagewise.registry.pipeline_file import PipelineFile, pipeline_text, spec_from_table
+from stagewise.registry.spec import SystemLike, SystemSpec, split_systems
+from stagewise.storage.database import Database
+
+_HEADING = "Recommended for"
+
+
+def recommend(
+    data: DataLike,
+    *,
+    systems: str | Sequence[SystemLike] | None = None,
+    output: str | Path | None = None,
+    metric: str | None = None,
+    base: str = "token",
+    by: str = "all",
+    bucket: str = "all",
+    labels: str = "main",
+    relevance: str = "f1",
+    min_speed: float | None = None,
+    tolerance: float = 0.0,
+    start: str | None = None,
+    shortlist: int = 2,
+    no_run: bool = False,
+    preset: str = "default",
+    seed: int = 1,
+    device: str = "auto",
+    threads: int | None = None,
+    timeout: float | None = None,
+    dataset: str | None = None,
+    encoding: str | None = None,
+    db: str | None = None,
+) -> Recommendation:
+    """Chooses a pipeline on dev, confirms it on test, and writes it to `output` if that is given.
+
+    The result's `table(name)` gives its tables as DataFrames.
+    """
+    if shortlist < 1 or tolerance < 0:
+        raise InputError("--shortlist must be at least 1, and --tolerance at least 0")
+    if output is not None and Path(output).is_dir():
+        raise InputError(f"{output} is a folder; name the file to write")
+
+    def objective_among(stages: Sequence[Stage]) -> Objective:
+        last = max(stages, key=lambda stage: stage.position, default=Stage.DEPENDENCY)
+        cell = Cell(metric or last.headline, base, by, labels, bucket)
+        return Objective(cell, relevance, min_speed, tolerance)
+
+    first = Stage.named(start) if start else None
+    listed = split_systems(systems) if isinstance(systems, str) else list(systems or ())
+    with Database.open(db) as database:
+        if no_run:
+            dev = find_stored_data(database, data, "dev", dataset=dataset, encoding=encoding)
+            stored = {run.info.system for run in dev.runs}
+            names = [str(s) for s in listed if s in stored]
+            others = named_entrants([s for s in listed if s not in stored], preset, seed)
+            names += [entrant.name for entrant in others]
+            runs = [run for run in dev.runs if run.info.system in (names or stored)]
+            objective = objective_among([info.stage for run in runs for info in run.info.stages])
+            result, parts = best_per_stage(database, dev, objective, first, names)
+            gold_hash, specs = dev.gold_hash, _stored_specs(parts) if output else None
+        else:
+            resources = Resources(device, threads or default_threads(), timeout)
+            runner = Runner(load_dataset(data, encoding=encoding), resources)
+            recorder = Recorder(runner, database, dataset)
+            entrants = _entrants(recorder, listed, preset, seed)
+            gold = runner.gold("dev")
+            objective = objective_among(
+                [s for e in entrants for s in e.stages if has_stage(gold, s)]
+            )
+            choice = choose(recorder, entrants, objective, first, shortlist)
+            result = confirm(recorder, choice, objective)
+            gold_hash, specs = runner.gold_hash("dev"), choice.winner.chain.systems
+        database.store_recommendation(result.dataset, gold_hash, result.content())
+    if output is not None and specs is not None:
+        _write(Path(output), result, specs)
+    return result
+
+
+def _entrants(
+    recorder: Recorder, systems: Sequence[SystemLike], preset: str, seed: int
+) -> list[Entrant]:
+    runner, database = recorder.runner, recorder.database
+    if "dev" not in runner.dataset.splits:
+        raise InputError(
+            f"{recorder.dataset_name} has no dev split to choose on, and choosing on test would "
+            "flatter the result. Set part of the training file aside as dev.conllu"
+        )
+    if systems:
+        return named_entrants(systems, preset, seed)
+    runs = database.runs(dataset=recorder.dataset_name)
+    runs += database.runs(gold_hash=runner.gold_hash("dev"))
+    entrants = stored_entrants(runner, runs)
+    if not entrants:
+        raise InputError(
+            f"no system that can be run has been evaluated on {recorder.dataset_name}. "
+            "Name some, as in --systems udpipe,biaffine"
+        )
+    return entrants
+
+
+def _stored_specs(parts: Sequence[Candidate]) -> dict[Stage, SystemSpec] | None:
+    specs = {}
+    for part in parts:
+        recipe = next(info.recipe for info in part.run.info.stages if info.stage is part.stage)
+        try:
+            if recipe is None:
+                raise InputError("its predictions were imported")
+            specs[part.stage] = spec_from_table(recipe)
+        except StagewiseError as error:
+            warn(f"no pipeline file is written, since {part.label} cannot be run: {error}")
+            return None
+    return specs
+
+
+def is_own_file(path: Path) -> bool:
+    """Whether a recommendation wrote the file."""
+    with path.open("rb") as file:
+        return file.readline(100).startswith(f"# {_HEADING}".encode())
+
+
+def _write(path: Path, result: Recommendation, specs: dict[Stage, SystemSpec]) -> None:
+    summary = f"{_HEADING} {result.objective} on {result.dataset}. {result.verdict}"
+    comments = [
+        *textwrap.wrap(summary, 96),
+        "Models are found beside this file or in STAGEWISE_HOME.",
+    ]
+    name = result.name if result.chains else path.stem
+    write_atomically(path, pipeline_text(PipelineFile(name, specs), comments, folder=path.parent))
+    say(f"Wrote {path}")

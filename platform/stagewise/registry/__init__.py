@@ -1,0 +1,1 @@
+"""From a system's name to its adapter, settings and identity."""

@@ -1,0 +1,134 @@
+"""`pipeline.toml`: the system, settings and model of each stage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from stagewise.core.errors import InputError
+from stagewise.core.home import home_folder
+from stagewise.core.stages import Stage
+from stagewise.formats.toml_tables import check_table, flat_options, read_toml
+from stagewise.registry.adapters import adapter_file, system_class
+from stagewise.registry.identity import path_options
+from stagewise.registry.spec import SystemSpec
+
+FORMAT_VERSION = 1
+
+_STAGE_KEYS = {
+    "system": str,
+    "preset": str,
+    "seed": int,
+    "model": str,
+    "model_hash": str,
+    "options": dict,
+    "members": list,
+}
+_FILE_KEYS = {"format_version": int, "name": str, "stages": dict}
+
+
+@dataclass(frozen=True)
+class PipelineFile:
+    name: str
+    stages: Mapping[Stage, SystemSpec]
+
+
+def is_pipeline_file(system: object) -> bool:
+    """The other kind of TOML file that names a system describes a command."""
+    is_toml = isinstance(system, str | Path) and str(system).lower().endswith(".toml")
+    return is_toml and "command" not in read_toml(Path(str(system)))
+
+
+def read_pipeline(path: Path) -> PipelineFile:
+    content = read_toml(path)
+    place = str(path)
+    try:
+        version = content.get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError("it was written by a newer Stagewise; upgrade to use it")
+        check_table(content, _FILE_KEYS)
+        if not content.get("stages"):
+            raise InputError('it has no stages. Add one, as in [stages.pos] system = "udpipe"')
+        stages = {}
+        for name, table in content["stages"].items():
+            place = f"{path}, [stages.{name}]"
+            stages[Stage.named(name)] = spec_from_table(table, path.absolute().parent)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    ordered = {stage: stages[stage] for stage in Stage if stage in stages}
+    return PipelineFile(content.get("name", path.stem), ordered)
+
+
+def pipeline_text(
+    pipeline: PipelineFile, comments: Sequence[str] = (), *, folder: Path | None = None
+) -> str:
+    """Paths inside `folder`, where the file will lie, are written relative to it."""
+    document = tomlkit.document()
+    for line in "\n".join(comments).splitlines():
+        document.add(tomlkit.comment(line))
+    document["format_version"] = FORMAT_VERSION
+    document["name"] = pipeline.name
+    document["stages"] = {
+        stage.value: spec_table(spec, folder) for stage, spec in pipeline.stages.items()
+    }
+    return tomlkit.dumps(document)
+
+
+def spec_table(spec: SystemSpec, folder: Path | None = None) -> dict[str, Any]:
+    """A stage's table, which means the same from any working directory."""
+
+    def written(name: str, roots: Sequence[Path | None]) -> str:
+        path = Path(name).expanduser().absolute()
+        if not path.exists():
+            return name
+        root = next((root for root in roots if root and path.is_relative_to(root)), None)
+        return path.relative_to(root).as_posix() if root else str(path)
+
+    folder = folder and folder.absolute()
+    kind = system_class(spec)
+    system = spec.system if isinstance(spec.system, str) else f"{kind.__module__}:{kind.__name__}"
+    if file := adapter_file(spec):
+        system = f"{written(str(file), [folder])}:{spec.name}"
+    paths = {key: written(spec.options[key], [folder]) for key in path_options(spec, kind)}
+    table = {
+        "system": system,
+        "preset": spec.preset,
+        "seed": spec.seed,
+        "model": spec.model and written(spec.model, [folder, home_folder()]),
+        "model_hash": spec.model_hash,
+        "options": {**spec.options, **paths} or None,
+        "members": [spec_table(member, folder) for member in spec.members] or None,
+    }
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def spec_from_table(table: Mapping[str, Any], folder: Path | None = None) -> SystemSpec:
+    """A relative path is looked for in `folder`, and a model then in `STAGEWISE_HOME`."""
+
+    def found(name: str, roots: Sequence[Path | None]) -> str:
+        places = (root / name for root in roots if root and name)
+        return str(next((place for place in places if place.exists()), name))
+
+    check_table(table, _STAGE_KEYS)
+    if "system" not in table:
+        raise InputError("the key `system` is missing")
+    spec = SystemSpec.parse(
+        table["system"], preset=table.get("preset", "default"), seed=table.get("seed", 1)
+    ).with_options(flat_options(table.get("options", {})))
+    if file := adapter_file(spec):
+        spec = replace(spec, system=f"{found(str(file), [folder])}:{spec.name}")
+    paths = {
+        key: found(spec.options[key], [folder]) for key in path_options(spec, system_class(spec))
+    }
+    model = table.get("model", spec.model)
+    return replace(
+        spec,
+        options={**spec.options, **paths},
+        model=model and found(model, [folder, home_folder()]),
+        model_hash=table.get("model_hash"),
+        members=tuple(spec_from_table(member, folder) for member in table.get("members", ())),
+    )

@@ -1,0 +1,64 @@
+"""`report` from Python."""
+
+from pathlib import Path
+
+from stagewise.comparison.stored_data import StoredData, find_stored_data
+from stagewise.core.errors import InputError, warn
+from stagewise.core.files import write_atomically
+from stagewise.datasets.loading import DataLike
+from stagewise.report.content import report_content
+from stagewise.report.page import report_page
+from stagewise.storage.database import Database
+
+
+def write_report(
+    data: DataLike,
+    output: str | Path = "report.html",
+    *,
+    split: str = "test",
+    dataset: str | None = None,
+    encoding: str | None = None,
+    db: str | None = None,
+) -> Path:
+    """Writes one HTML file on the stored runs of a data set, and returns its path.
+
+    `data` may be the stored name of the data set, so that only the database is needed.
+    """
+    path = Path(output)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name the file to write")
+    with Database.open(db, read_only=True) as database:
+        found = _find(database, data, split, dataset, encoding)
+        content = report_content(database, found, split)
+    if not content["boards"]:
+        raise InputError(f"the runs on {found.name} ({split}) have no scores to report")
+    for note in content["notes"]:
+        warn(note)
+    write_atomically(path, report_page(content))
+    return path
+
+
+def _find(
+    database: Database, data: DataLike, split: str, dataset: str | None, encoding: str | None
+) -> StoredData:
+    stored = sorted({f"{run.info.dataset} ({run.info.split})" for run in database.runs()})
+    if not stored:
+        raise InputError(f"{database.label} holds no runs. Make some with `stagewise run`")
+    listing = f"The database has runs on: {', '.join(stored)}"
+    try:
+        found = find_stored_data(database, data, split, dataset=dataset, encoding=encoding)
+    except InputError as error:
+        if isinstance(data, str) and not Path(data).exists():
+            raise InputError(f"{error}\n{listing}") from None
+        raise
+    if found.runs:
+        return found
+    if found.on_other_gold:
+        raise InputError(
+            f"the runs on {found.name} ({split}) were made on other gold data than these files "
+            f"hold. To report them, give the stored name: stagewise report {found.name}"
+        )
+    raise InputError(
+        f"no runs are stored for {found.name} ({split}). Make some with `stagewise run`, "
+        f"or choose others with --split or --dataset.\n{listing}"
+    )
