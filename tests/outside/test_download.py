@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from stagewise import ConlluDataset, InputError, StagewiseError
-from stagewise.datasets import downloading as module
+from stagewise.core import limits
 from stagewise.datasets.downloading import download
 
 TAGGED = "/UD_Toy-Ink/archive/refs/tags/r2.16.tar.gz"
@@ -188,7 +188,7 @@ def test_only_plain_top_level_files_are_unpacked(server, tmp_path):
 
 
 def test_an_archive_that_unpacks_too_large_is_refused(server, home, monkeypatch):
-    monkeypatch.setattr(module, "_MOST_BYTES", 1_000_000)
+    monkeypatch.setattr(limits, "DOWNLOAD_BYTES", 1_000_000)
     server.pages[TAGGED] = archive({"top/a.conllu": bytes(2_000_000)})
     with pytest.raises(InputError, match="more than"):
         download("UD_Toy-Ink", "r2.16")

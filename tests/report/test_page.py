@@ -9,8 +9,8 @@ import pytest
 
 from stagewise import compare, import_predictions
 from stagewise.comparison.stored_runs import StoredEvaluations
+from stagewise.core import limits
 from stagewise.core.errors import StagewiseWarning
-from stagewise.report import sentences
 from stagewise.report.writing import write_report
 from support.reported_runs import MARKUP
 
@@ -354,7 +354,7 @@ def test_broken_output_is_drawn_with_the_scorers_errors(report, shared, tmp_path
 
 def test_sampled_examples_are_announced_and_scores_stay_whole(report, monkeypatch):
     whole = report("sample")
-    monkeypatch.setattr(sentences, "WORD_BUDGET", 1200)
+    monkeypatch.setattr(limits, "REPORT_WORDS", 1200)
     sampled = report("sample", "sampled")
     assert "Examples are sampled" in sampled.text_content("#examples")
     assert rows(sampled, "#leaderboards") == rows(whole, "#leaderboards")

@@ -1,14 +1,25 @@
-"""How large input may be. Each limit is far above real use, and bounds time and memory."""
+"""The product's limits. docs/limits.md has a row for each, with what happens past it."""
 
 MEGABYTE = 1 << 20
 
+# Reading a treebank.
 LINE_BYTES = 4 * MEGABYTE
 SENTENCE_WORDS = 100_000
 SENTENCE_BYTES = 16 * MEGABYTE
 FILE_BYTES = 1024 * MEGABYTE
-
 # How much is read at a time. Even tripled by decoding, it must stay under LINE_BYTES.
 CHUNK_BYTES = MEGABYTE
+
+# Downloading. The size is several times that of the largest treebank.
+DOWNLOAD_BYTES = 8192 * MEGABYTE
+DOWNLOAD_SILENCE_SECONDS = 30
+
+# Scoring.
+
+# Annotating.
+
+# Reporting. This many words of gold and system output keep the page small enough to mail.
+REPORT_WORDS = 750_000
 
 
 def megabytes(size: int) -> str:

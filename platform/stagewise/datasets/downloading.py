@@ -20,15 +20,13 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from stagewise.core import limits
 from stagewise.core.errors import InputError, StagewiseError
 from stagewise.core.home import home_folder
 
 DEFAULT_URL = "https://github.com/UniversalDependencies"
 LATEST = "latest"
 
-# Several times the size of the largest treebank.
-_MOST_BYTES = 8 * 2**30
-_TIMEOUT_SECONDS = 30
 _PLAIN_NAME = re.compile(r"\w[\w.+-]{0,200}", re.ASCII)
 
 Progress = Callable[[int, int | None], None]
@@ -121,7 +119,7 @@ def _base_address(url: str | None) -> str:
 
 def _fetch(address: str, archive: IO[bytes], progress: Progress | None) -> None:
     try:
-        response = urllib.request.urlopen(address, timeout=_TIMEOUT_SECONDS)
+        response = urllib.request.urlopen(address, timeout=limits.DOWNLOAD_SILENCE_SECONDS)
     except urllib.error.HTTPError as error:
         error.close()
         if error.code == 404:
@@ -183,5 +181,6 @@ def _unpack(address: str, archive: IO[bytes], folder: Path) -> None:
 
 
 def _check_size(address: str, size: int) -> None:
-    if size > _MOST_BYTES:
-        raise InputError(f"{address} holds more than {_MOST_BYTES / 2**30:g} GB: not a treebank")
+    if size > limits.DOWNLOAD_BYTES:
+        limit = limits.megabytes(limits.DOWNLOAD_BYTES)
+        raise InputError(f"{address} holds more than {limit}: not a treebank")

@@ -7,14 +7,12 @@ from itertools import chain
 
 import numpy as np
 
+from stagewise.core import limits
 from stagewise.core.columns import NO_HEAD, STRING_LAYERS
 from stagewise.core.document import Document
 from stagewise.report.boards import Json
 from stagewise.scoring.arrays import UNALIGNED, Indices, Mask
 from stagewise.scoring.evaluation import Evaluation
-
-# Words of gold and system output that one page holds. It keeps the file small enough to mail.
-WORD_BUDGET = 750_000
 
 # In a system's column: the value of the aligned gold word. This is what makes a run small.
 _AS_GOLD = 0
@@ -25,7 +23,7 @@ def choose_sentences(gold: Document, runs: int) -> Mask:
     order = np.random.default_rng(0).permutation(len(gold))
     words = np.cumsum(np.diff(gold.columns.sentence_starts)[order])
     kept = np.zeros(len(gold), bool)
-    kept[order[: max(1, int((words * (runs + 1) <= WORD_BUDGET).sum()))]] = True
+    kept[order[: max(1, int((words * (runs + 1) <= limits.REPORT_WORDS).sum()))]] = True
     return kept
 
 
