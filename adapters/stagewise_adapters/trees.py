@@ -30,18 +30,6 @@ def maximum_spanning_tree(scores: ArrayLike, *, single_root: bool = True) -> Hea
     return heads
 
 
-def are_trees(heads: Heads, lengths: ArrayLike, *, single_root: bool = True) -> NDArray[np.bool_]:
-    """Checks a padded batch of shape (sentences, longest) at once."""
-    real = np.arange(heads.shape[1]) < np.asarray(lengths)[:, None]
-    ancestors = np.pad(heads * real, ((0, 0), (1, 0)))
-    for _ in range(heads.shape[1].bit_length()):
-        ancestors = np.take_along_axis(ancestors, ancestors, axis=1)
-    valid: NDArray[np.bool_] = (ancestors == 0).all(axis=1)
-    if single_root:
-        valid &= ((heads == 0) & real).sum(axis=1) == 1
-    return valid
-
-
 def _search(scores: NDArray[np.float64], *, single_root: bool) -> Heads:
     """Follows best heads from each word, contracting each cycle into its first member's row.
 

@@ -23,6 +23,7 @@ from stagewise.core.stages import Stage
 if TYPE_CHECKING:
     from stagewise.comparison.comparing import compare
     from stagewise.conformance.checking import check
+    from stagewise.core.trees import are_trees
     from stagewise.datasets.downloading import download
     from stagewise.datasets.files import ConlluDataset
     from stagewise.deploy.exporting import export
@@ -53,6 +54,7 @@ _LAZY = {
     "ConlluDataset": "stagewise.datasets.files",
     "Pipeline": "stagewise.deploy.pipeline",
     "annotate": "stagewise.deploy.pipeline",
+    "are_trees": "stagewise.core.trees",
     "check": "stagewise.conformance.checking",
     "compare": "stagewise.comparison.comparing",
     "content_hash": "stagewise.formats.packing",
@@ -95,6 +97,7 @@ __all__ = [
     "StagewiseWarning",
     "Token",
     "annotate",
+    "are_trees",
     "check",
     "compare",
     "content_hash",

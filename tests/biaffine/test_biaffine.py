@@ -5,12 +5,19 @@ import numpy as np
 import pytest
 import torch
 
-from stagewise import Document, InputError, Sentence, Stage, StagewiseWarning, read_document
+from stagewise import (
+    Document,
+    InputError,
+    Sentence,
+    Stage,
+    StagewiseWarning,
+    are_trees,
+    read_document,
+)
 from stagewise_adapters.biaffine import Biaffine, parser
 from stagewise_adapters.biaffine.encoder import BiLSTM
 from stagewise_adapters.biaffine.settings import ParserSettings
 from stagewise_adapters.neural import training
-from stagewise_adapters.trees import are_trees
 
 SMALL = {"hidden_size": 32, "arc_size": 32, "label_size": 16, "learning_rate": 0.02, "epochs": 6}
 STAGES = [Stage.POS, Stage.LEMMA, Stage.DEPENDENCY]
@@ -83,7 +90,7 @@ def test_odd_sentences_get_tags_lemmas_and_a_tree(system):
     assert [list(sentence.forms) for sentence in document] == forms
     for sentence in document:
         assert all(sentence.upos) and all(sentence.lemmas)
-        assert are_trees(np.array([sentence.heads]), [len(sentence)]).all()
+        assert are_trees([sentence.heads]).all()
         assert [label == "root" for label in sentence.deprels] == [not h for h in sentence.heads]
 
 
@@ -93,7 +100,7 @@ def test_a_sentence_past_the_limit_is_parsed_in_pieces(system, dev, tmp_path, mo
         trained(Stage.DEPENDENCY, dev, tmp_path, dev[:5], epochs=1)
         parsed = system.predict(Stage.DEPENDENCY, without(dev, "heads", "deprels"))
     for sentence in parsed:
-        assert are_trees(np.array([sentence.heads]), [len(sentence)]).all()
+        assert are_trees([sentence.heads]).all()
         root = sentence.heads.index(0)
         for position, head in enumerate(sentence.heads):
             assert head in (0, root + 1) or (head - 1) // 5 == position // 5

@@ -4,7 +4,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from stagewise_adapters.trees import are_trees, maximum_spanning_tree
+from stagewise import are_trees
+from stagewise_adapters.trees import maximum_spanning_tree
 
 
 def is_tree(heads, single_root):
@@ -51,13 +52,18 @@ def test_a_thousand_words_that_all_want_the_root():
     scores = np.random.default_rng(0).normal(size=(1001, 1001))
     scores[:, 0] += 10
     before = scores.copy()
-    assert are_trees(maximum_spanning_tree(scores)[None], [1000]).all()
+    assert are_trees([maximum_spanning_tree(scores)]).all()
     assert (scores == before).all()
 
 
 @pytest.mark.parametrize("single_root", [True, False])
 def test_batch_check_agrees_with_walking_up_from_each_word(single_root):
     rows = [heads for length in range(1, 5) for heads in product(range(length + 1), repeat=length)]
-    padded = np.array([heads + (4,) * (4 - len(heads)) for heads in rows])
-    found = are_trees(padded, list(map(len, rows)), single_root=single_root)
+    found = are_trees(rows, several_roots=not single_root)
     assert found.tolist() == [is_tree(heads, single_root) for heads in rows]
+
+
+def test_missing_and_outside_heads_spoil_only_their_own_sentence():
+    rows = [(0, None), (2, 0), (0, 3), (0,), (0, -2)]
+    assert are_trees(rows, several_roots=True).tolist() == [False, True, False, True, False]
+    assert are_trees([]).tolist() == []

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import InputError, Sentence, warn
+from stagewise import InputError, Sentence, are_trees, warn
 from stagewise_adapters.biaffine.encoder import Embedder
 from stagewise_adapters.biaffine.network import Network, cross_entropy
 from stagewise_adapters.biaffine.settings import ParserSettings
 from stagewise_adapters.neural.batching import Batch, layer_values
 from stagewise_adapters.neural.vocabulary import IGNORE, Labels
-from stagewise_adapters.trees import STRAY_SHARE, are_trees, maximum_spanning_tree
+from stagewise_adapters.trees import STRAY_SHARE, maximum_spanning_tree
 
 # Where each band of signed arc lengths starts, after the first. Length 0 is the root's.
 DISTANCE_BANDS = (-24, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 15, 25)
@@ -118,7 +118,8 @@ class Parser(Network):
         """Each word's best head is the best tree if it is a tree, as it mostly is."""
         best = arcs.argmax(axis=-1)
         trees = np.where(best == np.arange(arcs.shape[1]), 0, best + 1)
-        for row in np.flatnonzero(~are_trees(trees, lengths, single_root=self.single_root)):
+        unpadded = (heads[:length] for heads, length in zip(trees.tolist(), lengths, strict=True))
+        for row in np.flatnonzero(~are_trees(unpadded, several_roots=not self.single_root)):
             length = lengths[row]
             scores = np.zeros((length + 1, length + 1), np.float32)
             scores[1:, 1:] = arcs[row, :length, :length]

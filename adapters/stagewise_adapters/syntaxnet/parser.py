@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import Document, InputError, Sentence, Stage, warn
+from stagewise import Document, InputError, Sentence, Stage, are_trees, warn
 from stagewise_adapters.neural.batching import by_sentence, layer_values, length_batches
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.training import Trainer
@@ -30,7 +30,7 @@ from stagewise_adapters.syntaxnet.transitions import (
     illegal_actions,
     renumber,
 )
-from stagewise_adapters.trees import STRAY_SHARE, are_trees
+from stagewise_adapters.trees import STRAY_SHARE
 
 # Sentences are sorted by length within a portion, and searched together within a batch.
 _PORTION_WORDS = 20_000
@@ -259,8 +259,7 @@ def _projective_trees(train: Document) -> list[Sentence]:
 def _checked_heads(sentence: Sentence) -> list[int]:
     """Files are checked as they are read, but a user's own data set may hold anything."""
     heads: list[int] = layer_values([sentence], "heads")
-    in_range = all(0 <= head <= len(heads) for head in heads)
-    if not (in_range and are_trees(np.array([heads]), [len(heads)], single_root=False).all()):
+    if not are_trees([heads], several_roots=True).all():
         raise InputError(f"the training sentence {sentence.excerpt()} is not a tree")
     return heads
 

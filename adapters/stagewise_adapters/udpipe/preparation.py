@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from stagewise import Document, InputError, Sentence, Stage, warn
+from stagewise import Document, InputError, Sentence, Stage, are_trees, warn
 from stagewise_adapters.udpipe.settings import training_options
 
 # The tagger's dictionary keeps lengths in one byte, and adds a few bytes of its own.
@@ -153,7 +153,7 @@ def _usable_trees(sentences: list[Sentence], source: str) -> list[Sentence]:
         heads = [head for head in sentence.heads or () if head is not None]
         if len(heads) < len(sentence) or len(sentence) > MAX_TREE_WORDS:
             continue
-        if not _reaches_root(heads):
+        if not are_trees([heads], several_roots=True).all():
             raise InputError(
                 f"{source}: the heads of {sentence.excerpt()} have a cycle or are out of range"
             )
@@ -165,16 +165,6 @@ def _usable_trees(sentences: list[Sentence], source: str) -> list[Sentence]:
             f"heads or have over {MAX_TREE_WORDS} words"
         )
     return trees
-
-
-def _reaches_root(heads: list[int]) -> bool:
-    dependents: dict[int, list[int]] = {}
-    for word, head in enumerate(heads, 1):
-        dependents.setdefault(head, []).append(word)
-    reached = [0]
-    for word in reached:
-        reached.extend(dependents.get(word, ()))
-    return len(reached) == len(heads) + 1
 
 
 def _arcs(tree: Sentence) -> list[tuple[int | None, str | None]]:

@@ -8,6 +8,7 @@ from dataclasses import fields
 from stagewise.core.document import Document
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
+from stagewise.core.trees import explain_fault
 from stagewise.hosting.allow_list import name_sentence
 
 
@@ -41,32 +42,11 @@ def missing_values(output: Document, stage: Stage) -> str | None:
 
 def invalid_tree(output: Document, *, several_roots: bool) -> str | None:
     for index, sentence in enumerate(output):
-        if fault := _tree_fault(sentence, several_roots):
+        if fault := explain_fault(sentence.heads or (), several_roots=several_roots):
             return (
                 f"{name_sentence(output, index)} is not a tree: {fault}. "
                 "Heads count words from 1, and the root's head is 0."
             )
-    return None
-
-
-def _tree_fault(sentence: Sentence, several_roots: bool) -> str | None:
-    heads = {word: head for word, head in enumerate(sentence.heads or (), 1) if head is not None}
-    for word, head in heads.items():
-        if head > len(sentence):
-            return f"the head of word {word} lies outside the sentence"
-        if head == word:
-            return f"word {word} is its own head"
-    for word in heads:
-        path: dict[int, None] = {}
-        while word in heads and word not in path:
-            path[word] = None
-            word = heads[word]
-        if word in path:
-            cycle = list(path)[list(path).index(word) :]
-            return f"words {', '.join(map(str, cycle))} form a cycle"
-    roots = [str(word) for word, head in heads.items() if head == 0]
-    if len(roots) > 1 and not several_roots:
-        return f"words {', '.join(roots)} are all roots"
     return None
 
 

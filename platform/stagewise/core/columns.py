@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from stagewise.core.sentence import Sentence
 
 Integers = NDArray[np.int32]
+Indices = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
 
 NO_HEAD = -1
 STRING_LAYERS = ("forms", "lemmas", "upos", "xpos", "feats", "deprels", "deps", "senses")
@@ -78,6 +81,19 @@ class Columns:
             multiword_ends=np.array([end for _, end, _ in multiwords], np.int32),
             multiword_forms=Column.of(form for _, _, form in multiwords),
         )
+
+    def place(self, source: str, word: int, *, lines_above: int = 0) -> str:
+        """Where a word is, for messages."""
+        if self.lines is not None:
+            return f"{source}:{self.lines[word] - lines_above}"
+        sentence = np.searchsorted(self.sentence_starts, word, side="right")
+        number = word - self.sentence_starts[sentence - 1] + 1
+        return f"{source}, sentence {sentence}, word {number}"
+
+    def list_places(self, source: str, words: Indices, shown: int = 3) -> str:
+        """The first few places, and then a count."""
+        listed = "; ".join(self.place(source, word) for word in words[:shown].tolist())
+        return listed + (f"; and {len(words) - shown} more" if len(words) > shown else "")
 
 
 def _values(sentences: Sequence[Sentence], layer: str) -> Iterable[str | None]:

@@ -9,6 +9,7 @@ from stagewise.core.document import Document
 from stagewise.core.errors import AdapterError, InputError, warn
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
+from stagewise.core.trees import are_trees
 from stagewise.deploy.inputs import RawText
 from stagewise.deploy.segmenting import segment
 from stagewise.hosting.allow_list import has_stage
@@ -87,7 +88,7 @@ class Annotator:
         batch = batch.map(lambda sentence: sentence.replace(**blank, **nodes))
         for stage in filter(own.__contains__, stages):
             batch = self._predict(stage, batch)
-        if Stage.DEPENDENCY in stages and not all(map(_is_tree, batch)):
+        if Stage.DEPENDENCY in stages and not are_trees(s.heads for s in batch if s.heads).all():
             warn(
                 f"{own[Stage.DEPENDENCY].name} returned heads that are not a tree with one root. "
                 "They are written as they are, which is not valid CoNLL-U"
@@ -137,16 +138,3 @@ def _batched(sentences: Iterable[Sentence]) -> Iterator[Document]:
             batch, words, characters = [], 0, 0
     if batch:
         yield Document(batch)
-
-
-def _is_tree(sentence: Sentence) -> bool:
-    """A sentence without heads passes."""
-    if sentence.heads is None:
-        return True
-    children: dict[int | None, list[int]] = {}
-    for word, head in enumerate(sentence.heads, 1):
-        children.setdefault(head, []).append(word)
-    reached = list(children.get(0, ()))[:1]
-    for word in reached:
-        reached += children.get(word, ())
-    return len(reached) == len(sentence)

@@ -11,6 +11,7 @@ from stagewise.core.errors import InputError
 from stagewise.core.progress import progress_bar
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
+from stagewise.core.trees import check_gold_trees
 from stagewise.core.user_code import blaming
 from stagewise.datasets.files import ConlluDataset
 from stagewise.experiments.chain import Chain, Given
@@ -30,7 +31,6 @@ from stagewise.hosting.process import Resources
 from stagewise.registry import identity
 from stagewise.registry.adapters import check_installed, load_system, members_of
 from stagewise.registry.spec import SystemSpec
-from stagewise.scoring.oddities import check_gold_trees
 from stagewise.storage.records import Speed
 
 

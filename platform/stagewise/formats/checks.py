@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from stagewise.core.columns import NO_HEAD, Integers
+from stagewise.core.columns import Integers
+from stagewise.core.trees import Trees
 from stagewise.formats.layouts import Layout
 from stagewise.formats.outline import Outline
 from stagewise.formats.problems import quoted
-from stagewise.formats.table import Indices, Mask
 
 MISSING_HEAD = "missing head"
 
@@ -28,36 +28,25 @@ def check_widths(outline: Outline, layout: Layout) -> None:
 
 def check_trees(outline: Outline, heads: Integers, *, several_roots: bool) -> None:
     """Reports whatever keeps a sentence's heads from being a tree, except that some are `_`."""
-    words, sentences = outline.words, outline.sentence_of_word
-    lengths = outline.lengths[sentences]
-    is_outside = heads > lengths
+    words, trees = outline.words, Trees(heads, outline.lengths)
 
     def outside(row: int) -> str:
         word = np.searchsorted(words, row)
-        return f"head {heads[word]} is outside the sentence, which has {lengths[word]} words"
+        length = outline.lengths[outline.sentence_of_word[word]]
+        return f"head {heads[word]} is outside the sentence, which has {length} words"
 
-    outline.report("head out of range", words[is_outside], outside)
+    outline.report("head out of range", words[trees.head_out_of_range], outside)
     if not several_roots:
-        roots = np.flatnonzero(heads == 0)
         outline.report(
             "several roots",
-            words[roots[1:][np.diff(sentences[roots]) == 0]],
+            words[trees.extra_roots],
             lambda _: "a second root: in a gold tree only one word may have head 0",
         )
-    ends = (heads == 0) | (heads == NO_HEAD) | is_outside
-    parents = np.where(ends, np.arange(len(heads)), outline.starts[sentences] + heads - 1)
     outline.report(
         "cycle",
-        words[_in_cycles(parents, ends, int(outline.lengths.max(initial=0)))],
+        words[trees.in_cycle],
         lambda row: f"the gold tree has a cycle: word {outline.cell(row, 0)} is its own ancestor",
     )
-
-
-def _in_cycles(parents: Indices, ends: Mask, longest: int) -> Indices:
-    # Each round doubles the distance climbed, so a deep chain costs only its logarithm.
-    for _ in range(longest.bit_length()):
-        parents = parents[parents]
-    return np.sort(parents[~ends[parents]])
 
 
 def _no_tabs(outline: Outline, row: int) -> str:

@@ -7,13 +7,13 @@ from stagewise.comparison.gaps import SMALL_BUCKET
 from stagewise.comparison.statistics import RESAMPLES
 from stagewise.comparison.stored_data import StoredData
 from stagewise.comparison.stored_runs import Condition, StoredEvaluations
+from stagewise.core.columns import Mask
 from stagewise.core.progress import progress_bar
 from stagewise.report.boards import Entry, Json, board_entries, intervals, speed
 from stagewise.report.curves import stored_curves
 from stagewise.report.mistakes import confusions, wrong_units
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.report.sentences import choose_sentences, gold_words, system_words
-from stagewise.scoring.arrays import Mask
 from stagewise.scoring.evaluation import SCORING_VERSION
 from stagewise.scoring.factors import FACTORS
 from stagewise.scoring.metrics import METRICS

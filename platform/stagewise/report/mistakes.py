@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from stagewise.core.columns import Mask
 from stagewise.core.stages import Stage
 from stagewise.report.boards import Json
 from stagewise.report.sentences import places
-from stagewise.scoring.arrays import UNALIGNED, Mask
+from stagewise.scoring.arrays import UNALIGNED
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.metrics import METRICS, Metric
 from stagewise.scoring.units import Unit

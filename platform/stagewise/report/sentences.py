@@ -8,10 +8,10 @@ from itertools import chain
 import numpy as np
 
 from stagewise.core import limits
-from stagewise.core.columns import NO_HEAD, STRING_LAYERS
+from stagewise.core.columns import NO_HEAD, STRING_LAYERS, Indices, Mask
 from stagewise.core.document import Document
 from stagewise.report.boards import Json
-from stagewise.scoring.arrays import UNALIGNED, Indices, Mask
+from stagewise.scoring.arrays import UNALIGNED
 from stagewise.scoring.evaluation import Evaluation
 
 # In a system's column: the value of the aligned gold word. This is what makes a run small.

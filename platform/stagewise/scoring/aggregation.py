@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stagewise.core.columns import Indices, Mask
 from stagewise.core.rows import Cell, ScoreRow
-from stagewise.scoring.arrays import Both, Indices, Mask
+from stagewise.scoring.arrays import Both
 from stagewise.scoring.outcomes import Grouping
 
 Ratios = NDArray[np.float64]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.scoring.arrays import UNALIGNED, Both, Indices, marked, runs
+from stagewise.core.columns import Indices
+from stagewise.scoring.arrays import UNALIGNED, Both, marked, runs
 from stagewise.scoring.characters import without_spaces
 from stagewise.scoring.differences import Stretch, shared_spans
 from stagewise.scoring.sides import Side

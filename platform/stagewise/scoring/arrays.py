@@ -1,12 +1,10 @@
 """The array types of scoring, and the few operations on them that several modules need."""
 
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Indices = NDArray[np.signedinteger[Any]]
-Mask = NDArray[np.bool_]
+from stagewise.core.columns import Indices, Mask
 
 UNALIGNED = -1
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Column
+from stagewise.core.columns import Column, Indices
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.scoring.alignment import Alignment
-from stagewise.scoring.arrays import Both, Indices
+from stagewise.scoring.arrays import Both
 from stagewise.scoring.characters import normalised
 from stagewise.scoring.differences import find_differences
 from stagewise.scoring.mismatch import describe_differences

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.scoring.arrays import Both, Indices
+from stagewise.core.columns import Indices
+from stagewise.scoring.arrays import Both
 from stagewise.scoring.subsequence import Pairs, anchors, common_subsequence
 from stagewise.scoring.surface import Spans, Surface
 

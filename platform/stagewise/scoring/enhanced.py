@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Column
-from stagewise.scoring.arrays import Both, Indices, Mask, match_one_to_one, runs
+from stagewise.core.columns import Column, Indices, Mask
+from stagewise.scoring.arrays import Both, match_one_to_one, runs
 from stagewise.scoring.comparison import Comparison, Key, share_codes
 from stagewise.scoring.sides import Side
 

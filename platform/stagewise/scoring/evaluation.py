@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from stagewise.core.columns import Mask
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell, ScoreRow
@@ -12,7 +13,7 @@ from stagewise.core.stages import Stage
 from stagewise.scoring import oddities
 from stagewise.scoring.aggregation import Slices, score_rows
 from stagewise.scoring.alignment import Alignment
-from stagewise.scoring.arrays import Both, Mask
+from stagewise.scoring.arrays import Both
 from stagewise.scoring.confusions import role_confusions, word_confusions
 from stagewise.scoring.factors import BASES, FACTORS, View
 from stagewise.scoring.labels import LABELS

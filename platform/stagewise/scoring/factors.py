@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Column
-from stagewise.scoring.arrays import Indices
+from stagewise.core.columns import Column, Indices
 from stagewise.scoring.characters import is_punctuation, normalised, without_spaces
 from stagewise.scoring.labels import main_label
 from stagewise.scoring.semantics import Arguments
 from stagewise.scoring.sides import Side
-from stagewise.scoring.trees import INVALID
+from stagewise.scoring.tree_shapes import INVALID
 from stagewise.scoring.units import Places, Unit, Units
 
 # Every base but `token` and `sentence` groups by the factor of the same name.

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stagewise.core.columns import Mask
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
-from stagewise.scoring.arrays import Both, Mask, marked
+from stagewise.scoring.arrays import Both, marked
 from stagewise.scoring.factors import BASES, FACTORS
 from stagewise.scoring.labels import CONTENT_RELATIONS, LABELS
 from stagewise.scoring.units import Unit, Units

@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from stagewise.core.document import Document
-from stagewise.core.errors import InputError, warn
-from stagewise.scoring.arrays import Indices, Mask
+from stagewise.core.errors import warn
+from stagewise.core.trees import check_gold_trees, list_faults
 from stagewise.scoring.labels import UD_V1_RELATIONS, main_label
 from stagewise.scoring.sides import Side
 from stagewise.scoring.tag_sets import case_variants, count_labels, foreign_labels
@@ -39,46 +38,13 @@ def check(units: Units, metrics: Collection[str]) -> None:
         _check_automatic_columns(units.gold, units.system)
 
 
-def check_gold_trees(document: Document) -> None:
-    """For gold that no reader has checked, before anything is trained on it."""
-    if document.has("heads"):
-        _refuse_broken(Side("gold", document))
-
-
-def _refuse_broken(gold: Side) -> None:
-    if faults := _tree_faults(gold, several_roots=True):
-        raise InputError("\n  ".join(["the gold trees are broken", *faults]))
-
-
 def _check_trees(gold: Side, system: Side) -> None:
-    _refuse_broken(gold)
+    check_gold_trees(gold.document, gold.trees)
     # Several roots are normal in some data, such as CoNLL-2009.
-    if faults := _tree_faults(system, several_roots=len(_extra_roots(gold)) > 0):
+    several = len(gold.trees.extra_roots) > 0
+    if faults := list_faults(system.trees, system.columns, system.source, several_roots=several):
         heading = "the system's trees are not well formed; each word is scored by its own head"
         warn("\n  ".join([heading, *faults]))
-
-
-def _tree_faults(side: Side, *, several_roots: bool) -> list[str]:
-    trees = side.trees
-    faults = {
-        "a cycle": _first_in_each_sentence(side, trees.in_cycle),
-        "a head out of range": np.flatnonzero(trees.head_out_of_range),
-        "a missing head (_)": np.flatnonzero(trees.lacks_head),
-    }
-    if not several_roots:
-        faults["several roots"] = _extra_roots(side)
-    return [f"{fault}: {side.list_places(words)}" for fault, words in faults.items() if len(words)]
-
-
-def _first_in_each_sentence(side: Side, mask: Mask) -> Indices:
-    words = np.flatnonzero(mask)
-    return words[np.diff(side.sentences[words], prepend=-1) > 0]
-
-
-def _extra_roots(side: Side) -> Indices:
-    roots = np.flatnonzero(side.trees.is_root)
-    later: Indices = roots[np.diff(side.sentences[roots], prepend=-1) == 0]
-    return later
 
 
 def _check_blank_tokens(units: Units) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.scoring.arrays import Indices, Mask
+from stagewise.core.columns import Indices, Mask
 from stagewise.scoring.factors import INVALID_BUCKET, INVALID_ORDER, Buckets
 
 

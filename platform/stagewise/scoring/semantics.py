@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Column
+from stagewise.core.columns import Column, Indices, Mask
 from stagewise.core.errors import InputError
-from stagewise.scoring.arrays import Both, Indices, Mask, marked, match_one_to_one
+from stagewise.scoring.arrays import Both, marked, match_one_to_one
 from stagewise.scoring.comparison import Comparison, SharedCodes, share_codes
 from stagewise.scoring.labels import sense_key
 from stagewise.scoring.sides import Side

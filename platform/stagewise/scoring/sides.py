@@ -4,13 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from stagewise.core.columns import Column
+from stagewise.core.columns import Column, Indices
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError
-from stagewise.scoring.arrays import Indices
 from stagewise.scoring.characters import decomposed, normalised, without_spaces
 from stagewise.scoring.surface import Surface
-from stagewise.scoring.trees import Trees
+from stagewise.scoring.tree_shapes import TreeShapes
 
 
 class Side:
@@ -32,8 +31,8 @@ class Side:
         self.surface = Surface(self.columns, decomposed if normalise else without_spaces)
 
     @cached_property
-    def trees(self) -> Trees:
-        return Trees(self.columns)
+    def trees(self) -> TreeShapes:
+        return TreeShapes.of_columns(self.columns)
 
     @cached_property
     def sentences(self) -> Indices:
@@ -59,19 +58,14 @@ class Side:
             return column
         return Column(column.codes, [value and normalised(value) for value in column.values])
 
-    def place(self, word: int, *, lines_above: int = 0) -> str:
-        """Where a word is, for messages."""
-        if self.columns.lines is not None:
-            return f"{self.source}:{self.columns.lines[word] - lines_above}"
-        sentence = self.sentences[word]
-        number = word - self.columns.sentence_starts[sentence] + 1
-        return f"{self.source}, sentence {sentence + 1}, word {number}"
+    def place(self, word: int) -> str:
+        return self.columns.place(self.source, word)
 
     def token_place(self, token: int) -> str:
         word = int(self.surface.first_words[token])
-        return self.place(word, lines_above=int(self.surface.is_multiword[token]))
+        return self.columns.place(
+            self.source, word, lines_above=int(self.surface.is_multiword[token])
+        )
 
-    def list_places(self, words: Indices, shown: int = 3) -> str:
-        """The first few places, and then a count."""
-        listed = "; ".join(self.place(word) for word in words[:shown].tolist())
-        return listed + (f"; and {len(words) - shown} more" if len(words) > shown else "")
+    def list_places(self, words: Indices) -> str:
+        return self.columns.list_places(self.source, words)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Columns
-from stagewise.scoring.arrays import Indices, Mask, marked, runs
+from stagewise.core.columns import Columns, Indices, Mask
+from stagewise.scoring.arrays import marked, runs
 
 
 class Spans(NamedTuple):

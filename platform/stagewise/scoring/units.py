@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.scoring.arrays import Both, Indices
+from stagewise.core.columns import Indices
+from stagewise.scoring.arrays import Both
 from stagewise.scoring.comparison import Comparison
 from stagewise.scoring.enhanced import EnhancedGraphs
 from stagewise.scoring.semantics import Semantics

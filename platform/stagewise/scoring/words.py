@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from stagewise.scoring.arrays import Both, Mask, marked
+from stagewise.core.columns import Mask
+from stagewise.scoring.arrays import Both, marked
 from stagewise.scoring.comparison import Comparison, SharedCodes
 from stagewise.scoring.labels import FUNCTION_RELATIONS, main_label, universal_features
 

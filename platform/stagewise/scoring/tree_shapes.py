@@ -1,55 +1,20 @@
-"""The dependency trees of a whole document, which need not be well formed.
-
-Paths are followed by pointer doubling, so a tree of any depth takes a few passes.
-"""
+"""Depths, projectivity and paths in a document's trees, which need not be well formed."""
 
 from functools import cached_property
 
 import numpy as np
 
-from stagewise.core.columns import NO_HEAD, Columns
-from stagewise.scoring.arrays import Indices, Mask
+from stagewise.core.columns import Indices, Mask
+from stagewise.core.trees import Trees
 
 INVALID = -1
 
 
-class Trees:
-    def __init__(self, columns: Columns) -> None:
-        starts = columns.sentence_starts
-        lengths = np.diff(starts)
-        self._size = size = int(starts[-1])
-        self._longest = int(lengths.max())
-        heads = np.full(size, NO_HEAD) if columns.heads is None else columns.heads
-        self.is_root: Mask = heads == 0
-        self.lacks_head: Mask = heads == NO_HEAD
-        self.has_parent: Mask = (heads > 0) & (heads <= np.repeat(lengths, lengths))
-        # The head as an index into the document; one past the last word where there is none.
-        self.parents: Indices = np.where(
-            self.has_parent, np.repeat(starts[:-1], lengths) + heads - 1, size
-        )
-
-    @cached_property
-    def _jumps(self) -> list[Indices]:
-        """Each word's ancestor 1, 2, 4, … arcs up. The last jump passes every root."""
-        jumps = [np.append(self.parents, self._size)]
-        while 2 ** (len(jumps) - 1) < self._longest and jumps[-1].min() < self._size:
-            jumps.append(jumps[-1][jumps[-1]])
-        return jumps
-
-    @cached_property
-    def in_cycle(self) -> Mask:
-        landed = np.zeros(self._size + 1, bool)
-        landed[self._jumps[-1]] = True
-        return landed[:-1]
-
-    @property
-    def head_out_of_range(self) -> Mask:
-        return ~(self.is_root | self.lacks_head | self.has_parent)
-
+class TreeShapes(Trees):
     def path_sums(self, values: Indices | Mask) -> Indices:
         """Each word's value plus those of its ancestors. Meaningless at or below a cycle."""
         sums = np.append(values, 0).astype(np.int64, copy=False)
-        for jump in self._jumps[:-1]:
+        for jump in self.jumps[:-1]:
             sums += sums[jump]
         return sums[:-1]
 
@@ -61,10 +26,10 @@ class Trees:
     @cached_property
     def offsets(self) -> Indices:
         """A word's position less its parent's; 0 if it has no parent but itself."""
-        return np.where(self.has_parent, np.arange(self._size) - self.parents, 0)
+        return np.where(self.has_parent, np.arange(self.size) - self.parents, 0)
 
     def count_children(self, counted: Mask) -> Indices:
-        return np.bincount(self.parents[counted], minlength=self._size + 1)[:-1]
+        return np.bincount(self.parents[counted], minlength=self.size + 1)[:-1]
 
     def projective(self) -> Mask:
         """Whether the head dominates every word that the arc spans.
@@ -95,8 +60,8 @@ class Trees:
         """Each word's number in a depth-first walk (INVALID if unrooted) and its subtree's size."""
         rooted = self.depths != INVALID
         sizes = np.append(rooted, False).astype(np.int64)
-        for jump in self._jumps[:-1]:
-            sizes += np.bincount(jump, sizes, self._size + 1).astype(np.int64)
+        for jump in self.jumps[:-1]:
+            sizes += np.bincount(jump, sizes, self.size + 1).astype(np.int64)
             sizes[-1] = 0
         sizes = sizes[:-1]
         by_parent = np.argsort(self.parents, kind="stable")
@@ -113,12 +78,12 @@ class Trees:
         swap = depths[sources] < depths[targets]
         low, high = np.where(swap, targets, sources), np.where(swap, sources, targets)
         climb = depths[low] - depths[high]
-        for bit, jump in enumerate(self._jumps):
+        for bit, jump in enumerate(self.jumps):
             low = np.where(climb >> bit & 1, jump[low], low)
-        for jump in reversed(self._jumps):
+        for jump in reversed(self.jumps):
             apart = jump[low] != jump[high]
             low, high = np.where(apart, jump[low], low), np.where(apart, jump[high], high)
-        meeting = np.where(low == high, low, self._jumps[0][low])
+        meeting = np.where(low == high, low, self.jumps[0][low])
         lengths = depths[sources] + depths[targets] - 2 * depths[meeting]
         rooted = (depths[sources] != INVALID) & (depths[targets] != INVALID)
         return np.where(sources == targets, 0, np.where(rooted, lengths, INVALID))
