@@ -39,6 +39,16 @@ def test_the_table_aligns_wide_characters_and_shows_control_codes(printed):
     assert lines[2:] == ["貓貓        5.00", "\\x1b[31m  100.00"]
 
 
+def test_the_table_tells_equal_values_of_different_types_apart(printed):
+    lines = printed([["a", 1], ["a", 1.0], ["b", True], ["a", [1]]], Format.TABLE).splitlines()
+    assert [line.split() for line in lines[2:]] == [
+        ["a", "1"],
+        ["a", "1.00"],
+        ["b", "True"],
+        ["a", "[1]"],
+    ]
+
+
 def test_markdown_escapes_markup(printed):
     assert printed([["a|b<i>", None]], Format.MARKDOWN).splitlines()[2] == r"| a\|b\<i\> |  |"
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from stagewise.core.errors import warn
@@ -41,17 +42,18 @@ def print_rows(
     notes: Sequence[str] = (),
 ) -> None:
     """JSON and CSV hold the rows alone, at full precision."""
-    listed = [[_plain(value) for value in row] for row in rows]
+    if output_format is Format.TABLE:
+        print(_table(columns, rows, title, notes))
+        return
+    listed = [[v if type(v) in (str, int) else _plain(v) for v in row] for row in rows]
     if output_format is Format.JSON:
         _print_json(columns, listed)
     elif output_format is Format.CSV:
         _print_csv(columns, listed)
     elif output_format is Format.MARKDOWN:
         print(_markdown(columns, listed, title, notes))
-    elif output_format is Format.LATEX:
-        print(_latex(columns, listed, title, notes))
     else:
-        print(_table(columns, listed, title, notes))
+        print(_latex(columns, listed, title, notes))
 
 
 @dataclass(frozen=True)
@@ -136,33 +138,44 @@ _NUMERIC_TEXT = re.compile(r"[-+−<\[]?\s?[-+−]?\d[\d.,\s±+−\-\]%]*")
 _INTERVAL = re.compile(r"\[-?[\d.]+, -?[\d.]+\]")
 
 
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value or bool(_NUMERIC_TEXT.fullmatch(value))
+    return value is None or (isinstance(value, int | float) and not isinstance(value, bool))
+
+
 def _numeric_columns(columns: Sequence[str], rows: Rows) -> list[bool]:
     """Which columns to align on the right."""
-
-    def numeric(value: Any) -> bool:
-        if isinstance(value, str):
-            return not value or bool(_NUMERIC_TEXT.fullmatch(value))
-        return value is None or (isinstance(value, int | float) and not isinstance(value, bool))
-
-    return [bool(rows) and all(numeric(row[i]) for row in rows) for i in range(len(columns))]
+    return [bool(rows) and all(_is_numeric(row[i]) for row in rows) for i in range(len(columns))]
 
 
-def _table(columns: Sequence[str], rows: Rows, title: str | None, notes: Sequence[str]) -> str:
-    """Never cuts or wraps a cell: half a number is a wrong number."""
+def _padded_column(name: str, *values: Any) -> list[str]:
+    """The heading, its rule and the cells, all of one width."""
     from rich.cells import cell_len
 
-    right = _numeric_columns(columns, rows)
-    cells = [[_text(value) for value in row] for row in [columns, *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    # A long column repeats itself, so each value is written once. Mixed types cannot be their own
+    # keys, as 1 equals 1.0.
+    repeats = set(map(type, values)) - {type(None)} in ({str}, {int}, {float})
+    keys = values if repeats else range(len(values))
+    distinct = dict(zip(keys, values, strict=True))
+    plain = list(map(_plain, distinct.values()))
+    right = bool(plain) and all(map(_is_numeric, plain))
+    texts = list(map(_text, [name, *plain]))
+    lengths = list(map(cell_len, texts))
+    width = max(lengths)
+    heading, *cells = (
+        " " * (width - length) + text if right else text + " " * (width - length)
+        for text, length in zip(texts, lengths, strict=True)
+    )
+    return [heading, "─" * width, *map(dict(zip(distinct, cells, strict=True)).__getitem__, keys)]
 
-    def line(row: Sequence[str]) -> str:
-        padded = []
-        for text, width, is_right in zip(row, widths, right, strict=True):
-            padding = " " * (width - cell_len(text))
-            padded.append(padding + text if is_right else text + padding)
-        return "  ".join(padded).rstrip()
 
-    lines = [line(cells[0]), line(["─" * width for width in widths]), *map(line, cells[1:])]
+def _table(
+    columns: Sequence[str], rows: Iterable[Iterable[Any]], title: str | None, notes: Sequence[str]
+) -> str:
+    """Never cuts or wraps a cell: half a number is a wrong number."""
+    padded = starmap(_padded_column, zip(columns, *rows, strict=True))
+    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
     heading = [_text(title), ""] if title else []
     footer = ["", *map(_text, notes)] if notes else []
     return "\n".join([*heading, *lines, *footer])
