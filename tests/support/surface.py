@@ -5,8 +5,6 @@ import enum
 import importlib
 import inspect
 
-import typer
-
 import stagewise
 from stagewise import cli
 
@@ -52,14 +50,14 @@ def parameters(value):
 
 
 def commands():
-    group = typer.main.get_command(cli._application(["--help"]))
-    return {name: flags(command) for name, command in group.commands.items()}
+    return {name: flags(cli.load_command(name)) for name in cli.COMMANDS}
 
 
 def flags(command):
     def described(parameter):
+        default = parameter.to_info_dict()["default"]
         return {
-            "default": None if parameter.default is None else str(parameter.default),
+            "default": None if default is None else str(default),
             "required": parameter.required,
             "repeats": bool(parameter.multiple or parameter.nargs == -1),
         }

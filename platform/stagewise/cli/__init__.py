@@ -1,15 +1,17 @@
-"""The `stagewise` command. Each subcommand is the function `command` of a module here."""
+"""The `stagewise` command. Each subcommand is the `command` of a module here."""
 
+import keyword
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TextIO
+from typing import NoReturn, TextIO
 
-import typer
+import click
 
 from stagewise import __version__
 from stagewise.core.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
+from stagewise.core.progress import say
 
 COMMANDS = (
     "run",
@@ -30,8 +32,41 @@ COMMANDS = (
 )
 
 
+class _Commands(click.Group):
+    """Imports only the command that was asked for, so that `score` starts at once."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            raise unknown_name("command", cmd_name, COMMANDS)
+        return load_command(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # Click would cut each summary short at the end of the line.
+        with formatter.section("Commands"):
+            formatter.write_dl([(n, load_command(n).get_short_help_str(200)) for n in COMMANDS])
+
+
+def load_command(name: str) -> click.Command:
+    module = import_module(f"stagewise.cli.{name}{'_' * keyword.iskeyword(name)}")
+    command: click.Command = module.command
+    command.name = name
+    return command
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"max_content_width": 100},
+    epilog="`stagewise COMMAND --help` lists a command's options, with examples.",
+)
+@click.version_option(__version__, message="stagewise %(version)s", help="Print the version.")
+def _stagewise() -> None:
+    """Evaluate NLP systems stage by stage, and build the best hybrid pipeline."""
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdout, sys.stderr):
         # Results hold words of any script, whatever the locale says.
         if hasattr(stream, "reconfigure"):
@@ -40,43 +75,27 @@ def main(arguments: Sequence[str] | None = None) -> None:
         warnings.showwarning = _show_warning
         warnings.simplefilter("once", StagewiseWarning)
         try:
-            _application(arguments)(arguments, prog_name="stagewise")
+            sys.exit(_stagewise.main(arguments, "stagewise", standalone_mode=False) or 0)
+        except click.exceptions.NoArgsIsHelpError as error:
+            print(error.format_message())
+            sys.exit(2)
+        except click.UsageError as error:
+            path = error.ctx.command_path if error.ctx else "stagewise"
+            _fail(f"{error.format_message()}\nSee `{path} --help`.", 2)
+        except click.Abort as error:
+            if isinstance(error.__cause__, EOFError):
+                _fail(f"the input ended too soon: {error.__cause__}")
+            sys.exit(130)
         except StagewiseError as error:
-            print(f"error: {error}", file=sys.stderr)
-            sys.exit(2 if isinstance(error, InputError) else 1)
+            _fail(str(error), 2 if isinstance(error, InputError) else 1)
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            print(f"error: {place}{error.strerror or error}", file=sys.stderr)
-            sys.exit(1)
+            _fail(f"{place}{error.strerror or error}")
 
 
-def _application(arguments: Sequence[str]) -> typer.Typer:
-    """Imports only the command that was asked for, so that `score` starts at once."""
-    application = typer.Typer(
-        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-    )
-    application.callback()(_stagewise)
-    first = arguments[0] if arguments else "--help"
-    if not first.startswith("-") and first not in COMMANDS:
-        raise unknown_name("command", first, COMMANDS)
-    for name in [first] if first in COMMANDS else COMMANDS:
-        module = import_module(f"stagewise.cli.{'import_' if name == 'import' else name}")
-        application.command(name)(module.command)
-    return application
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"stagewise {__version__}")
-        raise typer.Exit
-
-
-def _stagewise(
-    version: bool = typer.Option(
-        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
-    ),
-) -> None:
-    """Evaluate NLP systems stage by stage, and build the best hybrid pipeline."""
+def _fail(message: str, status: int = 1) -> NoReturn:
+    say(f"error: {message}")
+    sys.exit(status)
 
 
 def _show_warning(
@@ -87,4 +106,4 @@ def _show_warning(
     file: TextIO | None = None,
     line: str | None = None,
 ) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    say(f"warning: {message}")

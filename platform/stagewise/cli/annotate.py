@@ -1,78 +1,67 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from enum import StrEnum
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from stagewise.cli import options as shared
-from stagewise.core.document import Document
+from stagewise import Sentence, annotate
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import Flag, Section, like
 from stagewise.core.errors import InputError, warn
 from stagewise.core.files import write_atomically
 from stagewise.core.progress import say
-from stagewise.core.stages import Stage
-from stagewise.deploy.annotator import Annotator
-from stagewise.deploy.inputs import open_input
-from stagewise.deploy.loading import deployed_pipeline
-from stagewise.formats.conllu import to_conllu
-from stagewise.hosting.process import Resources, default_threads
+from stagewise.formats.conllu import Semantics, to_conllu
+
+_STANDARD_STREAM = Path("-")
 
 
-class Semantics(StrEnum):
-    MISC = "misc"
-    COLUMNS = "columns"
-
-
-def command(
-    pipeline: Annotated[
-        str, typer.Argument(metavar="PIPELINE", help="A pipeline file or an exported folder.")
+@command_for(
+    annotate,
+    examples=[
+        "stagewise annotate pipeline.toml article.txt -o article.conllu",
+        "stagewise annotate pipeline.toml tagged.conllu --from dependency",
     ],
-    file: Annotated[
-        Path,
-        typer.Argument(metavar="[TEXT_FILE]", help="Raw text or CoNLL-U; - is standard input."),
-    ] = Path("-"),
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Default: standard output.")
-    ] = None,
-    start: Annotated[
-        str | None,
-        typer.Option("--from", metavar="STAGE", help="Keep the input's layers before this stage."),
-    ] = None,
-    input_format: Annotated[str, typer.Option(help="auto, text or conllu.")] = "auto",
-    semantics: Annotated[
-        Semantics,
-        typer.Option(help="Where senses and roles go: MISC, or Universal Propositions columns."),
-    ] = Semantics.MISC,
-    encoding: shared.Encoding = None,
-    device: shared.Device = "auto",
-    threads: shared.Threads = None,
-    timeout: shared.Timeout = None,
+    flags={
+        "source": Flag("Raw text or CoNLL-U; - is standard input.", "TEXT_FILE", kind=Path),
+        "start": like("start", "Keep the input's layers before this stage."),
+        "input_format": Flag("auto, text or conllu.", "FORMAT", Section.DATA),
+        "output": like("output", "Default: standard output."),
+        "semantics": Flag(
+            "Where senses and roles go: MISC, or Universal Propositions columns.",
+            "misc|columns",
+            Section.RESULTS,
+            kind=click.Choice(["misc", "columns"]),
+        ),
+    },
+)
+def command(
+    arguments: Arguments,
+    source: Path = _STANDARD_STREAM,
+    output: Path | None = None,
+    semantics: Semantics = "misc",
 ) -> None:
     """Stream raw text or CoNLL-U through a pipeline, and write CoNLL-U."""
-    first = Stage.named(start) if start else None
     if output is not None and output.is_dir():
         raise InputError(f"{output} is a folder; -o needs the name of a file")
-    resources = Resources(device, threads or default_threads(), timeout)
-    with closing(Annotator(deployed_pipeline(pipeline), resources)) as annotator:
-        is_piped = file == Path("-")
-        if is_piped and sys.stdin.isatty():
-            say("Reading standard input; end it with Ctrl-D")
-        given = open_input(sys.stdin.buffer if is_piped else file, input_format, encoding)
-        chunks = _written(annotator.batches(given, first), semantics)
-        if output is None or output == Path("-"):
-            _print(chunks)
-        else:
-            write_atomically(output, chunks)
+    is_piped = source == _STANDARD_STREAM
+    if is_piped and sys.stdin.isatty():
+        say("Reading standard input; end it with Ctrl-D")
+    sentences = annotate(source=sys.stdin.buffer if is_piped else source, **arguments)
+    chunks = _written(sentences, semantics)
+    if output is None or output == _STANDARD_STREAM:
+        _print(chunks)
+    else:
+        write_atomically(output, chunks)
 
 
-def _written(batches: Iterable[Document], semantics: Semantics) -> Iterator[bytes]:
+def _written(sentences: Iterator[Sentence], semantics: Semantics) -> Iterator[bytes]:
     is_empty = True
-    for batch in batches:
+    # Whether a sentence without senses gets their columns depends on its neighbours.
+    while group := list(islice(sentences, 1000 if semantics == "columns" else 1)):
         is_empty = False
-        yield to_conllu(batch, semantics=semantics.value).encode()
+        yield to_conllu(group, semantics=semantics).encode()
     if is_empty:
         warn("the input is empty")
 

@@ -1,13 +1,11 @@
-from typing import Annotated
+import click
 
-import typer
-
-from stagewise.cli import options as shared
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import COUNT, Flag, Section, like
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_rows, print_tables
 from stagewise.comparison.comparing import TABLES, build_comparison, table_rows, warn_of_no_rows
 from stagewise.comparison.gaps import SMALL_BUCKET
 from stagewise.comparison.rankings import Comparison, Ranking, Row
-from stagewise.comparison.statistics import RESAMPLES
 from stagewise.core.errors import unknown_name
 
 _TOP = 6
@@ -15,58 +13,32 @@ _LONGEST_NAME = 40
 _SMALL_NOTE = f"Small: fewer than {SMALL_BUCKET} gold units."
 
 
-def command(
-    data: Annotated[
-        str, typer.Argument(metavar="DATA", help="A treebank, its stored name, or a gold file.")
+@command_for(
+    build_comparison,
+    examples=[
+        "stagewise compare UD_Chinese-GSD udpipe biaffine --metric LAS --by distance",
+        "stagewise compare gold.conllu a.conllu b.conllu",
     ],
-    systems: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[SYSTEM]...", help="Stored systems (default: all), or files."),
-    ] = None,
-    metric: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: the last stage's headline.")
-    ] = None,
-    base: shared.Base = "token",
-    by: Annotated[str, typer.Option(metavar="FACTOR", help="Compare in each bucket.")] = "all",
-    labels: shared.Labels = "main",
-    relevance: shared.Relevance = "f1",
-    show: Annotated[
-        str | None, typer.Option(help="Print one table in full: " + ", ".join(TABLES) + ".")
-    ] = None,
-    split: shared.Split = "test",
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="STAGE", help="Only runs that start there.")
-    ] = None,
-    dataset: shared.DatasetName = None,
-    resamples: Annotated[
-        int, typer.Option(min=1, help="Draws for tests and intervals.")
-    ] = RESAMPLES,
-    seed: Annotated[int, typer.Option(min=0, help="Seed of the draws.")] = 0,
-    allow_text_mismatch: shared.AllowTextMismatch = False,
-    encoding: shared.Encoding = None,
-    db: shared.DatabaseUrl = None,
-    output_format: shared.OutputFormat = Format.TABLE,
+    flags={
+        "data": like("data", "A treebank, its stored name, or a gold file."),
+        "systems": Flag("Stored systems (default: all), or files.", "SYSTEM", repeats=True),
+        "metric": Flag(
+            "Default: the last stage's headline.", "METRIC", Section.SCORE, repeats=True
+        ),
+        "by": Flag("Compare in each bucket.", "FACTOR", Section.SCORE),
+        "start": like("start", "Only runs that start there."),
+        "resamples": Flag("Draws for tests and intervals.", "N", kind=COUNT),
+        "seed": Flag("Seed of the draws.", "N", kind=click.IntRange(min=0)),
+        "show": Flag(f"Print one table in full: {', '.join(TABLES)}.", "TABLE", Section.RESULTS),
+    },
+)
+def command(
+    arguments: Arguments, show: str | None = None, output_format: Format = Format.TABLE
 ) -> None:
     """Compare stored runs or plain files, with intervals and paired significance tests."""
     if show not in (None, *TABLES):
         raise unknown_name("table", str(show), TABLES)
-    comparison = build_comparison(
-        data,
-        systems or (),
-        metric=metric,
-        base=base,
-        by=by,
-        labels=labels,
-        relevance=relevance,
-        split=split,
-        start=start,
-        dataset=dataset,
-        resamples=resamples,
-        seed=seed,
-        allow_text_mismatch=allow_text_mismatch,
-        encoding=encoding,
-        db=db,
-    )
+    comparison = build_comparison(**arguments)
     if not output_format.for_people:
         rows = table_rows(comparison, show or "pairs")
         print_rows(list(rows[0]) if rows else [], (row.values() for row in rows), output_format)

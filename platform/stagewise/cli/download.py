@@ -1,30 +1,31 @@
-"""`stagewise download`."""
-
-import sys
-from typing import Annotated
-
-import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
-from stagewise.datasets.downloading import describe_licence, download
+from stagewise import download
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import Flag
+from stagewise.cli.output import Format, print_rows
+from stagewise.core.progress import say
+from stagewise.datasets.downloading import describe_licence
 
 # How often progress is reported where there is no terminal to draw a bar on.
 _LOG_STEP_BYTES = 10_000_000
 
 
-def command(
-    treebank: Annotated[str, typer.Argument(metavar="TREEBANK", help="Such as UD_Chinese-GSD.")],
-    release: Annotated[
-        str | None, typer.Option(metavar="TAG", help="Such as r2.16. Default: the latest.")
-    ] = None,
-    url: Annotated[
-        str | None,
-        typer.Option("--url", help="Base address. Default: STAGEWISE_UD_URL, or else GitHub."),
-    ] = None,
-    again: Annotated[bool, typer.Option("--again", help="Replace the cached copy.")] = False,
-) -> None:
+@command_for(
+    download,
+    examples=["stagewise download UD_Chinese-GSD --release r2.16"],
+    flags={
+        "treebank": Flag("Such as UD_Chinese-GSD.", "TREEBANK"),
+        "release": Flag("Such as r2.16. Default: the latest.", "TAG", spelling=["--release"]),
+        "url": Flag("Base address. Default: STAGEWISE_UD_URL, or else GitHub.", "URL"),
+        "again": Flag("Replace the cached copy."),
+        "progress": None,
+    },
+)
+def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """Fetch a Universal Dependencies treebank, and print its folder."""
+    treebank = arguments["treebank"]
     console = Console(stderr=True)
     columns = TextColumn(treebank, markup=False), BarColumn(), DownloadColumn()
     received = 0
@@ -41,13 +42,16 @@ def command(
             nonlocal received
             bar.update(task, completed=done, total=total)
             if bar.disable and done // _LOG_STEP_BYTES > received // _LOG_STEP_BYTES:
-                print(f"{treebank}: {done / 1e6:.0f} MB so far", file=sys.stderr)
+                say(f"{treebank}: {done / 1e6:.0f} MB so far")
             received = done
 
-        folder = download(treebank, release, url=url, again=again, progress=show)
+        folder = download(**arguments, progress=show)
     if received:
-        print(f"Downloaded {folder.name} ({received / 1e6:.1f} MB).", file=sys.stderr)
+        say(f"Downloaded {folder.name} ({received / 1e6:.1f} MB).")
     else:
-        print(f"{folder.name} is in the cache; --again fetches it anew.", file=sys.stderr)
-    print(describe_licence(folder), file=sys.stderr)
-    print(folder)
+        say(f"{folder.name} is in the cache; --again fetches it anew.")
+    say(describe_licence(folder))
+    if output_format is Format.TABLE:
+        print(folder)
+    else:
+        print_rows(["folder"], [[str(folder)]], output_format)

@@ -1,69 +1,47 @@
+import inspect
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import pandas as pd
-import typer
 
-from stagewise.cli import options as shared
+from stagewise import grid, grid_results
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import COUNT, Flag, Section, like, pairs
 from stagewise.cli.output import Format, Table, print_frame, print_tables
 from stagewise.cli.summary import describe_input
 from stagewise.core.errors import StagewiseError
 from stagewise.core.rows import Cell
-from stagewise.grids.running import grid, grid_results
-from stagewise.registry.spec import parse_pairs
 
 
+@command_for(
+    grid,
+    examples=[
+        "stagewise grid study.toml --workers 4",
+        "stagewise grid study.toml --results --format latex",
+    ],
+    flags={
+        "file": Flag("The study to run.", "GRID.toml", kind=Path),
+        "workers": Flag(
+            "Local workers. Default: one for each core.", "N", Section.RESOURCES, kind=COUNT
+        ),
+        "scheduler": Flag("Use this Dask cluster.", "ADDRESS", Section.RESOURCES),
+        "dry_run": Flag("List the work; do none."),
+        "results": Flag("Print the stored results as tables; run nothing."),
+        "variables": pairs("Set one of the file's variables.", "--var", "NAME=VALUE"),
+        "only": Flag("Only this table.", "TABLE", repeats=True),
+        "options": like("options", "For every system with that setting."),
+        "threads": like("threads", "Threads a job. Default: a worker's share of cores."),
+    },
+)
 def command(
-    file: Annotated[Path, typer.Argument(metavar="GRID.toml", help="The study to run.")],
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Local workers. Default: one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work; do none.")] = False,
-    results: Annotated[
-        bool, typer.Option("--results", help="Print the stored results as tables; run nothing.")
-    ] = False,
-    variables: Annotated[
-        list[str] | None,
-        typer.Option("--var", metavar="NAME=VALUE", help="Set one of the file's variables."),
-    ] = None,
-    only: Annotated[
-        list[str] | None, typer.Option("--only", metavar="TABLE", help="Only this table.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="For every system with that setting."),
-    ] = None,
-    threads: Annotated[
-        int | None, typer.Option(min=1, help="Threads a job. Default: a worker's share of cores.")
-    ] = None,
-    timeout: shared.Timeout = None,
-    encoding: shared.Encoding = None,
-    db: shared.DatabaseUrl = None,
-    output_format: shared.OutputFormat = Format.TABLE,
+    arguments: Arguments, results: bool = False, output_format: Format = Format.TABLE
 ) -> None:
     """Run a study of data sets × systems × options × seeds on Dask, or print its results."""
-    common: dict[str, Any] = {
-        "variables": parse_pairs(variables or (), "--var NAME=VALUE"),
-        "only": only or (),
-        "options": parse_pairs(settings or ()),
-        "encoding": encoding,
-        "db": db,
-    }
     if results:
-        _print_tables(grid_results(file, **common), output_format)
+        taken = {name: arguments[name] for name in inspect.signature(grid_results).parameters}
+        _print_tables(grid_results(**taken), output_format)
         return
-    steps = grid(
-        file,
-        workers=workers,
-        scheduler=scheduler,
-        dry_run=dry_run,
-        threads=threads,
-        timeout=timeout,
-        **common,
-    )
+    steps = grid(**arguments)
     counts = ", ".join(f"{n} {status}" for status, n in steps["status"].value_counts().items())
     shown = steps.drop(columns=["error"] * output_format.for_people)
     print_frame(shown, output_format, notes=[f"{len(steps)} steps: {counts}"])

@@ -1,87 +1,51 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from stagewise.cli import options as shared
+from stagewise import recommend
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import COUNT, Flag, Section, like
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_frame, print_tables
 from stagewise.core.errors import InputError
-from stagewise.recommendation.recommending import is_own_file, recommend
+from stagewise.recommendation.recommending import is_own_file
 from stagewise.recommendation.result import Recommendation, Row
 
 _DEFAULT = Path("pipeline.toml")
+_AMOUNT = click.FloatRange(min=0)
 
 
-def command(
-    data: shared.Data,
-    systems: Annotated[
-        str | None,
-        typer.Option(metavar="A,B,C", help="Default: those already evaluated on this data."),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help=f"The file to write. Default: {_DEFAULT}.")
-    ] = None,
-    metric: Annotated[
-        str | None, typer.Option(help="What to maximise. Default: the last stage's headline.")
-    ] = None,
-    base: shared.Base = "token",
-    by: Annotated[str, typer.Option(metavar="FACTOR", help="With --bucket: one slice.")] = "all",
-    bucket: Annotated[str, typer.Option(help="A bucket of --by, such as nsubj.")] = "all",
-    labels: shared.Labels = "main",
-    relevance: shared.Relevance = "f1",
-    min_speed: Annotated[
-        float | None, typer.Option(min=0, metavar="WORDS_PER_SECOND", help="The slowest to accept.")
-    ] = None,
-    tolerance: Annotated[
-        float, typer.Option(min=0, metavar="POINTS", help="Take the fastest this near the best.")
-    ] = 0.0,
-    start: shared.Start = None,
-    shortlist: Annotated[int, typer.Option(min=1, help="Systems to try for each stage.")] = 2,
-    no_run: Annotated[
-        bool, typer.Option("--no-run", help="Use stored dev scores alone; unconfirmed.")
-    ] = False,
-    preset: shared.Preset = "default",
-    seed: shared.Seed = 1,
-    device: shared.Device = "auto",
-    threads: shared.Threads = None,
-    timeout: shared.Timeout = None,
-    dataset: shared.DatasetName = None,
-    encoding: shared.Encoding = None,
-    db: shared.DatabaseUrl = None,
-    output_format: shared.OutputFormat = Format.TABLE,
-) -> None:
+@command_for(
+    recommend,
+    examples=[
+        "stagewise recommend UD_Chinese-GSD --systems udpipe,biaffine",
+        "stagewise recommend UD_Chinese-GSD --min-speed 5000 -o fast.toml",
+    ],
+    flags={
+        "systems": Flag("Default: those already evaluated on this data.", "A,B,C"),
+        "output": like("output", f"The file to write. Default: {_DEFAULT}."),
+        "metric": Flag(
+            "What to maximise. Default: the last stage's headline.", "METRIC", Section.SCORE
+        ),
+        "by": Flag("With --bucket: one slice.", "FACTOR", Section.SCORE),
+        "bucket": Flag("A bucket of --by, such as nsubj.", "BUCKET", Section.SCORE),
+        "min_speed": Flag("The slowest to accept.", "WORDS_PER_SECOND", kind=_AMOUNT),
+        "tolerance": Flag("Take the fastest this near the best.", "POINTS", kind=_AMOUNT),
+        "shortlist": Flag("Systems to try for each stage.", "N", kind=COUNT),
+        "no_run": Flag("Use stored dev scores alone; unconfirmed."),
+    },
+)
+def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """Choose a hybrid pipeline on dev, confirm it on test, and write it to a file."""
-    if output is None and _DEFAULT.is_file() and not is_own_file(_DEFAULT):
-        raise InputError(
-            f"{_DEFAULT} exists, and `recommend` did not write it. "
-            f"Name another file with -o, or pass -o {_DEFAULT} to replace it"
-        )
-    result = recommend(
-        data,
-        systems=systems,
-        output=output or _DEFAULT,
-        metric=metric,
-        base=base,
-        by=by,
-        bucket=bucket,
-        labels=labels,
-        relevance=relevance,
-        min_speed=min_speed,
-        tolerance=tolerance,
-        start=start,
-        shortlist=shortlist,
-        no_run=no_run,
-        preset=preset,
-        seed=seed,
-        device=device,
-        threads=threads,
-        timeout=timeout,
-        dataset=dataset,
-        encoding=encoding,
-        db=db,
-    )
+    if arguments["output"] is None:
+        if _DEFAULT.is_file() and not is_own_file(_DEFAULT):
+            raise InputError(
+                f"{_DEFAULT} exists, and `recommend` did not write it. "
+                f"Name another file with -o, or pass -o {_DEFAULT} to replace it"
+            )
+        arguments["output"] = _DEFAULT
+    result = recommend(**arguments)
     if output_format is Format.JSON:
         print(json.dumps([result.content()], ensure_ascii=False, indent=1))
     elif output_format is Format.CSV:

@@ -1,28 +1,18 @@
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from stagewise.cli import options as shared
+from stagewise import write_report
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import like
+from stagewise.cli.output import Format, print_rows
 from stagewise.core.progress import say
-from stagewise.report.writing import write_report
 
 
-def command(
-    data: Annotated[
-        str,
-        typer.Argument(
-            metavar="DATA", help="A treebank folder, a file, module:Class or a stored name."
-        ),
-    ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
-        "report.html"
-    ),
-    split: shared.Split = "test",
-    dataset: shared.DatasetName = None,
-    encoding: shared.Encoding = None,
-    db: shared.DatabaseUrl = None,
-) -> None:
+@command_for(
+    write_report,
+    examples=["stagewise report UD_Chinese-GSD -o chinese.html"],
+    flags={"data": like("data", "A treebank folder, a file, module:Class or a stored name.")},
+)
+def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """Write one HTML file that shows the stored runs on a data set, and opens offline."""
-    path = write_report(data, output, split=split, dataset=dataset, encoding=encoding, db=db)
+    path = write_report(**arguments)
     say(f"Wrote {path}")
+    if output_format is not Format.TABLE:
+        print_rows(["file"], [[str(path)]], output_format)

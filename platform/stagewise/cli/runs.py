@@ -1,36 +1,29 @@
-"""`stagewise runs`"""
+from typing import Any
 
-import sys
-from typing import Annotated, Any
-
-import typer
-
-from stagewise.cli.options import DatabaseUrl, OutputFormat
+from stagewise import runs
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import Flag
 from stagewise.cli.output import Format, print_rows
+from stagewise.core.progress import say
+from stagewise.storage.database import Database
+from stagewise.storage.listing import list_runs
 
 
-def command(
-    dataset: Annotated[
-        str | None, typer.Option("--dataset", metavar="LABEL", help="Only this data set.")
-    ] = None,
-    system: Annotated[
-        str | None,
-        typer.Option("--system", metavar="NAME", help="Only this system, with any options."),
-    ] = None,
-    stage: Annotated[
-        str | None, typer.Option("--stage", metavar="STAGE", help="Only this stage.")
-    ] = None,
-    db: DatabaseUrl = None,
-    output_format: OutputFormat = Format.TABLE,
-) -> None:
+@command_for(
+    runs,
+    examples=["stagewise runs", "stagewise runs --system udpipe --stage dependency"],
+    flags={
+        "dataset": Flag("Only this data set.", "LABEL"),
+        "system": Flag("Only this system, with any options.", "NAME"),
+        "stage": Flag("Only this stage.", "STAGE"),
+    },
+)
+def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """List the stored runs, with the headline score of each stage."""
-    from stagewise.storage.database import Database
-    from stagewise.storage.listing import list_runs
-
-    with Database.open(db, read_only=True) as database:
-        columns, rows = list_runs(database, dataset=dataset, system=system, stage=stage)
+    with Database.open(arguments.pop("db"), read_only=True) as database:
+        columns, rows = list_runs(database, **arguments)
         if not rows:
-            print(f"no runs to list in {database.label}", file=sys.stderr)
+            say(f"no runs to list in {database.label}")
     if not output_format.for_people:
         print_rows(columns, rows, output_format)
     elif summaries := [_summary(dict(zip(columns, row, strict=True))) for row in rows]:

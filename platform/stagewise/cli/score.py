@@ -3,11 +3,10 @@
 from collections import defaultdict
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from stagewise.cli.options import AllowTextMismatch, Encoding, OutputFormat
+from stagewise import score
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import Flag, Section, like
 from stagewise.cli.output import Format, print_rows
 from stagewise.core.rows import ScoreRow
 from stagewise.scoring.factors import BASES, FACTORS
@@ -15,41 +14,29 @@ from stagewise.scoring.files import evaluate
 from stagewise.scoring.selection import Selection
 
 
-def command(
-    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="The gold file.")],
-    system: Annotated[Path, typer.Argument(metavar="SYSTEM", help="The system's output.")],
-    metric: Annotated[
-        list[str] | None, typer.Option("--metric", metavar="METRIC", help="Only this metric.")
-    ] = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option("--by", metavar="FACTOR", help=f"Slice by: {', '.join(FACTORS)}."),
-    ] = None,
-    base: Annotated[
-        list[str] | None,
-        typer.Option("--base", metavar="BASE", help=f"Average over: {', '.join(BASES)}."),
-    ] = None,
-    labels: Annotated[
-        list[str] | None,
-        typer.Option("--labels", metavar="main|full", help="main cuts labels at the colon."),
-    ] = None,
-    whole_cube: Annotated[
-        bool, typer.Option("--all", help="Every base, factor and kind of label.")
-    ] = False,
-    train: Annotated[
-        Path | None,
-        typer.Option("--train", metavar="FILE", help="The training split, for --by frequency."),
-    ] = None,
-    allow_text_mismatch: AllowTextMismatch = False,
-    encoding: Encoding = None,
-    output_format: OutputFormat = Format.TABLE,
-) -> None:
+@command_for(
+    score,
+    examples=[
+        "stagewise score gold.conllu parsed.conllu",
+        "stagewise score gold.conllu parsed.conllu --metric LAS --by distance",
+    ],
+    flags={
+        "gold": Flag("The gold file.", "GOLD", kind=Path),
+        "system": Flag("The system's output.", "SYSTEM", kind=Path),
+        "metric": Flag("Only this metric.", "METRIC", Section.SCORE, repeats=True),
+        "by": Flag(f"Slice by: {', '.join(FACTORS)}.", "FACTOR", Section.SCORE, repeats=True),
+        "base": like("base", f"Average over: {', '.join(BASES)}.", repeats=True),
+        "labels": like("labels", "main cuts labels at the colon.", repeats=True),
+        "all": Flag("Every base, factor and kind of label.", section=Section.SCORE),
+        "train": Flag("The training split, for --by frequency.", "FILE", Section.DATA, kind=Path),
+    },
+)
+def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """Score a system's output against a gold file. Nothing is stored."""
-    selection = Selection(metric or (), base or (), by or (), labels or (), whole_cube)
-    evaluation = evaluate(
-        gold, system, train=train, allow_text_mismatch=allow_text_mismatch, encoding=encoding
-    )
-    rows = selection.rows(evaluation)
+    # `score` itself returns a frame, and pandas takes longer to import than a file to score.
+    metric, base, by, labels = (arguments.pop(n) or () for n in ("metric", "base", "by", "labels"))
+    selection = Selection(metric, base, by, labels, arguments.pop("all"))
+    rows = selection.rows(evaluate(**arguments))
     if not output_format.for_people:
         print_rows(ScoreRow._fields, rows, output_format)
     elif _fits_a_grid(rows):

@@ -1,17 +1,14 @@
-from typing import Annotated
-
-import typer
-
-from stagewise.cli import options as shared
+from stagewise import systems
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import like
 from stagewise.cli.output import Format, print_frame
-from stagewise.experiments.commands import systems
 
 
-def command(
-    system: Annotated[
-        str | None, typer.Argument(metavar="[SYSTEM]", help="List this system's settings.")
-    ] = None,
-    output_format: shared.OutputFormat = Format.TABLE,
-) -> None:
+@command_for(
+    systems,
+    examples=["stagewise systems", "stagewise systems udpipe"],
+    flags={"system": like("system", "List this system's settings.")},
+)
+def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """List the registered systems, or one system's settings."""
-    print_frame(systems(system), output_format)
+    print_frame(systems(**arguments), output_format)

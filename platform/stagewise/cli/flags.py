@@ -1,0 +1,111 @@
+"""How each parameter of the public functions is spelt and explained on the command line."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stagewise.cli.output import Format
+
+
+class Section(StrEnum):
+    """The headings of `--help`, in order."""
+
+    MAIN = "Options"
+    SCORE = "Which score"
+    SYSTEM = "System and training"
+    DATA = "Data"
+    RESOURCES = "Resources"
+    RESULTS = "Results"
+
+
+@dataclass(frozen=True)
+class Flag:
+    help: str
+    # What the help calls the value. A switch has none.
+    value: str | None = None
+    section: Section = Section.MAIN
+    # By default, a parameter that Python takes by position is an argument, and any other is
+    # `--its-name`.
+    spelling: Sequence[str] = ()
+    # A type, or one of Click's, such as a range.
+    kind: Any = str
+    repeats: bool = False
+    # Makes what was typed into what the function takes.
+    parse: Callable[[Any], Any] | None = None
+
+
+def pairs(help: str, spelling: str, value: str, section: Section = Section.MAIN) -> Flag:
+    """A repeatable `--flag KEY=VALUE` that becomes a dictionary."""
+
+    def parse(typed: Sequence[str]) -> dict[str, str]:
+        from stagewise.registry.spec import parse_pairs
+
+        return parse_pairs(typed, f"{spelling} {value}")
+
+    return Flag(help, value, section, [spelling], repeats=True, parse=parse)
+
+
+COUNT = click.IntRange(min=1)
+
+# By the parameter's name in Python. A command's module holds those that it alone has.
+FLAGS = {
+    "data": Flag("A treebank folder, a single file or module:Class.", "DATA"),
+    "system": Flag("A registered name, module:Class, file.py:Class or a TOML file.", "SYSTEM"),
+    "stage": Flag("Default: every stage.", "STAGE"),
+    "pipeline": Flag("A pipeline file or an exported folder.", "PIPELINE"),
+    "start": Flag("The first stage that is not gold.", "STAGE", spelling=["--from"]),
+    "sources": pairs(
+        "Take an upstream stage from gold, file, a SYSTEM, or autodel:SOURCE.",
+        "--with",
+        "STAGE=SOURCE",
+    ),
+    "base": Flag("token, sentence, upos, xpos or deprel.", "BASE", Section.SCORE),
+    "labels": Flag("main cuts labels at the colon.", "main|full", Section.SCORE),
+    "relevance": Flag("precision, recall or f1.", "NAME", Section.SCORE),
+    "model": Flag("Use this model, and train none.", "PATH", Section.SYSTEM),
+    "preset": Flag("quick, default or paper.", "NAME", Section.SYSTEM),
+    "options": pairs(
+        "A setting; `stagewise systems SYSTEM` lists them.", "--set", "KEY=VALUE", Section.SYSTEM
+    ),
+    "seed": Flag("Seed for training.", "N", Section.SYSTEM, kind=click.IntRange(min=0)),
+    "jackknife": Flag(
+        "Train on predicted rather than gold input.", "FOLDS", Section.SYSTEM, kind=int
+    ),
+    "split": Flag("train, dev or test.", "SPLIT", Section.DATA),
+    "dataset": Flag("The data set's stored name.", "LABEL", Section.DATA),
+    "encoding": Flag("Encoding of files that are not Unicode.", "NAME", Section.DATA),
+    "allow_text_mismatch": Flag(
+        "Score what can be aligned, and count the rest as wrong.", section=Section.DATA
+    ),
+    "device": Flag("auto, cpu or cuda.", "DEVICE", Section.RESOURCES),
+    "threads": Flag("CPU threads. Default: all cores.", "N", Section.RESOURCES, kind=COUNT),
+    "timeout": Flag(
+        "Stop a system that is silent for this long.", "SECONDS", Section.RESOURCES, kind=float
+    ),
+    "name": Flag("The system's stored name.", "LABEL", Section.RESULTS),
+    "again": Flag("Measure and store a stored run anew.", section=Section.RESULTS),
+    "output": Flag("The file to write.", "FILE", Section.RESULTS, ["-o", "--output"], Path),
+    "db": Flag(
+        "Database URL or SQLite file. Default: STAGEWISE_DATABASE_URL, "
+        "or else a file in STAGEWISE_HOME.",
+        "URL",
+        Section.RESULTS,
+    ),
+    "output_format": Flag(
+        "table, json, csv, markdown or latex.",
+        "FORMAT",
+        Section.RESULTS,
+        ["--format"],
+        click.Choice([choice.value for choice in Format]),
+        parse=Format,
+    ),
+}
+
+
+def like(name: str, help: str, **changes: Any) -> Flag:
+    """A shared flag that one command explains in its own way."""
+    return replace(FLAGS[name], help=help, **changes)
