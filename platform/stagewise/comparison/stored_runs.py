@@ -1,84 +1,33 @@
 """Which stored runs may be ranked together, and their evaluations from the database alone."""
 
 import warnings
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from stagewise.core.document import Document
-from stagewise.core.errors import StagewiseWarning, warn
-from stagewise.core.stages import Stage
+from stagewise.core.errors import StagewiseWarning
 from stagewise.scoring.evaluation import Evaluation
-from stagewise.storage.records import StageInfo, StoredRun
+from stagewise.storage.latest import standings
+from stagewise.storage.records import StoredRun
+from stagewise.storage.results import Condition, Result
+
+__all__ = ["Condition", "Result", "StoredEvaluations", "comparable_results"]
 
 if TYPE_CHECKING:
     from stagewise.storage.database import Database
 
 
-class Condition(NamedTuple):
-    """Results are comparable when these agree and neither is an oracle."""
-
-    gold_hash: str
-    stage: Stage
-    gold_inputs: tuple[Stage, ...]
-
-    @property
-    def inputs(self) -> str:
-        if not self.gold_inputs:
-            return "raw text"
-        names = ("words" if stage is Stage.TOKENIZATION else stage for stage in self.gold_inputs)
-        return "gold " + ", ".join(names)
-
-
-@dataclass(frozen=True)
-class Result:
-    """One evaluated stage of a stored run."""
-
-    run: StoredRun
-    info: StageInfo
-
-    @property
-    def condition(self) -> Condition:
-        return Condition(self.run.info.gold_hash, self.info.stage, self.info.gold_inputs)
-
-    @property
-    def adapter(self) -> str:
-        """The short name of the system that ran the stage; empty if none did."""
-        return str((self.info.recipe or {}).get("system", "")).rpartition(":")[2]
-
-
 def comparable_results(runs: Iterable[StoredRun]) -> dict[Condition, dict[str, list[Result]]]:
-    """For each condition and system, the latest result of each seed. Oracles are left out.
+    """For each condition and system, the seeds that `leaderboard` shows. Oracles are left out.
 
     Conditions come in stage order, with the most gold first.
     """
-    latest: dict[Condition, dict[str, dict[int | None, Result]]] = {}
-    for run in sorted(runs, key=lambda run: run.run_id):
-        for result in (Result(run, info) for info in run.info.stages if not info.oracle):
-            seeds = latest.setdefault(result.condition, {}).setdefault(run.info.system, {})
-            seeds[run.info.seed] = result
-    ordered = sorted(latest, key=lambda c: (c.stage.position, -len(c.gold_inputs)))
-    return {
-        condition: {name: _alike(seeds.values()) for name, seeds in latest[condition].items()}
-        for condition in ordered
-    }
-
-
-def _alike(seeds: Collection[Result]) -> list[Result]:
-    """Those that differ from the latest in their seed alone: a name may have been reused."""
-
-    def setup(result: Result) -> object:
-        version = result.run.info.versions.get(f"{result.adapter} adapter")
-        return result.info.options, result.adapter, version
-
-    latest = max(seeds, key=lambda result: result.run.run_id)
-    for result in seeds:
-        if setup(result) != setup(latest):
-            warn(
-                f"run {result.run.run_id} is not counted as a seed of {latest.run.info.system}: "
-                f"its settings or its version differ from those of run {latest.run.run_id}"
-            )
-    return [result for result in seeds if setup(result) == setup(latest)]
+    found: dict[Condition, dict[str, list[Result]]] = {}
+    for place, standing in standings(runs).items():
+        if not place.oracle:
+            found.setdefault(place.condition, {})[place.system] = standing.seeds
+    ordered = sorted(found, key=lambda c: (c.stage.position, -len(c.gold_inputs)))
+    return {condition: found[condition] for condition in ordered}
 
 
 class StoredEvaluations:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, NullPool, create_engine, event
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event, func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from stagewise.core.errors import InputError, StagewiseError
@@ -15,6 +15,7 @@ from stagewise.storage.location import Location
 
 _SQLITE_WAIT_SECONDS = 300
 _SQLITE_SMALLEST_FILE = 512
+_POSTGRES_LOCK = int.from_bytes(b"stagewis")
 # Without these, a server that vanishes without closing its sockets would hang us for hours.
 _POSTGRES_DEFAULTS = {
     "connect_timeout": 10,
@@ -62,11 +63,13 @@ class Connections:
 
     @contextmanager
     def writing(self, action: str = "write to") -> Iterator[Connection]:
-        """One transaction, committed at the end."""
+        """One transaction, committed at the end. Writers take turns."""
         with self.reading(action) as connection:
             if self.location.path:
                 # A transaction that reads first would fail, rather than wait, for the write lock.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
             yield connection
             connection.commit()
 

@@ -2,12 +2,11 @@
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlalchemy import Column, ColumnElement, Table, select
+from sqlalchemy import Column, ColumnElement, Connection, Table, select
 
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, StagewiseError, warn
@@ -17,13 +16,16 @@ from stagewise.formats.packing import unpack
 from stagewise.storage import tables
 from stagewise.storage.connections import ConnectionLost, Connections
 from stagewise.storage.kept_runs import keep, kept_files, read_kept
+from stagewise.storage.latest import lateness
+from stagewise.storage.leaderboard import make_latest
 from stagewise.storage.location import Location
 from stagewise.storage.migration import check_writable, migrate
-from stagewise.storage.packed_run import PackedRun, pack_run, stored_run, unpack_frequencies
+from stagewise.storage.packed_run import PackedRun, pack_run, unpack_frequencies
 from stagewise.storage.read_only import Answer, ask
-from stagewise.storage.records import NewRun, StoredRecommendation, StoredRun
+from stagewise.storage.reading import read_runs
+from stagewise.storage.records import NewRun, RunInfo, StoredRecommendation, StoredRun
 from stagewise.storage.values import storable_json, storable_name
-from stagewise.storage.writing import insert_run
+from stagewise.storage.writing import insert_run, reuse_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +35,8 @@ RECONNECT_DELAYS: tuple[float, ...] = (0.1, 0.5, 1, 2, 4)
 
 _RESULTS = """
     SELECT r.run_id, created_at, dataset, split, gold_hash, system,
-        t.stage, mode, starts_at, gold_inputs, oracle, seed, {scores}
+        t.stage, mode, starts_at, gold_inputs, oracle, seed, {scores},
+        trained_on, train_words, system_hash
     FROM stagewise_runs r
     JOIN stagewise_stages t ON t.run_id = r.run_id
     JOIN stagewise_scores s ON s.run_id = t.run_id AND s.stage = t.stage
@@ -80,10 +83,13 @@ class Database:
         return self._location.label
 
     def store(self, run: NewRun) -> StoredRun:
-        """Stores the run whole, or else keeps it in a file for the next `open`, and raises."""
+        """Stores the run whole, or else keeps it in a file for the next `open`, and raises.
+
+        It becomes the latest, also if it was there already.
+        """
         packed = pack_run(run)
         try:
-            return self._store_patiently(packed)
+            return _patiently(lambda: self._store(packed))
         except StagewiseError as error:
             try:
                 path = keep(self._location, packed)
@@ -96,10 +102,20 @@ class Database:
                 )
             raise StagewiseError(f"{error}\n{outcome}") from None
 
+    def reuse(self, run: StoredRun, info: RunInfo) -> StoredRun:
+        """Makes a stored run the latest, and fills what it lacks from `info`.
+
+        Other code or training data may give the very same model, and so find the same run. That
+        is another system all the same, and gets a copy of the run.
+        """
+        return _patiently(
+            lambda: self._make_latest(lambda connection: reuse_run(connection, run.run_id, info))
+        )
+
     def find_run(self, key: str, dataset: str, system: str) -> StoredRun | None:
         """The latest run with this key that was stored under these names."""
         found = self._runs(*_equal(tables.runs, key=key, dataset=dataset, system=system))
-        return found[-1] if found else None
+        return max(found, key=lateness, default=None)
 
     def runs(
         self, *, dataset: str | None = None, split: str | None = None, gold_hash: str | None = None
@@ -176,20 +192,8 @@ class Database:
         return ask(self._connections, sql)
 
     def _runs(self, *conditions: ColumnElement[bool]) -> list[StoredRun]:
-        runs = select(tables.runs).where(*conditions).order_by(tables.runs.c.run_id)
-        stages = (
-            select(tables.stages)
-            .join(tables.runs, tables.runs.c.run_id == tables.stages.c.run_id)
-            .where(*conditions)
-            .order_by(tables.stages.c.position)
-        )
-        stages_of = defaultdict(list)
         with self._connections.reading() as connection:
-            # Runs first: a run that is committed between the two reads must not appear stageless.
-            found = connection.execute(runs).mappings().all()
-            for stage in connection.execute(stages).mappings():
-                stages_of[stage["run_id"]].append(stage)
-        return [stored_run(run, stages_of[run["run_id"]]) for run in found]
+            return read_runs(connection, *conditions)
 
     def _value(self, column: Column[Any], key: Column[Any], wanted: object) -> Any:
         with self._connections.reading() as connection:
@@ -198,20 +202,20 @@ class Database:
             raise InputError(f"the database {self.label} has no run with {key.name} {wanted}")
         return row[0]
 
-    def _store_patiently(self, packed: PackedRun) -> StoredRun:
-        for delay in RECONNECT_DELAYS:
-            try:
-                return self._store(packed)
-            except ConnectionLost:
-                time.sleep(delay)
-        return self._store(packed)
-
-    def _store(self, packed: PackedRun) -> StoredRun:
+    def _make_latest(self, write: Callable[[Connection], int]) -> StoredRun:
+        """`write` gives the id of the run that is to become the latest."""
         # Since `open`, a newer release may have migrated the database, or a restart emptied it.
         migrate(self._connections)
         with self._connections.writing() as connection:
-            run_id = insert_run(connection, packed)
-        return self._runs(tables.runs.c.run_id == run_id)[0]
+            run_id = write(connection)
+            displaced = make_latest(connection, run_id)
+            (run,) = read_runs(connection, tables.runs.c.run_id == run_id)
+        for message in displaced:
+            warn(message)
+        return run
+
+    def _store(self, packed: PackedRun) -> StoredRun:
+        return self._make_latest(lambda connection: insert_run(connection, packed))
 
     def _store_kept_runs(self) -> None:
         for path in kept_files(self._location):
@@ -222,6 +226,15 @@ class Database:
                 continue
             except (StagewiseError, OSError) as error:
                 warn(f"the run kept in {path} could not be stored: {error}")
+
+
+def _patiently(write: Callable[[], StoredRun]) -> StoredRun:
+    for delay in RECONNECT_DELAYS:
+        try:
+            return write()
+        except ConnectionLost:
+            time.sleep(delay)
+    return write()
 
 
 def _equal(table: Table, **values: str | None) -> list[ColumnElement[bool]]:

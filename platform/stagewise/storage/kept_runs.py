@@ -9,10 +9,11 @@ from pathlib import Path
 from stagewise.core.errors import StagewiseError
 from stagewise.core.files import write_atomically
 from stagewise.core.home import home_folder
+from stagewise.storage.first_release import completed_stages
 from stagewise.storage.location import Location
 from stagewise.storage.packed_run import PackedRun
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _BINARY_PARTS = ("gold", "predictions", "frequencies")
 
@@ -45,8 +46,11 @@ def read_kept(path: Path) -> PackedRun:
     try:
         with zipfile.ZipFile(path) as archive:
             content = json.loads(archive.read("run.json"))
-            if content.pop("version") > FORMAT_VERSION:
+            version = content.pop("version")
+            if version > FORMAT_VERSION:
                 raise StagewiseError("it was written by a newer release of Stagewise")
+            if version == 1:
+                content["stages"] = completed_stages(content["stages"])
             content |= {
                 name: archive.read(name) for name in _BINARY_PARTS if name in archive.namelist()
             }

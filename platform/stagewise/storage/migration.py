@@ -7,11 +7,11 @@ from sqlalchemy import Connection, false, func, inspect, select
 from stagewise.core.errors import InputError
 from stagewise.storage import tables
 from stagewise.storage.connections import Connections
+from stagewise.storage.first_release import complete_database
 
 # Oldest first. Listed here so that opening a current database does not import Alembic.
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 
-_POSTGRES_LOCK = int.from_bytes(b"stagewis")
 # Alembic keeps the running migration in module globals.
 _ALEMBIC_LOCK = threading.Lock()
 
@@ -19,21 +19,21 @@ _ALEMBIC_LOCK = threading.Lock()
 def migrate(connections: Connections) -> None:
     label = connections.location.label
     with connections.reading("open") as connection:
-        if _revision(connection, label) == REVISIONS[-1]:
+        if revision(connection, label) == REVISIONS[-1]:
             return
 
     from alembic import command
     from alembic.config import Config
 
     with _ALEMBIC_LOCK, connections.writing("set up") as connection:
-        # On SQLite the transaction itself is the lock.
-        if connection.dialect.name == "postgresql":
-            connection.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
-        if _revision(connection, label) is None:
+        earlier = revision(connection, label)
+        if earlier is None:
             _check_suitable(connection, label)
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "stagewise_migrations:")
         command.upgrade(config, "head")
+        if earlier == "0001":
+            complete_database(connection)
 
 
 def check_writable(connections: Connections) -> None:
@@ -50,11 +50,11 @@ def check_writable(connections: Connections) -> None:
         connection.rollback()
 
 
-def _revision(connection: Connection, label: str) -> str | None:
+def revision(connection: Connection, label: str) -> str | None:
     if not inspect(connection).has_table(tables.version.name):
         return None
     found: list[str] = list(connection.scalars(select(tables.version)))
-    if unknown := [revision for revision in found if revision not in REVISIONS]:
+    if unknown := [name for name in found if name not in REVISIONS]:
         raise InputError(
             f"the database {label} was made by a newer release of Stagewise (its schema is "
             f"{unknown[0]}, and this release knows up to {REVISIONS[-1]}). It was left untouched. "

@@ -16,8 +16,10 @@ from stagewise.storage.records import NewRun, RunInfo, Speed, StageInfo, StoredR
 from stagewise.storage.values import storable_json, storable_number, storable_text
 
 _SPEED_COLUMNS = [field.name for field in dataclasses.fields(Speed)]
-_RUN_COLUMNS = [field.name for field in dataclasses.fields(RunInfo) if field.name != "stages"]
+_RUN_COLUMNS = [f.name for f in dataclasses.fields(RunInfo) if f.name not in ("stages", "warnings")]
 _IDENTITY = ("key", "dataset", "system", "split", "attempt")
+# What a stage's result came from.
+ORIGIN = ("trained_on", "train_words", "train_hash", "system_hash")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -32,18 +34,26 @@ class PackedRun:
 
     @property
     def fingerprint(self) -> str:
-        """Unique in the database. A hash, since Postgres cannot index a long system name."""
-        identity = json.dumps([self.run[column] for column in _IDENTITY])
-        return hashlib.sha256(identity.encode()).hexdigest()
+        return fingerprint(self.run)
+
+
+def fingerprint(run: Mapping[Any, Any]) -> str:
+    """Unique in the database. A hash, since Postgres cannot index a long system name."""
+    return hashlib.sha256(json.dumps([run[column] for column in _IDENTITY]).encode()).hexdigest()
+
+
+def run_columns(info: RunInfo) -> dict[str, Any]:
+    columns = {column: getattr(info, column) for column in _RUN_COLUMNS}
+    lines = dict.fromkeys(" ".join(warning.split()) for warning in info.warnings)
+    return dict(storable_json(columns | {"warnings": "\n".join(lines)}))
 
 
 def pack_run(new: NewRun) -> PackedRun:
-    run = {column: getattr(new.info, column) for column in _RUN_COLUMNS}
     if new.info.seed is not None and abs(new.info.seed) >= 2**63:
         raise InputError(f"the seed {new.info.seed} is too large to store; the limit is 2^63 - 1")
     return PackedRun(
-        run=storable_json(run | {"attempt": new.attempt}),
-        stages=[_stage_columns(stage) for stage in new.info.stages],
+        run=run_columns(new.info) | {"attempt": storable_text(new.attempt)},
+        stages=[stage_columns(stage) for stage in new.info.stages],
         scores=[_score_columns(stage, row) for stage, rows in new.scores.items() for row in rows],
         gold=pack(new.gold),
         predictions=pack(new.predictions),
@@ -53,10 +63,12 @@ def pack_run(new: NewRun) -> PackedRun:
 
 def stored_run(run: Mapping[Any, Any], stages: Iterable[Mapping[Any, Any]]) -> StoredRun:
     columns = {column: run[column] for column in _RUN_COLUMNS}
+    warnings = tuple((run["warnings"] or "").splitlines())
     return StoredRun(
         run_id=run["run_id"],
         created_at=run["created_at"].astimezone(UTC),
-        info=RunInfo(**columns, stages=tuple(map(_stage_info, stages))),
+        info=RunInfo(**columns, stages=tuple(map(_stage_info, stages)), warnings=warnings),
+        recency=run["recency"],
     )
 
 
@@ -68,7 +80,7 @@ def _pack_frequencies(frequencies: Mapping[str, int]) -> bytes:
     return zlib.compress(json.dumps(dict(frequencies), default=int).encode())
 
 
-def _stage_columns(info: StageInfo) -> dict[str, Any]:
+def stage_columns(info: StageInfo) -> dict[str, Any]:
     columns = {
         "stage": info.stage,
         "mode": info.mode,
@@ -79,6 +91,8 @@ def _stage_columns(info: StageInfo) -> dict[str, Any]:
         "model_hash": info.model_hash,
         "recipe": info.recipe,
         **{column: getattr(info.speed, column, None) for column in _SPEED_COLUMNS},
+        **{column: getattr(info, column) for column in ORIGIN},
+        "chain_words_per_second": info.chain_words_per_second,
     }
     return dict(storable_json(columns))
 
@@ -95,6 +109,8 @@ def _stage_info(row: Mapping[str, Any]) -> StageInfo:
         model_hash=row["model_hash"],
         recipe=row["recipe"],
         speed=None if row["device"] is None else Speed(**speed),
+        chain_words_per_second=row["chain_words_per_second"],
+        **{column: row[column] for column in ORIGIN},
     )
 
 

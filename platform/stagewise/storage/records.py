@@ -36,6 +36,16 @@ class StageInfo:
     # How to run this stage again: the stage's table in a pipeline file. None if it was imported.
     recipe: Mapping[str, Any] | None = None
     speed: Speed | None = None
+    # The name of the training data of the chain's models up to this stage, as "ewt + gum".
+    trained_on: str | None = None
+    # The size of the training data of this stage's own model.
+    train_words: int | None = None
+    # The content of what `trained_on` names, since two training sets may share a name.
+    train_hash: str | None = None
+    # The code, settings and training data of the chain up to this stage, but not the seed.
+    system_hash: str | None = None
+    # The speed of the chain up to and including this stage.
+    chain_words_per_second: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +60,8 @@ class RunInfo:
     scoring_version: str
     versions: Mapping[str, str]
     stages: Sequence[StageInfo]
+    # Those that change what the scores mean.
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +82,8 @@ class StoredRun:
     run_id: int
     created_at: datetime
     info: RunInfo
+    # Greater for a run that a command stored or reused later.
+    recency: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

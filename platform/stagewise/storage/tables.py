@@ -43,7 +43,12 @@ runs = sa.Table(
     *_columns(sa.BigInteger, "seed"),
     *_columns(sa.Text, "scoring_version"),
     *_columns(_JSON, "versions"),
+    *_columns(sa.BigInteger, "recency"),
+    # One a line. NULL for a run from before they were recorded.
+    *_columns(sa.Text, "warnings"),
 )
+
+deleted_runs = sa.Table("stagewise_deleted_runs", metadata, *_columns(sa.Integer, "run_id"))
 
 predictions = sa.Table(
     "stagewise_predictions",
@@ -62,7 +67,11 @@ stages = sa.Table(
     *_columns(sa.Text, "model_hash", "device", "processor"),
     *_columns(sa.Integer, "threads"),
     *_columns(_NUMBER, "words_per_second", "sentences_per_second"),
-    *_columns(_NUMBER, "load_seconds", "peak_memory_mb"),
+    *_columns(_NUMBER, "load_seconds", "peak_memory_mb", "chain_words_per_second"),
+    *_columns(sa.Text, "trained_on", "train_hash", "system_hash"),
+    *_columns(sa.BigInteger, "train_words"),
+    # What `latest.latest_results` says, kept up to date by every write.
+    *_columns(sa.Boolean, "latest"),
 )
 
 scores = sa.Table(

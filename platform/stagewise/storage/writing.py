@@ -1,32 +1,44 @@
-"""Inserts a run, once, however many processes try."""
+"""Inserts a run, once, however many processes try. The caller holds the write lock."""
 
+import dataclasses
+import hashlib
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, func, select
 
 from stagewise.storage import tables
-from stagewise.storage.packed_run import PackedRun
+from stagewise.storage.latest import lateness
+from stagewise.storage.packed_run import ORIGIN, PackedRun, fingerprint, run_columns, stage_columns
+from stagewise.storage.reading import read_packed, read_run, read_runs
+from stagewise.storage.records import RunInfo, StoredRun
+
+Columns = Mapping[str, Any]
 
 _COPY_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
 
 
 def insert_run(connection: Connection, packed: PackedRun) -> int:
     """Returns the run's id, which is an earlier one if the run was already there."""
-    stored = select(tables.runs.c.run_id).where(tables.runs.c.fingerprint == packed.fingerprint)
-    if (earlier := connection.scalar(stored)) is not None:
-        return int(earlier)
+    run = dict(packed.run)
+    while found := read_runs(connection, tables.runs.c.fingerprint == fingerprint(run)):
+        if not is_other_system(found[0], packed.stages):
+            fill_in(connection, found[0], run, packed.stages)
+            return found[0].run_id
+        run["attempt"] = other_attempt(run["attempt"], packed.stages[-1]["system_hash"])
 
-    gold = {"gold_hash": packed.run["gold_hash"], "document": packed.gold}
-    connection.execute(_insert_if_new(connection, tables.gold), gold)
-    run = packed.run | {"fingerprint": packed.fingerprint, "created_at": datetime.now(UTC)}
-    inserted = connection.execute(_insert_if_new(connection, tables.runs), run).rowcount
-    run_id = int(connection.execute(stored).scalar_one())
-    if not inserted:  # Another process committed it since we looked.
-        return run_id
+    gold = tables.gold.c.gold_hash
+    if connection.scalar(select(gold).where(gold == run["gold_hash"])) is None:
+        row = {"gold_hash": run["gold_hash"], "document": packed.gold}
+        connection.execute(tables.gold.insert(), row)
+    run = {"created_at": datetime.now(UTC)} | run | {"fingerprint": fingerprint(run)}
+    if connection.dialect.name == "sqlite":
+        # Left to itself, SQLite would give out the id of a deleted run again.
+        used = (select(func.max(table.c.run_id)) for table in (tables.runs, tables.deleted_runs))
+        run["run_id"] = 1 + max(connection.scalar(highest) or 0 for highest in used)
+    (run_id,) = connection.execute(tables.runs.insert(), run).inserted_primary_key or ()
 
     connection.execute(
         tables.predictions.insert(),
@@ -35,14 +47,61 @@ def insert_run(connection: Connection, packed: PackedRun) -> int:
     for position, stage in enumerate(packed.stages):
         connection.execute(tables.stages.insert(), stage | {"run_id": run_id, "position": position})
     _insert_scores(connection, [(run_id, i, *score) for i, score in enumerate(packed.scores)])
-    return run_id
+    return int(run_id)
 
 
-def _insert_if_new(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    insert = (
-        sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+def reuse_run(connection: Connection, run_id: int, info: RunInfo) -> int:
+    """Returns the id of the run that holds this run's scores for the system that `info` gives."""
+    found = read_run(connection, run_id)
+    run, stages = run_columns(info), [stage_columns(stage) for stage in info.stages]
+    equals = read_runs(
+        connection,
+        *(
+            tables.runs.c[name] == getattr(found.info, name)
+            for name in ("key", "dataset", "system")
+        ),
     )
-    return insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    for stored in [found, *sorted(equals, key=lateness, reverse=True)]:
+        if not is_other_system(stored, stages):
+            fill_in(connection, stored, run, stages)
+            return stored.run_id
+    packed = read_packed(connection, run_id)
+    own = {s["stage"]: {name: s[name] for name in (*ORIGIN, "options", "recipe")} for s in stages}
+    copy = dataclasses.replace(
+        packed,
+        run=packed.run | {"warnings": run["warnings"], "created_at": datetime.now(UTC)},
+        stages=[stage | own.get(stage["stage"], {}) for stage in packed.stages],
+    )
+    return insert_run(connection, copy)
+
+
+def is_other_system(stored: StoredRun, stages: Sequence[Columns]) -> bool:
+    hashes = {stage["stage"]: stage["system_hash"] for stage in stages}
+    pairs = ((info.system_hash, hashes.get(info.stage)) for info in stored.info.stages)
+    return any(ours and theirs and ours != theirs for ours, theirs in pairs)
+
+
+def other_attempt(attempt: str, distinction: object) -> str:
+    """An attempt that sets a run apart from one with the same key and names."""
+    return hashlib.sha256(f"{attempt} {distinction}".encode()).hexdigest()[:32]
+
+
+def fill_in(
+    connection: Connection, stored: StoredRun, run: Columns, stages: Sequence[Columns]
+) -> None:
+    """Gives a stored run what it lacks, as one from an earlier release does."""
+    if not stored.info.warnings and run.get("warnings") is not None:
+        update = tables.runs.update().where(tables.runs.c.run_id == stored.run_id)
+        connection.execute(update.values(warnings=run["warnings"]))
+    given = {stage["stage"]: stage for stage in stages}
+    for info in stored.info.stages:
+        known = given.get(info.stage, {})
+        lacking = [n for n in ORIGIN if getattr(info, n) is None and known.get(n) is not None]
+        if lacking:
+            update = tables.stages.update().where(
+                tables.stages.c.run_id == stored.run_id, tables.stages.c.stage == str(info.stage)
+            )
+            connection.execute(update.values({name: known[name] for name in lacking}))
 
 
 def _insert_scores(connection: Connection, rows: list[tuple[Any, ...]]) -> None:

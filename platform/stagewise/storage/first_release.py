@@ -1,0 +1,72 @@
+"""Recovers what the first release did not record about its runs. It never guesses."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from stagewise.core.home import home_folder
+from stagewise.storage import tables
+from stagewise.storage.leaderboard import refresh
+from stagewise.storage.packed_run import ORIGIN
+from stagewise.storage.reading import read_rows
+
+ADDED_COLUMNS = ("recency", "warnings", *ORIGIN, "chain_words_per_second")
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def complete_database(connection: Connection) -> None:
+    runs, stages = tables.runs, tables.stages
+    for run_id, recency in recencies(connection).items():
+        connection.execute(runs.update().where(runs.c.run_id == run_id).values(recency=recency))
+        for stage in completed_stages(read_rows(connection, stages, run_id)):
+            row = (stages.c.run_id == run_id, stages.c.stage == stage["stage"])
+            recovered = {name: stage[name] for name in ("train_words", "chain_words_per_second")}
+            connection.execute(stages.update().where(*row).values(recovered))
+    refresh(connection)
+
+
+def recencies(connection: Connection) -> dict[int, int]:
+    """The run with the highest id was the latest, whatever the clocks said."""
+    runs = tables.runs.c
+    found, last = {}, 0
+    for run_id, at in connection.execute(select(runs.run_id, runs.created_at).order_by("run_id")):
+        found[run_id] = last = max(last + 1, (at - _EPOCH) // timedelta(microseconds=1))
+    return found
+
+
+def completed_stages(stages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    return [
+        dict.fromkeys(ORIGIN)
+        | dict(stage)
+        | {"train_words": _train_words(stage["recipe"] or {}), "chain_words_per_second": speed}
+        for stage, speed in zip(stages, _chain_speeds(stages), strict=True)
+    ]
+
+
+def _chain_speeds(stages: Sequence[Mapping[str, Any]]) -> Iterator[float | None]:
+    """Each stage ran on its own then, so their times add up."""
+    seconds, is_known = 0.0, True
+    for stage in stages:
+        if speed := stage["words_per_second"]:
+            seconds += 1 / speed
+        elif stage["recipe"] is not None:
+            is_known = False
+        yield 1 / seconds if speed and is_known else None
+
+
+def _train_words(recipe: Mapping[str, Any]) -> int | None:
+    if members := recipe.get("members"):
+        sizes = {_train_words(member) for member in members}
+        return sizes.pop() if len(sizes) == 1 else None
+    try:
+        path = home_folder() / recipe["model"] / "stagewise-model.json"
+        manifest = json.loads(path.read_bytes())
+        # The folder may hold another model by now.
+        is_same = manifest["model_hash"] == recipe["model_hash"]
+        return int(manifest["training"]["words"]) if is_same else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

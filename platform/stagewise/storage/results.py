@@ -1,0 +1,117 @@
+"""One evaluated stage of a stored run, and what is known to set two of them apart."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from stagewise.core.stages import Stage
+from stagewise.storage.records import StageInfo, StoredRun
+
+_UNEXPLAINED = "code or training data"
+
+
+class Condition(NamedTuple):
+    """Results are comparable when these agree and neither is an oracle."""
+
+    gold_hash: str
+    stage: Stage
+    gold_inputs: tuple[Stage, ...]
+
+    @property
+    def inputs(self) -> str:
+        if not self.gold_inputs:
+            return "raw text"
+        names = ("words" if stage is Stage.TOKENIZATION else stage for stage in self.gold_inputs)
+        return "gold " + ", ".join(names)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One evaluated stage of a stored run."""
+
+    run: StoredRun
+    info: StageInfo
+
+    @property
+    def condition(self) -> Condition:
+        return Condition(self.run.info.gold_hash, self.info.stage, self.info.gold_inputs)
+
+    @property
+    def adapter(self) -> str:
+        """The short name of the system that ran the stage; empty if none did."""
+        return str((self.info.recipe or {}).get("system", "")).rpartition(":")[2]
+
+    @property
+    def chain(self) -> list["Result"]:
+        """This stage, after the evaluated ones that fed it."""
+        last = self.info.stage.position
+        return [Result(self.run, i) for i in self.run.info.stages if i.stage.position <= last]
+
+
+def differences(a: Result, b: Result) -> list[str]:
+    """What is known to differ besides the seed, in words. Nothing for seeds of one system.
+
+    The system hashes decide. Where one is unknown, whatever else was recorded does.
+    """
+    hashed = a.info.system_hash is not None and b.info.system_hash is not None
+    if hashed and a.info.system_hash == b.info.system_hash:
+        return []
+    if _is_imported(a) and _is_imported(b):
+        return ["predictions"] * (a.run.info.key != b.run.info.key)
+    ours, theirs = a.chain, b.chain
+    if [(part.info.stage, part.adapter) for part in ours] != [
+        (part.info.stage, part.adapter) for part in theirs
+    ]:
+        return ["adapters"]
+    pairs = list(zip(ours, theirs, strict=True))
+    settings = sorted({name for pair in pairs for name in _differing_settings(*pair)})
+    found = ["code"] * any(_version(x) != _version(y) for x, y in pairs)
+    found += [f"settings ({', '.join(settings)})"] * bool(settings)
+    found += ["training data"] * any(_trained_differently(x.info, y.info) for x, y in pairs)
+    if found:
+        return found
+    if hashed:
+        is_given = any(part.info.model_hash and not _own_model(part) for part in ours + theirs)
+        return ["code or model" if is_given else "code"]
+    return [_UNEXPLAINED] * (a.run.info.seed == b.run.info.seed and _unrepeated(pairs))
+
+
+def _is_imported(result: Result) -> bool:
+    return result.run.info.seed is None and not any(i.recipe for i in result.run.info.stages)
+
+
+def _version(part: Result) -> str | None:
+    return part.run.info.versions.get(f"{part.adapter} adapter")
+
+
+def _differing_settings(a: Result, b: Result) -> list[str]:
+    ours, theirs = a.info.options, b.info.options
+    names = ours.keys() | theirs.keys()
+    if (a.info.system_hash is None) != (b.info.system_hash is None):
+        # A setting that a later release added makes no difference until someone sets it.
+        chosen = (key for part in (a, b) for key in (part.info.recipe or {}).get("options", ()))
+        names &= (ours.keys() & theirs.keys()) | {key.rpartition(".")[2] for key in chosen}
+    return [name for name in names if ours.get(name, ...) != theirs.get(name, ...)]
+
+
+def _trained_differently(a: StageInfo, b: StageInfo) -> bool:
+    pairs = ((a.train_hash, b.train_hash), (a.train_words, b.train_words))
+    return any(ours is not None and theirs is not None and ours != theirs for ours, theirs in pairs)
+
+
+def _own_model(part: Result) -> str | None:
+    """The folder of a model that Stagewise trained. Its name is a hash of what made it."""
+    folder = PurePosixPath((part.info.recipe or {}).get("model", ""))
+    return folder.name if folder.parent.parent == PurePosixPath("models") else None
+
+
+def _unrepeated(pairs: list[tuple[Result, Result]]) -> bool:
+    """Whether two runs with one seed show that the second did not just repeat the first."""
+    folders = [(_own_model(a), _own_model(b)) for a, b in pairs]
+    if any(ours and theirs and ours != theirs for ours, theirs in folders):
+        return True
+    a, b = (part.run.info for part in pairs[-1])
+    # Training need not repeat itself, so a key that covers a model proves nothing.
+    has_model = any(info.model_hash for info in (*a.stages, *b.stages))
+    is_same_task = len(a.stages) == len(b.stages) and a.scoring_version == b.scoring_version
+    return not has_model and is_same_task and a.key != b.key
