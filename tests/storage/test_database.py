@@ -20,12 +20,14 @@ RUN = (
 CELL = "metric base factor labels bucket bucket_order"
 COUNTS = "gold_total system_total gold_correct system_correct"
 SPEEDS = "words_per_second sentences_per_second"
+ORIGIN = "trained_on train_words system_hash"
 COLUMNS = {
     "runs": f"{RUN} options model_hash scoring_version device processor threads {SPEEDS} "
-    "load_seconds peak_memory_mb",
-    "results": f"{RUN} {CELL} precision recall f1 {COUNTS}",
-    "results_long": f"{RUN} {CELL} relevance value {COUNTS}",
-    "leaderboard": f"{RUN} {CELL} precision recall f1 {COUNTS} {SPEEDS}",
+    f"load_seconds peak_memory_mb {ORIGIN} warnings chain_words_per_second",
+    "results": f"{RUN} {CELL} precision recall f1 {COUNTS} {ORIGIN}",
+    "results_long": f"{RUN} {CELL} relevance value {COUNTS} {ORIGIN}",
+    "leaderboard": f"{RUN} {CELL} precision recall f1 {COUNTS} {SPEEDS} {ORIGIN} "
+    "chain_words_per_second",
 }
 
 

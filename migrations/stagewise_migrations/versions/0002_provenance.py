@@ -3,6 +3,8 @@
 `stagewise.storage.first_release` fills the new columns of old runs, in the same transaction.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -44,7 +46,8 @@ VIEWS = {
         WHERE {UNSLICED} AND t.latest""",
 }
 
-NEW_COLUMNS = {
+# Name, type and default.
+NEW_COLUMNS: dict[str, list[tuple[str, Any, Any]]] = {
     "stagewise_runs": [
         ("recency", sa.BigInteger, "0"),
         ("warnings", TEXT, None),

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stagewise.comparison.stored_runs import (
-    Condition,
-    Result,
     StoredEvaluations,
     comparable_results,
+    displaced_notes,
 )
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, unknown_name, warn
@@ -21,6 +20,7 @@ from stagewise.formats.reading import read_document
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.metrics import metric_named
 from stagewise.storage.records import StoredRun
+from stagewise.storage.results import Condition, Result
 
 if TYPE_CHECKING:  # comparing files should not wait for SQLAlchemy
     from stagewise.storage.database import Database
@@ -111,6 +111,8 @@ def stored_contests(
             if lone := [name for name in systems if not any(name in s for s in ranked.values())]:
                 warn(f"{lone[0]} is not ranked: only it had {condition.inputs} as input")
             continue
+        for note in displaced_notes(runs, itertools.chain(*systems.values())):
+            warn(note)
         asked = [metric for metric in metrics if metric_named(metric).stage is condition.stage]
         scored = {name: [evaluations.of(r.run) for r in seeds] for name, seeds in systems.items()}
         asked = asked or [_default_metric(condition.stage, itertools.chain(*scored.values()))]

@@ -2,16 +2,17 @@
 
 import warnings
 from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from stagewise.core.document import Document
 from stagewise.core.errors import StagewiseWarning
 from stagewise.scoring.evaluation import Evaluation
-from stagewise.storage.latest import standings
+from stagewise.storage.latest import difference, how_to_keep, name_runs, standings
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Condition, Result
 
-__all__ = ["Condition", "Result", "StoredEvaluations", "comparable_results"]
+__all__ = ["Result", "StoredEvaluations", "comparable_results", "displaced_notes"]
 
 if TYPE_CHECKING:
     from stagewise.storage.database import Database
@@ -28,6 +29,25 @@ def comparable_results(runs: Iterable[StoredRun]) -> dict[Condition, dict[str, l
             found.setdefault(place.condition, {})[place.system] = standing.seeds
     ordered = sorted(found, key=lambda c: (c.stage.position, -len(c.gold_inputs)))
     return {condition: found[condition] for condition in ordered}
+
+
+def displaced_notes(runs: Iterable[StoredRun], shown: Iterable[Result]) -> list[str]:
+    """Names the runs that are left out because one of `shown` has their system's name."""
+    places = {(result.run.run_id, result.info.stage) for result in shown}
+    notes = []
+    for place, standing in standings(runs).items():
+        latest = standing.latest.run.run_id
+        if not standing.displaced or (latest, place.condition.stage) not in places:
+            continue
+        ids = [[result.run.run_id for result in system] for system in standing.displaced]
+        what = dict.fromkeys(difference(standing.seeds, system) for system in standing.displaced)
+        one = sum(map(len, ids)) == 1
+        notes.append(
+            f"{name_runs(chain(*ids))} {'is' if one else 'are'} not counted as a seed of "
+            f"{place.system}, and left out: {'it differs' if one else 'they differ'} from run "
+            f"{latest} in {' or '.join(what)}. To keep both, {how_to_keep(ids[0])}"
+        )
+    return list(dict.fromkeys(notes))
 
 
 class StoredEvaluations:

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 from stagewise.comparison.statistics import resample
 from stagewise.comparison.stored_runs import (
-    Condition,
-    Result,
     StoredEvaluations,
     comparable_results,
 )
@@ -16,6 +14,7 @@ from stagewise.core.document import Document
 from stagewise.core.rows import Cell
 from stagewise.hosting.allow_list import has_stage
 from stagewise.storage.records import Speed, StoredRun
+from stagewise.storage.results import Condition, Result
 
 Json = dict[str, Any]
 

@@ -6,7 +6,7 @@ from stagewise import __version__
 from stagewise.comparison.gaps import SMALL_BUCKET
 from stagewise.comparison.statistics import RESAMPLES
 from stagewise.comparison.stored_data import StoredData
-from stagewise.comparison.stored_runs import Condition, StoredEvaluations
+from stagewise.comparison.stored_runs import StoredEvaluations
 from stagewise.core.columns import Mask
 from stagewise.core.progress import progress_bar
 from stagewise.report.boards import Entry, Json, board_entries, intervals, speed
@@ -18,6 +18,7 @@ from stagewise.scoring.evaluation import SCORING_VERSION
 from stagewise.scoring.factors import FACTORS
 from stagewise.scoring.metrics import METRICS
 from stagewise.storage.database import Database
+from stagewise.storage.results import Condition
 
 
 def report_content(database: Database, data: StoredData, split: str) -> Json:

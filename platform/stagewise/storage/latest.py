@@ -24,8 +24,12 @@ class Place(NamedTuple):
 class Standing:
     # The latest result of each seed of the system that was run last, in the order of their ids.
     seeds: list[Result]
-    # The latest result of each seed of each other system that has had this place, latest first.
+    # All the results of each other system that has had this place, the latest system first.
     displaced: list[list[Result]]
+
+    @property
+    def latest(self) -> Result:
+        return max(self.seeds, key=lambda result: lateness(result.run))
 
 
 def lateness(run: StoredRun) -> tuple[int, int]:
@@ -48,8 +52,8 @@ def standings(runs: Iterable[StoredRun]) -> dict[Place, Standing]:
             rivals[Place(*names, result.condition, result.info.oracle)].append(result)
     found = {}
     for place, results in rivals.items():
-        seeds, *displaced = map(_latest_of_each_seed, _systems(results))
-        found[place] = Standing(seeds, displaced)
+        holder, *displaced = _systems(results)
+        found[place] = Standing(_latest_of_each_seed(holder), displaced)
     return found
 
 

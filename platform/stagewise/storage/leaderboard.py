@@ -36,9 +36,9 @@ def refresh(connection: Connection, *conditions: ColumnElement[bool]) -> list[st
         stage = str(place.condition.stage)
         after |= {(result.run.run_id, stage) for result in standing.seeds}
         for system in standing.displaced:
-            if lost := {r.run.run_id for r in system if (r.run.run_id, stage) in before}:
-                winner = max(standing.seeds, key=lambda result: result.run.recency).run.run_id
-                what = difference(standing.seeds, system)
+            lost = {result.run.run_id for result in system}
+            if any((run_id, stage) in before for run_id in lost):
+                winner, what = standing.latest.run.run_id, difference(standing.seeds, system)
                 losers[place.dataset, place.system, winner, what] |= lost
     for run_id, stage in before ^ after:
         update = tables.stages.update().where(stages.run_id == run_id, stages.stage == stage)

@@ -38,7 +38,9 @@ def insert_run(connection: Connection, packed: PackedRun) -> int:
         # Left to itself, SQLite would give out the id of a deleted run again.
         used = (select(func.max(table.c.run_id)) for table in (tables.runs, tables.deleted_runs))
         run["run_id"] = 1 + max(connection.scalar(highest) or 0 for highest in used)
-    (run_id,) = connection.execute(tables.runs.insert(), run).inserted_primary_key or ()
+    connection.execute(tables.runs.insert(), run)
+    stored = select(tables.runs.c.run_id).where(tables.runs.c.fingerprint == run["fingerprint"])
+    run_id = connection.execute(stored).scalar_one()
 
     connection.execute(
         tables.predictions.insert(),
