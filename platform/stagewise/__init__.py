@@ -16,6 +16,7 @@ from stagewise.core.errors import (
 )
 from stagewise.core.files import write_atomically
 from stagewise.core.home import home_folder
+from stagewise.core.passwords import child_environment
 from stagewise.core.sentence import Argument, Multiword, Sentence, Token
 from stagewise.core.settings import setting
 from stagewise.core.stages import Stage
@@ -99,6 +100,7 @@ __all__ = [
     "annotate",
     "are_trees",
     "check",
+    "child_environment",
     "compare",
     "content_hash",
     "download",

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from stagewise import AdapterError, InputError
+from stagewise import AdapterError, InputError, child_environment
 from stagewise_adapters.command.description import Program
 
 # A program in a loop could fill the disk long before its time is up.
@@ -62,7 +62,7 @@ def run_program(
                     stdout=out,
                     stderr=errors,
                     cwd=program.folder,
-                    env=os.environ | {key: fill(value) for key, value in program.env.items()},
+                    env=child_environment() | {k: fill(text) for k, text in program.env.items()},
                     process_group=group,
                 )
             except OSError as error:
@@ -140,5 +140,5 @@ def _tail(stderr: Path) -> str:
     with stderr.open("rb") as stream:
         stream.seek(max(0, stderr.stat().st_size - _TAIL_BYTES))
         lines = stream.read().decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
-    shown = "".join("\n    " + re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "?", line) for line in lines)
+    shown = "".join("\n    " + line for line in lines)
     return f"\n  its standard error ends:{shown}" if lines else ""

@@ -4,9 +4,14 @@ import difflib
 import warnings
 from collections.abc import Iterable
 
+from stagewise.core.terminal import printable
+
 
 class StagewiseError(Exception):
     """A failure that the message explains in full. Commands exit with status 1."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class InputError(StagewiseError):
@@ -22,12 +27,13 @@ class StagewiseWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, StagewiseWarning, stacklevel=2)
+    warnings.warn(printable(message), StagewiseWarning, stacklevel=2)
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a wrong name, which lists the right ones."""
-    names = list(known)
+    # The repr of a Stage is no name to type.
+    name, names = str(name), list(map(str, known))
     if not names:
         return InputError(f"unknown {kind} {name!r}: there are none")
     by_lower_case = {known_name.lower(): known_name for known_name in names}

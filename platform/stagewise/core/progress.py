@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from stagewise.core.terminal import printable
+
 Report = Callable[[float, float | None, str], None]
 
 _SECONDS_BETWEEN_LINES = 30
@@ -18,7 +20,7 @@ def forbid_bars() -> None:
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def blaming(name: str) -> Iterator[None]:
 
 def describe_failure(error: BaseException) -> str:
     """An exception in a user's code: what it was, and the line that raised it."""
-    text = f"{type(error).__name__}: {error}"
+    text = "out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)

@@ -17,6 +17,7 @@ import cloudpickle
 import psutil
 
 from stagewise.core.errors import AdapterError, InputError, warn
+from stagewise.core.passwords import child_environment
 from stagewise.core.progress import Report
 from stagewise.core.stages import Stage
 from stagewise.hosting.hardware import available_cores
@@ -146,7 +147,7 @@ class SystemProcess:
                 [sys.executable, "-P", "-m", "stagewise.hosting.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+                env=child_environment() | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
                 process_group=None if sys.platform == "win32" else 0,
             )
         except OSError as error:

@@ -1,11 +1,10 @@
 """Makes values into ones that both engines hold, and give back, alike."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]+(?=@)|([?&](?:ssl)?password=)[^\s&,\]]+")
+from stagewise.core.passwords import mask_passwords
 
 
 def storable_text(text: str) -> str:
@@ -15,7 +14,7 @@ def storable_text(text: str) -> str:
 
 def storable_name(text: str) -> str:
     """A name or an option, which may be a URL: its password is masked."""
-    return _URL_PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", storable_text(text))
+    return mask_passwords(storable_text(text))
 
 
 def storable_number(number: float | None) -> float | None:
