@@ -12,6 +12,8 @@ import numpy as np
 
 from stagewise.core.columns import NO_HEAD, Column, Columns, Integers
 from stagewise.core.sentence import Argument, Multiword, Sentence
+from stagewise.formats.cells import Cells, Indices, Mask
+from stagewise.formats.codebook import Codebook
 from stagewise.formats.frames import Frames
 from stagewise.formats.layouts import CONLLU_FIELDS, ROLES_KEY, SENSE_KEY, Layout
 from stagewise.formats.outline import Outline
@@ -22,8 +24,6 @@ from stagewise.formats.spacing import (
     spaces_from_text,
     text_of,
 )
-from stagewise.formats.table import Cells, Indices, Mask
-from stagewise.formats.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Part:
     layout: Layout
     lengths: Indices
     lines: Integers
-    # Vocabulary codes, except that heads are themselves.
+    # Codebook codes, except that heads are themselves.
     codes: dict[str, Integers]
     automatic: dict[str, Integers]
     frames: Frames | None
@@ -86,11 +86,11 @@ class Part:
         )
 
 
-def build_columns(parts: Sequence[Part], vocabularies: Mapping[str, Vocabulary]) -> Columns:
+def build_columns(parts: Sequence[Part], codebooks: Mapping[str, Codebook]) -> Columns:
     """Moves the codes out of the parts, so that they are not held twice."""
     codes = {name: _joined(part.codes.pop(name) for part in parts) for name in [*parts[0].codes]}
     heads = codes.pop("heads", None)
-    layers = {name: vocabularies[name].column(layer) for name, layer in codes.items()}
+    layers = {name: codebooks[name].column(layer) for name, layer in codes.items()}
     if parts[0].frames is not None:
         layers["senses"] = Column.of(chain(*(part.frames.senses for part in parts if part.frames)))
     placed = list(zip(np.cumsum([0, *(len(part.lines) for part in parts)]), parts, strict=False))
@@ -176,8 +176,8 @@ def _automatic_layers(
 
 
 def _misc(part: Part) -> list[str | None]:
-    vocabulary = Vocabulary(_misc_without_semantics if part.layout.semantics_in_misc else _plain)
-    misc = list(_decoded(vocabulary.column(vocabulary.encode(part.misc))))
+    codebook = Codebook(_misc_without_semantics if part.layout.semantics_in_misc else _plain)
+    misc = list(_decoded(codebook.column(codebook.encode(part.misc))))
     # A range that is dropped leaves its spacing to its word.
     for index in np.flatnonzero(~part.is_multiword).tolist():
         word = part.range_starts[index]

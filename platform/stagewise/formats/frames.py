@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stagewise.formats.cells import Indices, Mask
 from stagewise.formats.layouts import NO_SENSE, ROLES_KEY, SENSE_KEY, Layout, unannotated
 from stagewise.formats.outline import Outline
 from stagewise.formats.problems import quoted
-from stagewise.formats.table import Indices, Mask
 
 _ROLE_IN_MISC = re.compile(r"([0-9]{1,9}):(.+)")
 

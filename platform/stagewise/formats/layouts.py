@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stagewise.core.errors import InputError
+from stagewise.formats.cells import Mask
 from stagewise.formats.outline import Outline
-from stagewise.formats.table import Mask
 
 CONLLU_FIELDS = {
     "FORM": "forms",

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from stagewise.core import limits
+from stagewise.formats.cells import CellIndex, Cells, Indices, Mask
+from stagewise.formats.codebook import Codebook, Meanings
 from stagewise.formats.problems import Problems, quoted
-from stagewise.formats.table import Cells, Indices, Mask, Table
-from stagewise.formats.vocabulary import Meanings, Vocabulary
 
 _WORD, _RANGE, _EMPTY_NODE, _BLANK, _UNKNOWN = range(5)
 
@@ -30,10 +30,10 @@ class Ids:
     """Parses IDs, each distinct one once."""
 
     def __init__(self) -> None:
-        self.vocabulary = Vocabulary(str.strip)
-        self.kinds = Meanings(self.vocabulary, lambda text: _parse_id(text)[0])
-        self.firsts = Meanings(self.vocabulary, lambda text: _parse_id(text)[1])
-        self.lasts = Meanings(self.vocabulary, lambda text: _parse_id(text)[2])
+        self.codebook = Codebook(str.strip)
+        self.kinds = Meanings(self.codebook, lambda text: _parse_id(text)[0])
+        self.firsts = Meanings(self.codebook, lambda text: _parse_id(text)[1])
+        self.lasts = Meanings(self.codebook, lambda text: _parse_id(text)[2])
 
 
 class Outline:
@@ -43,12 +43,12 @@ class Outline:
     those. Sentences and words are counted from 0 within the block.
     """
 
-    def __init__(self, table: Table, ids: Ids, problems: Problems) -> None:
+    def __init__(self, table: CellIndex, ids: Ids, problems: Problems) -> None:
         self.table, self._problems = table, problems
         self.lines = table.lines()
         self._is_comment = self.lines.start_with("#")
         rows = np.flatnonzero(~self._is_comment & (self.lines.lengths > 0))
-        codes = ids.vocabulary.encode(table.cells(rows, 0))
+        codes = ids.codebook.encode(table.cells(rows, 0))
         is_blank = (ids.kinds.of(codes) == _BLANK) & (table.widths[rows] == 1)
         self.rows, codes = rows[~is_blank], codes[~is_blank]
         kinds, firsts = ids.kinds.of(codes), ids.firsts.of(codes)

@@ -13,13 +13,13 @@ from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.formats.assembly import Part, build_columns, build_sentences
 from stagewise.formats.blocks import Block
+from stagewise.formats.cells import CellIndex, Cells
 from stagewise.formats.checks import MISSING_HEAD, check_trees, check_widths
+from stagewise.formats.codebook import Codebook, Meanings
 from stagewise.formats.frames import read_frames
 from stagewise.formats.layouts import CONLLU_FIELDS, Layout, recognise
 from stagewise.formats.outline import Ids, Outline
 from stagewise.formats.problems import Problems, quoted
-from stagewise.formats.table import Cells, Table
-from stagewise.formats.vocabulary import Meanings, Vocabulary
 
 _ENOUGH_PROBLEMS = 10_000
 _NOT_A_HEAD = -2
@@ -55,24 +55,24 @@ class Parser:
         self._problems, self._warnings = Problems(source), Problems(source)
         self._parts: list[Part] = []
         self._ids = Ids()
-        self._vocabularies: dict[str, Vocabulary] = {"forms": Vocabulary()}
-        self._automatic: dict[str, Vocabulary] = {}
-        self._form_kinds = Meanings(self._vocabularies["forms"], _form_kind)
-        self._head_texts = Vocabulary(_label)
+        self._codebooks: dict[str, Codebook] = {"forms": Codebook()}
+        self._automatic: dict[str, Codebook] = {}
+        self._form_kinds = Meanings(self._codebooks["forms"], _form_kind)
+        self._head_texts = Codebook(_label)
         self._head_numbers = Meanings(self._head_texts, partial(_head_number, gold=gold))
-        self._vocabularies["deps"] = Vocabulary(_label)
-        self._bad_deps = Meanings(self._vocabularies["deps"], _is_bad_deps)
+        self._codebooks["deps"] = Codebook(_label)
+        self._bad_deps = Meanings(self._codebooks["deps"], _is_bad_deps)
         self._has_heads = False
 
     def add(self, block: Block) -> None:
-        outline = Outline(Table(block), self._ids, self._problems)
+        outline = Outline(CellIndex(block), self._ids, self._problems)
         if not outline.count:
             return
         layout = self.layout = self.layout or recognise(outline, self._source)
         check_widths(outline, layout)
         outline.check()
         frames = read_frames(outline, layout)
-        codes = self._read_layers(outline, layout.layers, self._vocabularies)
+        codes = self._read_layers(outline, layout.layers, self._codebooks)
         automatic = self._read_layers(outline, layout.automatic, self._automatic)
         self._check_values(outline, layout, codes)
         self._check_heads(outline, layout, codes.get("heads"))
@@ -90,13 +90,13 @@ class Parser:
             warn(self._warnings.message())
         if not self._parts:
             return None
-        columns = build_columns(self._parts, self._vocabularies)
-        automatic = {name: vocabulary.values for name, vocabulary in self._automatic.items()}
+        columns = build_columns(self._parts, self._codebooks)
+        automatic = {name: codebook.values for name, codebook in self._automatic.items()}
         build = partial(build_sentences, self._parts, columns, automatic)
         return Document.from_columns(columns, build, self._source)
 
     def _read_layers(
-        self, outline: Outline, columns: Mapping[str, int], vocabularies: dict[str, Vocabulary]
+        self, outline: Outline, columns: Mapping[str, int], codebooks: dict[str, Codebook]
     ) -> dict[str, Integers]:
         codes = {}
         for layer, column in columns.items():
@@ -105,9 +105,9 @@ class Parser:
             if layer == "heads":
                 codes[layer] = self._read_heads(outline, cells, column)
             elif layer != "misc":  # No score depends on it, so it is read only on demand.
-                if layer not in vocabularies:
-                    vocabularies[layer] = Vocabulary(_lemma if layer == "lemmas" else _label)
-                codes[layer] = vocabularies[layer].encode(cells)
+                if layer not in codebooks:
+                    codebooks[layer] = Codebook(_lemma if layer == "lemmas" else _label)
+                codes[layer] = codebooks[layer].encode(cells)
         return codes
 
     def _read_heads(self, outline: Outline, cells: Cells, column: int) -> Integers:

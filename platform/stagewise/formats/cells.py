@@ -60,7 +60,7 @@ class Cells:
         return [data[start:end].decode() for start, end in spans]
 
 
-class Table:
+class CellIndex:
     """Rows are the block's lines, counted from 0, less the spaces and tabs that end them."""
 
     def __init__(self, block: Block) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise.core.columns import Column, Integers
-from stagewise.formats.table import PADDING, Cells, Indices, Mask
+from stagewise.formats.cells import PADDING, Cells, Indices, Mask
 
 Keys = NDArray[np.uint64]
 
@@ -19,7 +19,7 @@ _MULTIPLIERS = np.array(
 )
 
 
-class Vocabulary:
+class Codebook:
     """The distinct values of a column, over all the blocks of a file.
 
     A dictionary gives out the codes. In front of it stands a cache that NumPy can search for a
@@ -94,13 +94,13 @@ class Vocabulary:
 
 
 class Meanings:
-    """Integers that are worked out once for each distinct value of a vocabulary."""
+    """Integers that are worked out once for each distinct value of a codebook."""
 
-    def __init__(self, vocabulary: Vocabulary, mean: Callable[[str | None], int]) -> None:
-        self._vocabulary, self._mean = vocabulary, mean
+    def __init__(self, codebook: Codebook, mean: Callable[[str | None], int]) -> None:
+        self._codebook, self._mean = codebook, mean
         self._known = np.zeros(0, np.int32)
 
     def of(self, codes: Integers) -> Integers:
-        if new := self._vocabulary.values[len(self._known) :]:
+        if new := self._codebook.values[len(self._known) :]:
             self._known = np.append(self._known, np.fromiter(map(self._mean, new), np.int32))
         return self._known.take(codes)
