@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from stagewise.deploy.pipeline import Pipeline, annotate
     from stagewise.experiments.commands import import_predictions, run, systems, train
     from stagewise.formats.conllu import parse_conllu, to_conllu
+    from stagewise.formats.decoding import read_lines
     from stagewise.formats.packing import content_hash
     from stagewise.formats.propositions import to_conll2009, to_universal_propositions
     from stagewise.formats.reading import read_document
@@ -67,6 +68,7 @@ _LAZY = {
     "import_predictions": "stagewise.experiments.commands",
     "parse_conllu": "stagewise.formats.conllu",
     "read_document": "stagewise.formats.reading",
+    "read_lines": "stagewise.formats.decoding",
     "recommend": "stagewise.recommendation.recommending",
     "run": "stagewise.experiments.commands",
     "runs": "stagewise.storage.queries",
@@ -112,6 +114,7 @@ __all__ = [
     "import_predictions",
     "parse_conllu",
     "read_document",
+    "read_lines",
     "recommend",
     "run",
     "runs",

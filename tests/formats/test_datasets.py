@@ -25,6 +25,11 @@ def folder(tmp_path):
         ("a-ud-test.conllu a-ud-test.txt a-ud-dev.txt ._a-ud-test.conllu", "a-ud", {"test": "0"}),
         ("Train.conllu valid.conllu.txt LICENSE.txt", "bank", {"train": "0", "dev": "1"}),
         ("a-train-1.conllu a-train-2.conllu a-train-10.conllu", "a", {"train": "012"}),
+        (
+            " ".join(f"cs_pdtc-ud-train-{part}.conllu" for part in ("ca", "st", "wt0", "wt1")),
+            "cs_pdtc-ud",
+            {"train": "0123"},
+        ),
         ("latest.conll README.md", "latest", {"test": "0"}),
         (
             f"{LDC}Czech-train.txt {LDC}Czech-development.txt {LDC}evaluation-Czech.txt "
@@ -47,6 +52,7 @@ def test_splits_are_found_by_name(folder, names, name, splits):
         "dev.conllu valid.conllu",
         "train.conllu train-a.conllu",
         "train-small.conllu train-large.conllu",
+        "train-v1.conllu train-v2.conllu",
         "a.conllu b.conllu",
     ],
 )

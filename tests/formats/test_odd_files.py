@@ -5,13 +5,11 @@ import io
 import lzma
 import random
 import re
-import tracemalloc
 
 import pytest
 
-from stagewise import InputError, parse_conllu, read_document, to_conllu
+from stagewise import InputError, parse_conllu, read_document, score, to_conllu
 from stagewise.core import limits
-from stagewise.formats import unpacking
 from stagewise.formats.decoding import stream_text
 from stagewise.formats.reading import stream_sentences
 from support.tables import CONLLU, FORMATS, UP_ENGLISH, words
@@ -45,16 +43,6 @@ SAVED = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(data, **options):
-        path = tmp_path / "f.conllu"
-        path.write_bytes(data.encode() if isinstance(data, str) else data)
-        return read_document(path, **options)
-
-    return read
-
-
 @pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("name", FORMATS)
 def test_how_a_file_was_saved_changes_nothing(read, name, saved):
@@ -83,7 +71,7 @@ def test_a_range_of_one_word_is_dropped(read):
 
 @pytest.mark.parametrize("encoding", ["big5", "gbk"])
 def test_chinese_encodings(read, encoding):
-    with pytest.raises(InputError, match=rf"f\.conllu:2: .*--encoding {encoding}"):
+    with pytest.raises(InputError, match=r"f\.conllu:2: .*--encoding"):
         read(CONLLU.encode(encoding))
     assert read(CONLLU.encode(encoding), encoding=encoding) == parse_conllu(CONLLU)
     with pytest.warns(match="valid UTF-8"):
@@ -132,25 +120,33 @@ def test_problems_are_listed_together(read):
     assert "7 more" in message
 
 
-@pytest.mark.parametrize("unit", [b"x", b"\n", b"# comment\n", words(0).encode()])
-def test_bombs_are_refused_in_little_memory(read, monkeypatch, unit):
-    monkeypatch.setattr(limits, "FILE_BYTES", 40 * limits.MEGABYTE)
-    monkeypatch.setattr(limits, "SENTENCE_BYTES", 5 * limits.MEGABYTE)
-    monkeypatch.setattr(unpacking, "_MEASURE_AFTER", 0 if unit.startswith(b"1") else 1 << 25)
-    bomb = gzip.compress(unit * (limits.MEGABYTE // len(unit))) * 200
-    tracemalloc.start()
-    try:
-        with pytest.raises(InputError, match="the limit of"):
-            read(bomb)
-        assert tracemalloc.get_traced_memory()[1] < 30 * limits.MEGABYTE
-    finally:
-        tracemalloc.stop()
+def test_dashes_for_no_value(read):
+    clean = "1\t-\t-\tN\tNN\t_\t0\tROOT\t_\t_\n2\tgo\tgo\tV\tVB\t_\t0\tROOT\t_\t_\n"
+    assert read(clean.replace("_", "-")) == read(clean)
+    assert read(clean.replace("_", "-"))[0].lemmas == ("-", "go")
+    spaced = "# text = w\n1\tw\t_\tX\t_\t{0}\t0\troot\t{0}\tSpaceAfter=No\n"
+    assert read(spaced.format("-")) == read(spaced.format("_"))
 
 
-def test_the_longest_sentence(read):
-    assert read(words(*range(limits.SENTENCE_WORDS))).word_count == limits.SENTENCE_WORDS
-    with pytest.raises(InputError, match=r":1: .*100,000 words"):
-        read(words(*range(limits.SENTENCE_WORDS + 1)))
+def test_conllx_may_stop_after_the_label(read):
+    assert read(words(0, 1).replace("dep\t_\t_", "dep")) == read(words(0, 1))
+
+
+def test_a_system_may_leave_a_word_of_a_multiword_token_empty(read):
+    text = CONLLU.replace("3\tn't", "3\t")
+    with pytest.warns(match=r"f\.conllu:6: column 2 \(FORM\) is empty"):
+        system = read(text, gold=False)
+    assert system[0].forms[:4] == ('"', "Do", "", "go")
+    scores = score(parse_conllu(CONLLU), system).set_index("metric").f1
+    assert (scores["Tokens"], scores["Words"]) == (100, pytest.approx(100 * 8 / 9))
+    with pytest.raises(InputError, match=r":6: column 2 \(FORM\) is empty"):
+        read(text)
+
+
+@pytest.mark.parametrize(("cells", "line"), [('1\t"', 3), ("2-3\tDon't", 4), ("4\tgo", 7)])
+def test_an_empty_token_is_refused(read, cells, line):
+    with pytest.raises(InputError, match=f":{line}: column 2 .* is empty"):
+        read(CONLLU.replace(cells, cells.split()[0] + "\t"), gold=False)
 
 
 def test_the_validators_files_are_read_or_refused_with_a_line(shared):

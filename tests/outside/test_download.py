@@ -104,6 +104,18 @@ def test_without_a_release_takes_the_latest_through_a_redirect(server):
     assert server.requests == [LATEST, TAGGED]
 
 
+def test_a_tag_may_have_a_suffix(server):
+    server.pages = {TAGGED.replace("r2.16", "r2.0-test"): archive(FILES)}
+    assert download("UD_Toy-Ink", "r2.0-test").parent.name == "r2.0-test"
+
+
+def test_an_archive_of_too_many_files_is_refused(home, monkeypatch):
+    monkeypatch.setattr(limits, "DOWNLOAD_FILES", len(FILES) - 1)
+    with pytest.raises(InputError, match="limit of 3 files"):
+        download("UD_Toy-Ink", "r2.16")
+    assert kept(home) == []
+
+
 def test_the_flag_overrides_the_variable(cli, server):
     server.pages = {"/mirror" + TAGGED: archive(FILES)}
     result = cli("download", "UD_Toy-Ink", "--release", "r2.16", "--url", server.url + "/mirror/")

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 from ufal import udpipe as native
 
@@ -171,6 +173,19 @@ def test_a_tagger_without_upos_keeps_to_the_datas_tags(trained, gold):
     assert output.xpos == ("PRP", "VBD", "CD", "NNS", ".")
 
 
+def test_word_vectors_are_read_however_they_were_saved(trained, gold, tmp_path):
+    clean, odd = tmp_path / "clean.txt", tmp_path / "odd.txt.gz"
+    clean.write_text("2 2\nthe 0.5 0.25\na 1 -1\n")
+    odd.write_bytes(gzip.compress(b"the 0.5 0.25\r\n\xe6\xb0 3 4\r\na 1 -1\r\n"))
+
+    def parse(vectors):
+        system = trained(Stage.DEPENDENCY, gold[:5], embedding_form_file=vectors, embedding_form=2)
+        return system.predict(Stage.DEPENDENCY, changed(gold[5:15], heads=None))
+
+    with pytest.warns(match=r"odd\.txt\.gz:2: .*middle of a character"):
+        assert parse(odd) == parse(clean)
+
+
 def test_word_vectors_are_read_from_any_path(trained, gold, tmp_path):
     vectors = tmp_path / "my vectors;iterations=x.txt"
     vectors.write_text("1 2\nzebra 0.5 0.25\n")
@@ -178,5 +193,5 @@ def test_word_vectors_are_read_from_any_path(trained, gold, tmp_path):
         trained(Stage.DEPENDENCY, gold[:5], embedding_form_file=vectors)
     system = trained(Stage.DEPENDENCY, gold[:5], embedding_form_file=vectors, embedding_form=2)
     assert system.predict(Stage.DEPENDENCY, changed(gold[:1], heads=None)).has("heads")
-    with pytest.raises(InputError, match="cannot read embedding_form_file"):
+    with pytest.raises(InputError, match="none: no such file"):
         trained(Stage.DEPENDENCY, gold[:5], embedding_form_file=tmp_path / "none")

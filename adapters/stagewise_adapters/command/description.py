@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stagewise import InputError, Stage, unknown_name
+from stagewise import InputError, Stage, read_lines, unknown_name
 
 _INPUTS = ("text", "words", "conllu")
 
@@ -63,11 +63,9 @@ class Program:
 
 
 def read_description(path: Path) -> dict[Stage, Program]:
+    text = "\n".join(read_lines(path))
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return _programs(content, path.absolute())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        return _programs(tomllib.loads(text), path.absolute())
     except (ValueError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
 

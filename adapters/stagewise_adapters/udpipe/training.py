@@ -15,6 +15,9 @@ from typing import BinaryIO
 
 from stagewise import AdapterError, InputError
 from stagewise_adapters.udpipe.preparation import Training
+from stagewise_adapters.vector_files import check_kept, vector_lines
+
+Progress = Callable[[float, float | None, str], None]
 
 # The trainer's exit status when UDPipe refuses the data or the options.
 REFUSED = 3
@@ -27,19 +30,21 @@ _DEV_SCORES = (
 )
 
 
-def run_trainer(
-    training: Training, model: Path, progress: Callable[[float, float, str], None]
-) -> None:
+def run_trainer(training: Training, model: Path, progress: Progress) -> None:
     """Writes the model file. `progress` is called every second, as a pass can take an hour."""
     passes = int(str(training.options.get("epochs") or training.options["iterations"]))
     lines: list[str] = []
     with ExitStack() as stack:
         # UDPipe's option syntax cannot spell every path, so it reads files by descriptor.
-        files = {
-            name: stack.enter_context(_open_option_file(name, str(value))).fileno()
-            for name, value in training.options.items()
-            if name.endswith("_file")
-        }
+        files = {}
+        for name, value in training.options.items():
+            if name.startswith("embedding_") and name.endswith("_file"):
+                copy = stack.enter_context(tempfile.TemporaryFile())
+                size = int(str(training.options[name.removesuffix("_file")]))
+                _copy_vectors(str(value), copy, size, progress)
+                files[name] = copy.fileno()
+            elif name.endswith("_file"):
+                files[name] = stack.enter_context(_open_option_file(name, str(value))).fileno()
         options = training.options | {name: f"/dev/fd/{number}" for name, number in files.items()}
         request = stack.enter_context(tempfile.TemporaryFile())
         pickle.dump(replace(training, options=options), request)
@@ -90,6 +95,18 @@ def _collect(stream: Iterable[str], lines: list[str]) -> None:
     for line in stream:
         if line.strip():
             lines.append(line.strip())
+
+
+def _copy_vectors(path: str, copy: BinaryIO, kept_size: int, progress: Progress) -> None:
+    """Writes them in the one form that UDPipe reads. It keeps them all, at `kept_size`."""
+    for count, line in enumerate(vector_lines(path, progress), 1):
+        check_kept(count * kept_size, line.place)
+        line.numbers()  # UDPipe would refuse a bad number too, but without its line.
+        if count == 1:
+            copy.write(b"0 %d\n" % line.size)  # The count is ignored.
+        word = line.word.replace(" ", "\N{NO-BREAK SPACE}")
+        copy.write(f"{word} {line.values}\n".encode())
+    copy.seek(0)
 
 
 def _open_option_file(name: str, path: str) -> BinaryIO:

@@ -6,12 +6,23 @@ MEGABYTE = 1 << 20
 LINE_BYTES = 4 * MEGABYTE
 SENTENCE_WORDS = 100_000
 SENTENCE_BYTES = 16 * MEGABYTE
+SENTENCE_ROLE_CELLS = 1_000_000
 FILE_BYTES = 1024 * MEGABYTE
+FILE_WORDS = 5_000_000
+FILE_SENTENCES = 1_000_000
+FILE_LINES = 10_000_000
+FILE_FORM_BYTES = 100_000_000
+FILE_EDGES = 10_000_000
+FILE_ARGUMENTS = 5_000_000
 # How much is read at a time. Even tripled by decoding, it must stay under LINE_BYTES.
 CHUNK_BYTES = MEGABYTE
 
+# Reading a pipeline, grid or command file.
+TOML_CHARACTERS = 1_000_000
+
 # Downloading. The size is several times that of the largest treebank.
 DOWNLOAD_BYTES = 8192 * MEGABYTE
+DOWNLOAD_FILES = 100_000
 DOWNLOAD_SILENCE_SECONDS = 30
 
 # Scoring.

@@ -23,6 +23,7 @@ from filelock import FileLock
 from stagewise.core import limits
 from stagewise.core.errors import InputError, StagewiseError
 from stagewise.core.home import home_folder
+from stagewise.formats.sizes import Tally
 
 DEFAULT_URL = "https://github.com/UniversalDependencies"
 LATEST = "latest"
@@ -100,7 +101,7 @@ def _treebank_name(treebank: str) -> str:
 def _release_name(release: str | None) -> str:
     if release is None or release == LATEST:
         return LATEST
-    if not re.fullmatch(r"r?\d{1,3}(\.\d{1,3}){1,2}", release, re.ASCII):
+    if not re.fullmatch(r"r?\d{1,3}(\.\d{1,3}){1,2}([-.+]?\w[\w-]{0,40})?", release, re.ASCII):
         raise InputError(f"{release!r} is not a release, such as r2.16")
     return "r" + release.removeprefix("r")
 
@@ -161,9 +162,11 @@ def _unpack(address: str, archive: IO[bytes], folder: Path) -> None:
     """Takes the plain files at the top of the repository, which are what a release consists of."""
     folder.mkdir(parents=True)
     archive.seek(0)
+    tally = Tally(address)
     try:
         with gzip.open(archive) as plain, tarfile.open(fileobj=plain, mode="r|") as members:
             for member in members:
+                tally.add(1, "files", limits.DOWNLOAD_FILES)
                 _check_size(address, member.offset_data + member.size)
                 name = member.name.partition("/")[2]
                 wanted = member.isfile() and not member.issparse() and _PLAIN_NAME.fullmatch(name)

@@ -11,6 +11,7 @@ from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.datasets.folders import DataFile, find_splits
 from stagewise.formats.reading import read_document
+from stagewise.formats.sizes import Tally
 
 
 class ConlluDataset(Dataset):
@@ -49,9 +50,12 @@ class ConlluDataset(Dataset):
             warn(f"{self.path} is named as training data, but it serves as the test split")
         paths = tuple(file.path for file in files)
         if paths not in self._documents:
-            parts = [read_document(path, encoding=self.encoding) for path in paths]
-            self._documents[paths] = parts[0] if len(parts) == 1 else self._joined(parts, split)
+            self._documents[paths] = self._joined(paths, f"{self.path} ({split})")
         return self._documents[paths]
 
-    def _joined(self, parts: list[Document], split: str) -> Document:
-        return Document(chain.from_iterable(parts), source=f"{self.path} ({split})")
+    def _joined(self, paths: tuple[Path, ...], source: str) -> Document:
+        parts, tally = [], Tally(source)
+        for path in paths:
+            parts.append(part := read_document(path, encoding=self.encoding))
+            tally.add_text(part.word_count, len(part))
+        return parts[0] if len(parts) == 1 else Document(chain.from_iterable(parts), source=source)

@@ -18,8 +18,11 @@ _SUFFIXES = re.compile(
     r"(?P<conll>\.conll(?:-?[ux]|up|0[679]|2009)?)?(?P<text>\.txt|\.tsv)?(?:\.gz|\.bz2|\.xz)?$",
     re.IGNORECASE,
 )
-# What follows `train` in the name of one part: a, 2, part03, b-1, 00000-of-00002.
-_PART = re.compile(r"(part[-_.]?)?([a-z]{1,2}|[0-9]+)([-_.](of[-_.])?[0-9]+)?", re.IGNORECASE)
+# What follows `train` in the name of one part: a, 2, part03, b-1, wt0, 00000-of-00002.
+# One letter and a number, as in v2, is more likely a version.
+_PART = re.compile(
+    r"(part[-_.]?)?([a-z]|[a-z]{2}[0-9]*|[0-9]+)([-_.](of[-_.])?[0-9]+)?", re.IGNORECASE
+)
 # Beside its test file, the LDC ships copies without the answers and an out-of-domain set.
 _LDC_EXTRA = re.compile(r"CoNLL2009-ST-.*-(ood|Joint|SRLonly)\b", re.IGNORECASE)
 _SEPARATORS = "-_. "

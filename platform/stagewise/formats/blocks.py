@@ -7,9 +7,12 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from stagewise.core import limits
 from stagewise.core.errors import InputError
-from stagewise.formats.decoding import count_lines, utf8_chunks
+from stagewise.formats.decoding import line_too_long
+from stagewise.formats.plus import IdsFirst
 from stagewise.formats.spreadsheets import Unquoter
 
 # What may stand between one sentence's last word and the next one's first.
@@ -23,18 +26,15 @@ class Block(NamedTuple):
     first_line: int
 
 
-def read_blocks(chunks: Iterable[bytes], source: str, encoding: str | None) -> Iterator[Block]:
-    unquote = Unquoter()
+def read_blocks(text: Iterable[str], source: str) -> Iterator[Block]:
+    unquote, put_ids_first = Unquoter(), IdsFirst()
     pending = b""
     line = 1
-    for lines in _whole_lines(utf8_chunks(chunks, source, encoding)):
+    for lines in _whole_lines(piece.encode(errors="replace") for piece in text):
         if lines is None:
-            limit = limits.megabytes(limits.LINE_BYTES)
-            raise InputError(
-                f"{source}:{line + count_lines(pending)}: the line is over the limit of {limit}"
-            )
+            raise line_too_long(source, line + count_lines(pending))
         searched = max(len(pending) - 1, 0)
-        pending += unquote(_without_file_marks(lines))
+        pending += put_ids_first(unquote(_without_file_marks(lines)))
         # A short file stays in one block, so that all of it helps to recognise the layout.
         if len(pending) >= limits.CHUNK_BYTES // 2 and (cut := _last_start(pending, searched)):
             block, pending = Block(pending[:cut], line), pending[cut:]
@@ -45,6 +45,11 @@ def read_blocks(chunks: Iterable[bytes], source: str, encoding: str | None) -> I
             raise InputError(f"{source}:{line}: no sentence ends within the limit of {limit}")
     if pending:
         yield Block(pending, line)
+
+
+def count_lines(data: bytes) -> int:
+    # Several times as fast as bytes.count.
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes | None]:

@@ -59,7 +59,7 @@ def _no_tabs(outline: Outline, row: int) -> str:
 
 def _wrong_width(outline: Outline, layout: Layout, row: int) -> str:
     width, line = outline.table.widths[row], outline.lines.text(row)
-    cause = f"{width} columns, but {layout.name} has {layout.width}"
+    cause = f"{width - layout.added} columns, but {layout.name} has {layout.width - layout.added}"
     if layout.sense is not None:
         cause += " or more"
     if width < layout.width <= len(line.split()):

@@ -1,93 +1,117 @@
-"""From bytes in any encoding, with any line ends, to UTF-8 with LF."""
+"""From a file or a stream, however it was saved, to text with LF line ends."""
 
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 from typing import IO
 
-import numpy as np
+from stagewise.core import limits
+from stagewise.core.errors import InputError, warn
+from stagewise.formats.unpacking import file_chunks, stream_chunks
 
-from stagewise.core.errors import InputError
-from stagewise.formats.encodings import advice, choose_encoding
-from stagewise.formats.unpacking import stream_chunks
+# A byte order mark, or else the zero bytes around a first character that is ASCII.
+_UNICODE = (
+    (rb"\xff\xfe\0\0|[^\0]\0\0\0[^\0]", "utf-32-le"),
+    (rb"\0\0\xfe\xff|\0\0\0[^\0]", "utf-32-be"),
+    (rb"\xff\xfe|[^\0]\0[^\0]\0", "utf-16-le"),
+    (rb"\xfe\xff|\0[^\0]\0[^\0]", "utf-16-be"),
+    (rb"\xef\xbb\xbf", "utf-8"),
+)
+_NAME_IT = "Name the file's encoding with --encoding, such as cp1252, big5 or gbk"
 
 
 def stream_text(stream: IO[bytes], *, source: str, encoding: str | None = None) -> Iterator[str]:
     """The stream's text in pieces of bounded size, which may end in the middle of a word."""
-    for chunk in utf8_chunks(stream_chunks(stream, source), source, encoding):
-        yield chunk.decode()
+    return decode(stream_chunks(stream, source), source, encoding)
 
 
-def utf8_chunks(chunks: Iterable[bytes], source: str, encoding: str | None) -> Iterator[bytes]:
-    """Chunks of whole characters, without a byte order mark or carriage returns."""
-    line = 1
-    held = b""
+def read_lines(path: str | Path, *, errors: str = "strict") -> Iterator[str]:
+    """The lines of a Unicode text file, compressed or not, without their ends.
+
+    `errors` is as for `open`. Any fault is an `InputError` that names the file.
+    """
+    pieces = decode(
+        file_chunks(Path(path)), str(path), errors=errors, advice="Save the file as UTF-8 text"
+    )
+    rest, count = "", 0
+    for piece in pieces:
+        *lines, rest = (rest + piece).split("\n")
+        count += len(lines)
+        yield from lines
+        if len(rest) > limits.LINE_BYTES:
+            raise line_too_long(str(path), count + 1)
+    if rest:
+        yield rest
+
+
+def line_too_long(source: str, line: int) -> InputError:
+    limit = limits.megabytes(limits.LINE_BYTES)
+    return InputError(f"{source}:{line}: the line is over the limit of {limit}")
+
+
+def decode(
+    chunks: Iterator[bytes],
+    source: str,
+    encoding: str | None = None,
+    *,
+    errors: str = "strict",
+    advice: str = _NAME_IT,
+) -> Iterator[str]:
+    """Pieces of text without a byte order mark or carriage returns."""
+    start = next(chunks, b"")
+    encoding = _encoding_of(start, encoding, source)
+    line, held = 1, ""
     try:
-        for chunk in _transcoded(iter(chunks), source, encoding):
-            chunk, held = held + chunk, b""
-            if b"\r" in chunk:
-                # The LF that completes a line end may be in the next chunk.
-                end = len(chunk) - chunk.endswith(b"\r") - chunk.endswith(b"\r\r")
-                chunk, held = _with_line_feeds(chunk[:end]), chunk[end:]
-            if (zero := chunk.find(b"\0")) >= 0:
-                raise InputError(
-                    f"{source}:{line + count_lines(chunk[:zero])}: a NUL byte: this is not text, "
-                    "or it is partly UTF-16. Save it as UTF-8, or name its --encoding"
-                )
-            line += count_lines(chunk)
-            if chunk:
-                yield chunk
-    except _Undecodable as error:
-        line += count_lines(_with_line_feeds(held + error.before))
-        raise InputError(f"{source}:{line}: {error}") from None
+        for number, piece in enumerate(codecs.iterdecode(chain([start], chunks), encoding, errors)):
+            piece = held + piece if number else piece.removeprefix("\ufeff")
+            # The LF that completes a line end may be in the next piece.
+            end = len(piece) - piece.endswith("\r") - piece.endswith("\r\r")
+            piece, held = _with_line_feeds(piece[:end]), piece[end:]
+            if (zero := piece.find("\0")) >= 0:
+                line += piece.count("\n", 0, zero)
+                cause = "a NUL byte: the file is binary, or partly UTF-16"
+                raise InputError(f"{source}:{line}: {cause}. {advice}")
+            line += piece.count("\n")
+            if piece:
+                yield piece
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(encoding, "replace")
+        line += _with_line_feeds(held + before).count("\n")
+        cause = f"byte 0x{error.object[error.start]:02X} is not valid {encoding.upper()}"
+        raise InputError(f"{source}:{line}: {cause} ({error.reason}). {advice}") from None
+    except UnicodeError as error:
+        raise InputError(f"{source}:{line}: not valid {encoding} ({error}). {advice}") from None
     if held:
         yield _with_line_feeds(held)
 
 
-def count_lines(data: bytes) -> int:
-    # Several times as fast as bytes.count.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+def _encoding_of(start: bytes, asked: str | None, source: str) -> str:
+    """Unicode files ignore `asked`, since one `--encoding` serves a command's every file."""
+    try:
+        "a".encode(asked := asked or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(
+            f"unknown encoding {asked!r}. Use a name such as utf-8, cp1252, latin-1, big5 or gbk"
+        ) from None
+    for signature, encoding in _UNICODE:
+        if re.match(signature, start):
+            return encoding
+    if codecs.lookup(asked).name.startswith("utf") or start.isascii():
+        return asked
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(start)
+    except UnicodeDecodeError:
+        return asked
+    warn(f"{source} is valid UTF-8, so it was read as that and not as {asked}")
+    return "utf-8"
 
 
-class _Undecodable(Exception):
-    def __init__(self, cause: str, before: bytes = b"") -> None:
-        super().__init__(cause)
-        self.before = before
-
-
-def _transcoded(chunks: Iterator[bytes], source: str, asked: str | None) -> Iterator[bytes]:
-    start = next(chunks, b"")
-    encoding = choose_encoding(start, asked, source)
-    decoder = codecs.getincrementaldecoder(encoding)()
-    for number, chunk in enumerate(chain([start], chunks, [b""])):
-        data = decoder.getstate()[0] + chunk
-        try:
-            text = decoder.decode(chunk, final=not chunk)
-            if encoding == "utf-8":
-                data = data[: len(data) - len(decoder.getstate()[0])]
-            else:
-                data = text.encode()
-        except UnicodeDecodeError as error:
-            raise _undecodable(error, encoding, is_last=not chunk) from None
-        except UnicodeError as error:
-            raise _Undecodable(f"not valid {encoding} ({error}). {advice(data)}") from None
-        yield data.removeprefix(codecs.BOM_UTF8) if number == 0 else data
-
-
-def _undecodable(error: UnicodeDecodeError, encoding: str, *, is_last: bool) -> _Undecodable:
-    data = error.object
-    if is_last:
-        hint = "The file is cut short, or it needs another --encoding"
-    else:
-        hint = advice(data[data.rfind(b"\n", 0, error.start) + 1 :])
-    return _Undecodable(
-        f"byte 0x{data[error.start]:02X} is not valid {encoding.upper()}. {hint}",
-        data[: error.start].decode(encoding, "replace").encode(errors="replace"),
-    )
-
-
-def _with_line_feeds(data: bytes) -> bytes:
+def _with_line_feeds(text: str) -> str:
+    if "\r" not in text:
+        return text
     # CR CR LF is what CRLF becomes when Windows writes it in text mode.
-    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stagewise.core import limits
 from stagewise.formats.cells import Indices, Mask
 from stagewise.formats.layouts import NO_SENSE, ROLES_KEY, SENSE_KEY, Layout, unannotated
 from stagewise.formats.outline import Outline
 from stagewise.formats.problems import quoted
+from stagewise.formats.sizes import Tally, too_many_frames
 
 _ROLE_IN_MISC = re.compile(r"([0-9]{1,9}):(.+)")
 
@@ -24,13 +26,13 @@ class Frames(NamedTuple):
     arguments: list[tuple[int, int, int, str]]
 
 
-def read_frames(outline: Outline, layout: Layout) -> Frames | None:
+def read_frames(outline: Outline, layout: Layout, tally: Tally) -> Frames | None:
     if layout.semantics_in_misc:
-        return _from_misc(outline, layout.layers["misc"])
-    return None if layout.sense is None else _from_columns(outline, layout, layout.sense)
+        return _from_misc(outline, layout.layers["misc"], tally)
+    return None if layout.sense is None else _from_columns(outline, layout, layout.sense, tally)
 
 
-def _from_columns(outline: Outline, layout: Layout, sense_column: int) -> Frames:
+def _from_columns(outline: Outline, layout: Layout, sense_column: int, tally: Tally) -> Frames:
     table, words, sentences = outline.table, outline.words, outline.sentence_of_word
     annotated = ~unannotated(outline)
     sense_cells = table.cells(words, sense_column)
@@ -51,6 +53,8 @@ def _from_columns(outline: Outline, layout: Layout, sense_column: int) -> Frames
     predicates = np.flatnonzero(is_predicate)
     counts = _count(outline, is_predicate)
 
+    cell_counts = np.bincount(sentences, role_counts, outline.count).astype(np.intp)
+    role_counts *= _within_limit(outline, np.maximum(cell_counts, counts * outline.lengths))
     owners = np.repeat(np.arange(len(words)), role_counts)
     ordinals = np.arange(len(owners)) - (np.cumsum(role_counts) - role_counts)[owners]
     role_cells = table.cells(words[owners], sense_column + 1 + ordinals)
@@ -74,29 +78,41 @@ def _from_columns(outline: Outline, layout: Layout, sense_column: int) -> Frames
     sentence = sentences[owners[kept]]
     predicate = predicates[(np.cumsum(counts) - counts)[sentence] + ordinals[kept]]
     before = outline.starts[sentence] - 1
+    roles = role_cells[kept].texts()
+    tally.add_arguments(len(roles) + "".join(roles).count("|"))
     places = np.stack([sentence, predicate - before, owners[kept] - before], axis=1).tolist()
     arguments = [
         (place[0], place[1], place[2], role)
-        for place, cell in zip(places, role_cells[kept].texts(), strict=True)
+        for place, cell in zip(places, roles, strict=True)
         for role in map(str.strip, cell.split("|"))
         if role not in layout.not_roles and role not in ("", "_")
     ]
     return Frames(annotated, senses, arguments)
 
 
+def _within_limit(outline: Outline, role_cells: Indices) -> Mask:
+    """Reports the sentences with too many cells, and says which words are in the others."""
+    is_over: Mask = (role_cells > limits.SENTENCE_ROLE_CELLS)[outline.sentence_of_word]
+    outline.report("too many predicates", outline.words[is_over], lambda _: too_many_frames())
+    return ~is_over
+
+
 def _count(outline: Outline, mask: Mask) -> Indices:
     return np.bincount(outline.sentence_of_word[mask], minlength=outline.count)
 
 
-def _from_misc(outline: Outline, column: int) -> Frames:
+def _from_misc(outline: Outline, column: int, tally: Tally) -> Frames:
     annotated = ~unannotated(outline)
     cells = outline.table.cells(outline.words, column).texts()
     senses = [_value(cell, SENSE_KEY) for cell in cells]
     senses = ["" if sense == NO_SENSE else sense for sense in senses]
+    is_predicate = np.array([sense is not None for sense in senses], bool)
+    _within_limit(outline, _count(outline, is_predicate) * outline.lengths)
     arguments, wrong = [], []
     for word, cell in enumerate(cells):
         if (roles := _value(cell, ROLES_KEY)) is None:
             continue
+        tally.add_arguments(roles.count(",") + 1)
         sentence = int(outline.sentence_of_word[word])
         before = int(outline.starts[sentence]) - 1
         for role in map(_ROLE_IN_MISC.fullmatch, roles.split(",")):

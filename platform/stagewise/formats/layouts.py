@@ -11,6 +11,7 @@ import numpy as np
 from stagewise.core.errors import InputError
 from stagewise.formats.cells import Mask
 from stagewise.formats.outline import Outline
+from stagewise.formats.plus import as_read, declared_columns
 
 CONLLU_FIELDS = {
     "FORM": "forms",
@@ -32,7 +33,6 @@ UNANNOTATED = "# propbank ="
 _UNIVERSAL_TAGS = re.compile(
     "ADJ|ADP|ADV|AUX|C?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SCONJ|SYM|VERB|X|_"
 )
-_DECLARATION = re.compile(rb"\s*# *global\.columns *=(.*)")
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,10 @@ class Layout:
     not_roles: frozenset[str] = frozenset({"V", "C-V"})
     semantics_in_misc: bool = False
     several_roots: bool = False
+    # MSTParser and its kin write `-` for no value in the columns that they do not fill.
+    has_dashes: bool = False
+    # Columns that the reader put before the file's own, which messages must not count.
+    added: int = 0
 
 
 _TEN = {layer: column for column, layer in enumerate(CONLLU_FIELDS.values(), 1)}
@@ -74,12 +78,6 @@ CONLL2009 = Layout(
     not_roles=frozenset(),
     several_roots=True,
 )
-
-
-def declared_columns(start: bytes) -> list[str]:
-    """The names in the first line of a CoNLL-U Plus file."""
-    declaration = _DECLARATION.match(start)
-    return declaration[1].decode().split() if declaration else []
 
 
 def recognise(outline: Outline, source: str) -> Layout:
@@ -105,9 +103,14 @@ def recognise(outline: Outline, source: str) -> Layout:
         whole_frame = has_frame & (np.roll(widths, 1) == widths)
         if _mostly(widths[annotated] > 10) or whole_frame.any() or not annotated.any():
             return UP_ENGLISH
+    # TurboParser and others stop after DEPREL.
+    if _mostly(widths == 8) and _mostly(_are_numbers(outline, 6)) and _has_only_words(outline):
+        return replace(CONLLX, name="this CoNLL-X file", width=8)
+    has_dashes = _mostly(ninth.are("-"))
     if _is_conllx(outline, source):
-        return CONLLX
-    return replace(CONLLU, semantics_in_misc=SENSE_KEY.encode() in table.data)
+        return replace(CONLLX, has_dashes=has_dashes)
+    has_senses = SENSE_KEY.encode() in table.data
+    return replace(CONLLU, semantics_in_misc=has_senses, has_dashes=has_dashes)
 
 
 def unannotated(outline: Outline) -> Mask:
@@ -118,10 +121,11 @@ def unannotated(outline: Outline) -> Mask:
 
 
 def _declared_layout(names: list[str], source: str) -> Layout:
-    if names[0] != "ID" or "FORM" not in names:
-        raise InputError(f"{source}:1: global.columns must start with ID and include FORM")
-    layers = {CONLLU_FIELDS[name]: i for i, name in enumerate(names) if name in CONLLU_FIELDS}
-    return Layout("this file's global.columns", len(names), layers)
+    if "FORM" not in names:
+        raise InputError(f"{source}:1: global.columns must include FORM")
+    read = as_read(names)
+    layers = {CONLLU_FIELDS[name]: i for i, name in enumerate(read) if name in CONLLU_FIELDS}
+    return Layout("this file's global.columns", len(read), layers, added=len(read) - len(names))
 
 
 def _is_conll2009(outline: Outline) -> bool:
@@ -135,17 +139,26 @@ def _is_conll2009(outline: Outline) -> bool:
 
 
 def _is_conllx(outline: Outline, source: str) -> bool:
-    if len(outline.ranges) or len(outline.empty_nodes):
+    if not _has_only_words(outline):
         return False
     table, words = outline.table, outline.words
-    if table.cells(words, 8).filled.any():
+    if _has_values(outline, 8):
         return _mostly(_are_numbers(outline, 8))
-    if len(outline.comments) or table.cells(words, 9).filled.any():
+    if len(outline.comments) or _has_values(outline, 9):
         return False
     # The columns fit both formats. All that hangs on the choice is whether roots may be several.
     if re.search(r"\.conll(-?x|06|07)?(\.(gz|bz2|xz))?$", source.lower()):
         return True
     return not all(map(_UNIVERSAL_TAGS.fullmatch, set(table.cells(words, 3).texts())))
+
+
+def _has_only_words(outline: Outline) -> bool:
+    return not len(outline.ranges) and not len(outline.empty_nodes)
+
+
+def _has_values(outline: Outline, column: int) -> bool:
+    cells = outline.table.cells(outline.words, column)
+    return bool((cells.filled & ~cells.are("-")).any())
 
 
 def _are_numbers(outline: Outline, column: int) -> Mask:

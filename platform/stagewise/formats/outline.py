@@ -98,6 +98,13 @@ class Outline:
         first_line = self.table.first_line
         self._problems.add_all(kind, rows, lambda i: (first_line + int(rows[i]), cause(rows[i])))
 
+    def in_multiword(self) -> Mask:
+        """Which words belong to a multiword token."""
+        positions = np.arange(len(self.words))
+        last_range = np.searchsorted(self.range_starts, positions, side="right")
+        mask: Mask = positions < np.append(0, self.range_ends)[last_range]
+        return mask
+
     def cell(self, row: int, column: int) -> str:
         return self.table.cells(np.array([row]), column).text(0)
 

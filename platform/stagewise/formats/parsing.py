@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from stagewise.core import limits
 from stagewise.core.columns import NO_HEAD, Integers
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
@@ -20,6 +22,7 @@ from stagewise.formats.frames import read_frames
 from stagewise.formats.layouts import CONLLU_FIELDS, Layout, recognise
 from stagewise.formats.outline import Ids, Outline
 from stagewise.formats.problems import Problems, quoted
+from stagewise.formats.sizes import Tally
 
 _ENOUGH_PROBLEMS = 10_000
 _NOT_A_HEAD = -2
@@ -61,19 +64,24 @@ class Parser:
         self._head_texts = Codebook(_label)
         self._head_numbers = Meanings(self._head_texts, partial(_head_number, gold=gold))
         self._codebooks["deps"] = Codebook(_label)
+        self._edge_counts = Meanings(self._codebooks["deps"], _edge_count)
         self._bad_deps = Meanings(self._codebooks["deps"], _is_bad_deps)
         self._has_heads = False
+        self._tally = Tally(source)
 
     def add(self, block: Block) -> None:
-        outline = Outline(CellIndex(block), self._ids, self._problems)
+        table = CellIndex(block)
+        self._tally.add(len(table.widths), "lines", limits.FILE_LINES)
+        outline = Outline(table, self._ids, self._problems)
+        self._tally.add_text(len(outline.words), outline.count)
         if not outline.count:
             return
         layout = self.layout = self.layout or recognise(outline, self._source)
         check_widths(outline, layout)
         outline.check()
-        frames = read_frames(outline, layout)
-        codes = self._read_layers(outline, layout.layers, self._codebooks)
-        automatic = self._read_layers(outline, layout.automatic, self._automatic)
+        frames = read_frames(outline, layout, self._tally)
+        codes = self._read_layers(outline, layout, layout.layers, self._codebooks)
+        automatic = self._read_layers(outline, layout, layout.automatic, self._automatic)
         self._check_values(outline, layout, codes)
         self._check_heads(outline, layout, codes.get("heads"))
         self._parts.append(Part.of(outline, layout, codes, automatic, frames))
@@ -96,39 +104,61 @@ class Parser:
         return Document.from_columns(columns, build, self._source)
 
     def _read_layers(
-        self, outline: Outline, columns: Mapping[str, int], codebooks: dict[str, Codebook]
+        self,
+        outline: Outline,
+        layout: Layout,
+        columns: Mapping[str, int],
+        codebooks: dict[str, Codebook],
     ) -> dict[str, Integers]:
         codes = {}
         for layer, column in columns.items():
             cells = outline.table.cells(outline.words, column)
-            self._check_filled(outline, cells, layer, column)
+            name = f"column {column + 1 - layout.added} ({_FIELD_NAMES[layer]})"
+            if layer == "forms":
+                self._check_forms(outline, cells, column, name)
+            else:
+                self._check_filled(outline, cells, name)
+            if layout.has_dashes and layer in ("feats", "deps"):
+                cells = replace(cells, lengths=cells.lengths * ~cells.are("-"))
             if layer == "heads":
-                codes[layer] = self._read_heads(outline, cells, column)
+                codes[layer] = self._read_heads(outline, cells, column, name)
             elif layer != "misc":  # No score depends on it, so it is read only on demand.
                 if layer not in codebooks:
                     codebooks[layer] = Codebook(_lemma if layer == "lemmas" else _label)
                 codes[layer] = codebooks[layer].encode(cells)
         return codes
 
-    def _read_heads(self, outline: Outline, cells: Cells, column: int) -> Integers:
+    def _read_heads(self, outline: Outline, cells: Cells, column: int, name: str) -> Integers:
         heads = self._head_numbers.of(self._head_texts.encode(cells))
         outline.report(
             "unreadable head",
             outline.words[heads == _NOT_A_HEAD],
             lambda row: (
-                f"the head {quoted(outline.cell(row, column))} in column {column + 1} "
+                f"the head {quoted(outline.cell(row, column))} in {name} "
                 "is not a word number, 0 or _"
             ),
         )
         return np.maximum(heads, NO_HEAD)
 
-    def _check_filled(self, outline: Outline, cells: Cells, layer: str, column: int) -> None:
+    def _check_forms(self, outline: Outline, cells: Cells, column: int, name: str) -> None:
+        ranges = outline.table.cells(outline.ranges, column)
+        size = int(cells.lengths.sum() + ranges.lengths.sum())
+        self._tally.add(size, "bytes of word forms", limits.FILE_FORM_BYTES)
+        is_empty = cells.lengths == 0
+        if is_empty.any() and not self._gold:
+            # The text is intact there, since the token's own line spells it.
+            is_covered = outline.in_multiword()
+            lines = outline.words[is_empty & is_covered] + outline.table.first_line
+            cause = f"{name} is empty in a word of a multiword token"
+            self._warnings.add_all("empty form", lines, lambda i: (lines[i], cause))
+            is_empty &= ~is_covered
+        rows = np.concatenate([outline.words[is_empty], outline.ranges[ranges.lengths == 0]])
+        outline.report("empty cell", rows, lambda _: f"{name} is empty")
+
+    def _check_filled(self, outline: Outline, cells: Cells, name: str) -> None:
         rows = outline.words[cells.lengths == 0]
-        cause = f"column {column + 1} ({_FIELD_NAMES[layer]}) is empty"
-        if layer == "forms":
-            ranges = outline.ranges[outline.table.cells(outline.ranges, column).lengths == 0]
-            outline.report("empty cell", np.concatenate([rows, ranges]), lambda _: cause)
-        elif self._gold:
+        cause = f"{name} is empty"
+        if self._gold:
             outline.report("empty cell", rows, lambda _: f"{cause}. Write _ for no value")
         else:
             lines = rows + outline.table.first_line
@@ -145,6 +175,8 @@ class Parser:
         )
         self._warnings.add_all("spreadsheet error", lines, lambda i: (lines[i], lost))
         if "deps" in codes:
+            edges = int(self._edge_counts.of(codes["deps"]).sum())
+            self._tally.add(edges, "enhanced edges", limits.FILE_EDGES)
             outline.report(
                 "unreadable DEPS",
                 words[self._bad_deps.of(codes["deps"]) > 0],
@@ -192,6 +224,10 @@ def _head_number(text: str | None, *, gold: bool) -> int:
         return int(text) if len(text) <= 9 else _FAR_HEAD
     # Some parsers write -1 for a word that they did not attach.
     return NO_HEAD if not gold and re.fullmatch("-[0-9]+", text) else _NOT_A_HEAD
+
+
+def _edge_count(deps: str | None) -> int:
+    return deps.count("|") + 1 if deps else 0
 
 
 def _is_bad_deps(text: str | None) -> bool:

@@ -11,9 +11,10 @@ from stagewise.core.document import Document
 from stagewise.core.sentence import Sentence
 from stagewise.formats import standoff
 from stagewise.formats.blocks import Block, read_blocks
-from stagewise.formats.layouts import declared_columns
+from stagewise.formats.decoding import decode, stream_text
 from stagewise.formats.parsing import Parser, no_sentences, parse_blocks
-from stagewise.formats.unpacking import file_chunks, stream_chunks
+from stagewise.formats.plus import as_read, declared_columns
+from stagewise.formats.sizes import limited_chunks
 
 
 def read_document(path: str | Path, *, gold: bool = True, encoding: str | None = None) -> Document:
@@ -25,7 +26,7 @@ def read_document(path: str | Path, *, gold: bool = True, encoding: str | None =
     path, source = Path(path), str(path)
     rest = _blocks(path, encoding)
     first = list(islice(rest, 1))
-    names = declared_columns(first[0].data) if first else []
+    names = as_read(declared_columns(first[0].data)) if first else []
     if standoff.SENSE_COLUMN not in names:
         return parse_blocks(chain(first, rest), source, gold=gold)
     blocks = [*first, *rest]
@@ -45,7 +46,7 @@ def stream_sentences(
     A stream cannot look ahead, so whether a layer is absent is judged a megabyte at a time.
     """
     layout = None
-    for block in read_blocks(stream_chunks(stream, source), source, encoding):
+    for block in read_blocks(stream_text(stream, source=source, encoding=encoding), source):
         parser = Parser(source, gold=False, layout=layout)
         parser.add(block)
         yield from parser.finish() or ()
@@ -55,4 +56,4 @@ def stream_sentences(
 
 
 def _blocks(path: Path, encoding: str | None) -> Iterator[Block]:
-    return read_blocks(file_chunks(path), str(path), encoding)
+    return read_blocks(decode(limited_chunks(path), str(path), encoding), str(path))

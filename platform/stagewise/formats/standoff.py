@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from stagewise.core import limits
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.core.sentence import Argument, Sentence
-from stagewise.formats.blocks import Block
+from stagewise.formats.blocks import Block, count_lines
 from stagewise.formats.problems import Problems, quoted
+from stagewise.formats.sizes import Tally, too_many_frames
 
 SENSE_COLUMN, ARGUMENTS_COLUMN = "UP:PRED", "UP:ARGHEADS"
 
@@ -51,14 +53,14 @@ def join(
     """Sentences that the stand-off file does not mention are left unannotated."""
     if ARGUMENTS_COLUMN not in names:
         raise InputError(f"{source}:1: global.columns has {SENSE_COLUMN} but no {ARGUMENTS_COLUMN}")
-    problems = Problems(source)
+    problems, tally = Problems(source), Tally(source)
     sentences = list(treebank)
     index_of: dict[str | None, list[int]] = {}
     for index, sentence in enumerate(sentences):
         index_of.setdefault(_sent_id(sentence.comments), []).append(index)
     index_of.pop(None, None)
     done: set[int] = set()
-    for number, entry in enumerate(_entries(blocks, len(names), problems)):
+    for number, entry in enumerate(_entries(blocks, len(names), problems, tally)):
         matches = [number] if "FORM" in names else index_of.get(entry.sent_id, [])
         name = quoted(entry.sent_id or "")
         if len(matches) != 1 or matches[0] >= len(sentences):
@@ -68,7 +70,7 @@ def join(
             problems.add("repeated sent_id", entry.line, f"the sent_id {name} occurs twice")
         else:
             done.add(matches[0])
-            sentences[matches[0]] = _annotated(sentences[matches[0]], entry, names, problems)
+            sentences[matches[0]] = _annotated(sentences[matches[0]], entry, names, problems, tally)
     problems.raise_if_any()
     if not done:
         raise InputError(f"{source}:1: no sentences: the file holds only comments")
@@ -81,10 +83,13 @@ def _sent_id(comments: Iterable[str]) -> str | None:
     return next((match[1].strip() for line in comments if (match := _SENT_ID.match(line))), None)
 
 
-def _entries(blocks: Iterable[Block], width: int, problems: Problems) -> Iterator[_Entry]:
+def _entries(
+    blocks: Iterable[Block], width: int, problems: Problems, tally: Tally
+) -> Iterator[_Entry]:
     entry = None
     comments: list[str] = []
     for block in blocks:
+        tally.add(count_lines(block.data), "lines", limits.FILE_LINES)
         for line, text in enumerate(block.data.decode().split("\n"), block.first_line):
             cells = [cell.strip() for cell in text.rstrip().split("\t")]
             if text.startswith("#"):
@@ -105,7 +110,7 @@ def _entries(blocks: Iterable[Block], width: int, problems: Problems) -> Iterato
 
 
 def _annotated(
-    sentence: Sentence, entry: _Entry, names: Sequence[str], problems: Problems
+    sentence: Sentence, entry: _Entry, names: Sequence[str], problems: Problems, tally: Tally
 ) -> Sentence:
     if [cells[0] for _, cells in entry.rows] != [str(i + 1) for i in range(len(sentence))]:
         cause = (
@@ -119,6 +124,7 @@ def _annotated(
     for predicate, (line, cells) in enumerate(entry.rows, 1):
         sense, listed = cells[sense_column], cells[argument_column]
         items = [] if listed in ("", "_") else listed.split("|")
+        tally.add_arguments(len(items))
         senses.append(sense if sense not in ("", "_") else "" if items else None)
         for item in items:
             match = _ARGUMENT.fullmatch(item)
@@ -127,4 +133,6 @@ def _annotated(
                 problems.add("bad argument", line, cause)
             elif match[1] not in ("V", "C-V"):
                 arguments.add(Argument(predicate, int(match[2]), match[1]))
+    if (len(senses) - senses.count(None)) * len(senses) > limits.SENTENCE_ROLE_CELLS:
+        problems.add("too many predicates", entry.line, too_many_frames())
     return sentence.replace(senses=senses, arguments=sorted(arguments))

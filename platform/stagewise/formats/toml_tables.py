@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from stagewise.core import limits
 from stagewise.core.errors import InputError, unknown_name
-from stagewise.formats.decoding import stream_text
+from stagewise.formats.decoding import read_lines
+from stagewise.formats.sizes import Tally
 
 _KIND_NAMES = {str: "text in quotes", int: "a whole number", dict: "a table", list: "a list"}
 
@@ -15,11 +17,13 @@ def read_toml(path: Path) -> dict[str, Any]:
     """Reads TOML however it was saved."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    with path.open("rb") as file:
-        text = "".join(stream_text(file, source=str(path)))
+    lines, tally = [], Tally(str(path))
+    for line in read_lines(path):
+        tally.add(len(line) + 1, "characters", limits.TOML_CHARACTERS)
+        lines.append(line)
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads("\n".join(lines))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 from stagewise.core import limits
 from stagewise.core.errors import InputError
 
-# Past this size a packed file is measured before more of it is held in memory.
-_MEASURE_AFTER = 32 * limits.MEGABYTE
-
+# Modules by name, because some builds of Python lack bz2 or lzma.
+_PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY&SY": "bz2", rb"\xfd7zXZ\0": "lzma"}
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Office file. Unpack it, or save it as tab-separated text",
     b"\xd0\xcf\x11\xe0": "an Office file. Save it as tab-separated text",
@@ -25,33 +25,6 @@ _NOT_TEXT = {
 
 
 def file_chunks(path: Path) -> Iterator[bytes]:
-    """As `stream_chunks`, within the limit on unpacked size."""
-    size = 0
-    for chunk in _unlimited_chunks(path):
-        if size <= _MEASURE_AFTER < size + len(chunk) and path.is_file():
-            _measure(path)
-        size += len(chunk)
-        _check_size(path, size)
-        yield chunk
-
-
-def stream_chunks(stream: IO[bytes], source: str) -> Iterator[bytes]:
-    """Chunks of a plain, gzip, bzip2 or xz stream. Only the last one is short."""
-    head = _read(stream, 16)
-    unpacked, faults = _unpacker(head, _Rejoined(head, stream))
-    try:
-        chunk = _read(unpacked, limits.CHUNK_BYTES)
-        _refuse_other_files(chunk, source)
-        while chunk:
-            yield chunk
-            chunk = _read(unpacked, limits.CHUNK_BYTES)
-    except faults as error:
-        raise InputError(
-            f"{source}: the compressed file is damaged or cut short: {error}"
-        ) from None
-
-
-def _unlimited_chunks(path: Path) -> Iterator[bytes]:
     try:
         if path.is_dir():
             raise InputError(f"{path}: this is a folder, but a file is needed")
@@ -63,36 +36,26 @@ def _unlimited_chunks(path: Path) -> Iterator[bytes]:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
 
 
-def _measure(path: Path) -> None:
-    _check_size(path, path.stat().st_size)
-    size = 0
-    for chunk in _unlimited_chunks(path):
-        size += len(chunk)
-        _check_size(path, size)
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > limits.FILE_BYTES:
-        limit = limits.megabytes(limits.FILE_BYTES)
-        raise InputError(f"{path}: its unpacked size is over the limit of {limit} for one file")
-
-
-def _unpacker(head: bytes, stream: Any) -> tuple[Any, tuple[type[Exception], ...]]:
-    """The stream to read from, and the exceptions that mean damage."""
-    # Imported here because some builds of Python lack bz2 or lzma.
-    if head.startswith(b"\x1f\x8b"):
-        import gzip
-
-        return gzip.GzipFile(fileobj=stream, mode="rb"), (OSError, EOFError, zlib.error)
-    if re.match(rb"BZh[1-9]1AY&SY", head):
-        import bz2
-
-        return bz2.BZ2File(stream), (OSError, EOFError)
-    if head.startswith(b"\xfd7zXZ\x00"):
-        import lzma
-
-        return lzma.LZMAFile(stream), (lzma.LZMAError, EOFError)
-    return stream, ()
+def stream_chunks(stream: IO[bytes], source: str) -> Iterator[bytes]:
+    """Chunks of a plain, gzip, bzip2 or xz stream. Only the last one is short."""
+    head = _read(stream, 16)
+    unpacked: Any = _Rejoined(head, stream)
+    damage: tuple[type[Exception], ...] = ()
+    for signature, name in _PACKERS.items():
+        if re.match(signature, head):
+            packer = import_module(name)
+            unpacked = packer.open(unpacked)
+            damage = (OSError, EOFError, getattr(packer, "LZMAError", zlib.error))
+    try:
+        chunk = _read(unpacked, limits.CHUNK_BYTES)
+        _refuse_other_files(chunk, source)
+        while chunk:
+            yield chunk
+            chunk = _read(unpacked, limits.CHUNK_BYTES)
+    except damage as error:
+        raise InputError(
+            f"{source}: the compressed file is damaged or cut short: {error}"
+        ) from None
 
 
 def _refuse_other_files(start: bytes, source: str) -> None:

@@ -6,9 +6,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from stagewise.core import limits
+from stagewise.core.errors import InputError
 from stagewise.core.sentence import Sentence
-from stagewise.formats.layouts import UNANNOTATED
+from stagewise.formats.layouts import CONLLU_FIELDS, UNANNOTATED
+from stagewise.formats.plus import declared_columns
+from stagewise.formats.sizes import too_many_frames
 
+_TRUE_DECLARATIONS: list[list[str]] = [[], ["ID", *CONLLU_FIELDS]]
 _BREAKS = re.compile(r"[\t\n\r\0]")
 
 
@@ -56,6 +61,8 @@ def role_columns(sentence: Sentence, own_mark: str | None = None) -> list[list[s
     columns: dict[int, list[str | None]] = {}
     for predicate, sense in enumerate(predicate_senses(sentence), 1):
         if sense is not None:
+            if (len(columns) + 1) * len(sentence) > limits.SENTENCE_ROLE_CELLS:
+                raise InputError(f"cannot write {sentence.excerpt()}: {too_many_frames()}")
             columns[predicate] = [None] * len(sentence)
             columns[predicate][predicate - 1] = own_mark
     for (predicate, word), listed in roles.items():
@@ -65,6 +72,12 @@ def role_columns(sentence: Sentence, own_mark: str | None = None) -> list[list[s
 
 def comment_lines(sentence: Sentence, *, with_semantics: bool) -> list[str]:
     lines = [one_line(line if line.startswith("#") else f"# {line}") for line in sentence.comments]
+    # The columns that a CoNLL-U Plus file declared are not those that are written.
+    lines = [
+        line
+        for line in lines
+        if declared_columns(line.encode(errors="replace")) in _TRUE_DECLARATIONS
+    ]
     if not with_semantics:
         return lines
     # A reader goes by this comment, so it must say what is true of the sentence now.
