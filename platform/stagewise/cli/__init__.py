@@ -2,6 +2,7 @@
 
 import keyword
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -71,6 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Results hold words of any script, whatever the locale says.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.excepthook = _show_traceback
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         warnings.simplefilter("once", StagewiseWarning)
@@ -91,11 +93,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             _fail(f"{place}{error.strerror or error}")
+        except MemoryError as error:
+            # The frames hold what filled the memory, and printing needs some.
+            error.__traceback__ = error.__context__ = None
+            _fail("out of memory. Use a smaller input, or a machine with more memory")
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
     say(f"error: {message}")
     sys.exit(status)
+
+
+def _show_traceback(kind: object, error: BaseException, frames: object) -> None:
+    """A fault of Stagewise's own may quote users' data too."""
+    say("".join(traceback.format_exception(error)).rstrip())
 
 
 def _show_warning(

@@ -12,6 +12,7 @@ from stagewise.cli.flags import Flag, Section, like
 from stagewise.core.errors import InputError, warn
 from stagewise.core.files import write_atomically
 from stagewise.core.progress import say
+from stagewise.core.terminal import escape_controls
 from stagewise.formats.conllu import Semantics, to_conllu
 
 _STANDARD_STREAM = Path("-")
@@ -67,6 +68,8 @@ def _written(sentences: Iterator[Sentence], semantics: Semantics) -> Iterator[by
 
 
 def _print(chunks: Iterable[bytes]) -> None:
+    if sys.stdout.isatty():
+        chunks = (escape_controls(chunk.decode()).encode() for chunk in chunks)
     try:
         for chunk in chunks:
             sys.stdout.buffer.write(chunk)

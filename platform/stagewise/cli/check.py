@@ -7,7 +7,7 @@ import pandas as pd
 from stagewise import check
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import Flag, Section
-from stagewise.cli.output import Format, print_frame, print_rows
+from stagewise.cli.output import Format, print_frame, print_rows, print_text
 
 _RESULTS = ("ok", "warning", "breach", "skipped")
 
@@ -34,10 +34,10 @@ def _print_summary(system: str, findings: pd.DataFrame) -> None:
     rows = [[stage, *(counts[stage, result] for result in _RESULTS)] for stage in stages]
     print_rows(["stage", *_RESULTS], rows, Format.TABLE)
     for finding in findings.dropna(subset="explanation").to_dict("records"):
-        print(f"\n{finding['result']}: {finding['stage']}, {finding['check']}")
-        print(textwrap.indent(finding["explanation"], "  "))
+        print_text(f"\n{finding['result']}: {finding['stage']}, {finding['check']}")
+        print_text(textwrap.indent(finding["explanation"], "  "))
     breaches = sum(counts[stage, "breach"] for stage in stages)
     if breaches:
-        print(f"\n{system} breaks the contract in {breaches} of {len(findings)} checks.")
+        print_text(f"\n{system} breaks the contract in {breaches} of {len(findings)} checks.")
     else:
-        print(f"\n{system} keeps the contract.")
+        print_text(f"\n{system} keeps the contract.")

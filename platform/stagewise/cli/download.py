@@ -4,8 +4,9 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, Trans
 from stagewise import download
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import Flag
-from stagewise.cli.output import Format, print_rows
+from stagewise.cli.output import Format, print_rows, print_text
 from stagewise.core.progress import say
+from stagewise.core.terminal import printable_line
 from stagewise.datasets.downloading import describe_licence
 
 # How often progress is reported where there is no terminal to draw a bar on.
@@ -25,7 +26,7 @@ _LOG_STEP_BYTES = 10_000_000
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """Fetch a Universal Dependencies treebank, and print its folder."""
-    treebank = arguments["treebank"]
+    treebank = printable_line(arguments["treebank"])
     console = Console(stderr=True)
     columns = TextColumn(treebank, markup=False), BarColumn(), DownloadColumn()
     received = 0
@@ -52,6 +53,6 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
         say(f"{folder.name} is in the cache; --again fetches it anew.")
     say(describe_licence(folder))
     if output_format is Format.TABLE:
-        print(folder)
+        print_text(str(folder))
     else:
         print_rows(["folder"], [[str(folder)]], output_format)

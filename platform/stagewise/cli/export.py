@@ -3,7 +3,7 @@ from pathlib import Path
 from stagewise import export
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import Flag, like
-from stagewise.cli.output import Format, print_rows
+from stagewise.cli.output import Format, print_rows, print_text
 
 
 @command_for(
@@ -21,6 +21,6 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
         print_rows(["need"], [[need] for need in needs], output_format)
         return
     written = arguments["folder"] / "pipeline.toml"
-    print(f"Wrote {written}. The other machine needs the whole folder, and:")
+    print_text(f"Wrote {written}. The other machine needs the whole folder, and:")
     for need in needs:
-        print(f"- {need}")
+        print_text(f"- {need}")

@@ -1,4 +1,3 @@
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +6,15 @@ import click
 from stagewise import recommend
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import COUNT, Flag, Section, like
-from stagewise.cli.output import Format, Table, format_interval, format_p, print_frame, print_tables
+from stagewise.cli.output import (
+    Format,
+    Table,
+    format_interval,
+    format_p,
+    print_frame,
+    print_json,
+    print_tables,
+)
 from stagewise.core.errors import InputError
 from stagewise.recommendation.recommending import is_own_file
 from stagewise.recommendation.result import Recommendation, Row
@@ -47,7 +54,7 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
         arguments["output"] = _DEFAULT
     result = recommend(**arguments)
     if output_format is Format.JSON:
-        print(json.dumps([result.content()], ensure_ascii=False, indent=1))
+        print_json([result.content()])
     elif output_format is Format.CSV:
         print_frame(result.table("chains" if result.chains else "stages"), output_format)
     else:
