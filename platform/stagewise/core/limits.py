@@ -27,7 +27,11 @@ DOWNLOAD_SILENCE_SECONDS = 30
 
 # Scoring.
 
-# Annotating.
+# Annotating. A tokenizer sees one window at a time.
+WINDOW_CHARACTERS = 50_000
+# Parsers need memory that is quadratic in a sentence's length.
+RAW_SENTENCE_WORDS = 1_000
+COMBINING_MARKS = 1_000
 
 # Reporting. This many words of gold and system output keep the page small enough to mail.
 REPORT_WORDS = 750_000
