@@ -66,7 +66,7 @@ def test_text_without_any_break_is_cut_and_nothing_is_lost(small_windows):
 
 
 def test_a_huge_sentence_is_split_between_tokens(monkeypatch):
-    monkeypatch.setattr(segmenting, "SENTENCE_WORDS", 2)
+    monkeypatch.setattr(segmenting, "RAW_SENTENCE_WORDS", 2)
     multiwords = [Multiword(2, 3, "du"), Multiword(4, 5, "au")]
     whole = Document([Sentence(["a", "de", "le", "à", "le"], multiwords=multiwords)])
     with pytest.warns(StagewiseWarning, match="are split"):
@@ -76,12 +76,13 @@ def test_a_huge_sentence_is_split_between_tokens(monkeypatch):
 
 def test_spacing_is_found_when_the_tokenizer_drops_or_normalises_characters():
     def careless(document):
-        text = unicodedata.normalize("NFD", document.text.replace("\u200b", ""))
+        text = unicodedata.normalize("NFD", document.text.replace("\u200c", ""))
         return Document([Sentence(re.findall(r"[^ ,]+|,", text))])
 
-    (sentence,) = segment(["été\u200b, a\u200bb \u200b한국, c"], careless)
+    (sentence,) = segment(["été\u200c, a\u200cb \u200c한국, c"], careless)
+    assert sentence.forms == ("été\u200c", ",", "a\u200cb", "\u200c한국", ",", "c")
     assert sentence.space_after == (False, True, True, False, True, True)
-    assert texts("\u200b \u200b") == []
+    assert texts("\u200b \u200d") == []
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,14 @@ def test_spacing_is_found_when_the_tokenizer_drops_or_normalises_characters():
         ("# A heading\n\n1 apple a day keeps the doctor away, they say.", False),
         ("1\tFirst, boil the water.", False),
         ("#hashtag", False),
+        ("1 Smith 12 _ 40 51 62 73 total", False),
+        ("1\tSmith\tJohn\tOslo\tNO\tM\t42\tteacher\t2019\tyes", False),
+        ("2024\t1.5\t_\t3\t4\t5\t6\t7\t8\t9", False),
+        ("# text = a heading\nProse follows.", False),
+        ("1\tI\tI\tPRON\tPRP\tCase=Nom\t2\tnsubj\t2:nsubj\tSpaceAfter=No", True),
+        ("1\tHi\t-\tX\tX\t-\t0\tROOT\t-\t-", True),
+        ("1\tHi\thi\thi\tX\tX\t_\t_\t0\t0\tROOT\tROOT\tY\thi.01", True),
+        ("\ufeff# global.columns = FORM ID\rHi\t1", True),
     ],
 )
 def test_conllu_is_told_from_prose(start, expected):

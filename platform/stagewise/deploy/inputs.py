@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -22,8 +22,12 @@ INPUT_FORMATS = ("auto", "text", "conllu")
 TextSource = str | Path | IO[bytes] | IO[str] | Iterable[Sentence]
 
 _COMMENT = re.compile(r'"?#')
-_KNOWN_COMMENT = re.compile(r'"?# *(sent_id|text|global\.columns) *=')
+_KNOWN_COMMENT = re.compile(r'"?# *(sent_id|text) *=')
+_COLUMNS_COMMENT = re.compile(r'"?# *global\.columns *=')
 _WORD_ID = re.compile(r"\d+([-.]\d+)?[\t ]")
+_LABEL = re.compile(r"[^\W\d]|--?$")
+# Of the head and its label, from 0: in CoNLL-U and CoNLL-X, and in CoNLL-2009.
+_ARC_COLUMNS = ((6, 7), (8, 10))
 
 
 class RawText(NamedTuple):
@@ -48,20 +52,44 @@ def open_input(
     whole = chain([first], pieces)
     if input_format == "text" or (input_format == "auto" and not is_conllu(first)):
         return RawText(whole)
-    return stream_sentences(_as_bytes(whole), source=name)
+    sentences = stream_sentences(_as_bytes(whole), source=name)
+    return _guessed(sentences) if input_format == "auto" else sentences
 
 
 def is_conllu(start: str) -> bool:
-    """Goes by the first line that is not a comment. A numbered line of prose does not pass."""
+    """Goes by the first line that is not a comment. Numbered prose and tables do not pass."""
     is_announced = False
-    for line in map(str.strip, io.StringIO(start)):
+    for line in map(str.strip, io.StringIO(start.lstrip("\ufeff"), newline=None)):
+        if _COLUMNS_COMMENT.match(line):
+            return True  # the first column need not be the ID
         if _COMMENT.match(line):
             is_announced |= bool(_KNOWN_COMMENT.match(line))
         elif line:
-            cells = line.split()
-            is_row = line.count("\t") >= 7 or (len(cells) >= 8 and "_" in cells)
-            return bool(_WORD_ID.match(line)) and (is_announced or is_row)
+            return bool(_WORD_ID.match(line)) and (is_announced or _is_word(line))
     return is_announced
+
+
+def _is_word(line: str) -> bool:
+    """A word's row is mostly blanks, or else has a head and a label where some format has them."""
+    cells = line.split("\t" if "\t" in line else None)
+    if len(cells) < 8:
+        return False
+    has_arc = any(
+        label < len(cells) and cells[head].isdecimal() and _LABEL.match(cells[label])
+        for head, label in _ARC_COLUMNS
+    )
+    return cells.count("_") >= 3 or (has_arc and ("_" in cells or "-" in cells or "=" in line))
+
+
+def _guessed(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
+    """If not even the start can be read, the guess may be what is wrong."""
+    try:
+        first = list(islice(sentences, 1))
+    except InputError as error:
+        raise InputError(
+            f"{error}\nThe input was taken for CoNLL-U. If it is raw text, pass --input-format text"
+        ) from None
+    yield from chain(first, sentences)
 
 
 def _name(source: object) -> str:
@@ -85,9 +113,7 @@ def _decoded(source: Any, name: str, encoding: str | None) -> Iterator[str]:
             return
         stream: Any = io.StringIO(source) if isinstance(source, str) else source
         if isinstance(stream.read(0), str):
-            yield from stream_text(
-                _as_bytes(iter(lambda: stream.read(CHUNK_BYTES), "")), source=name
-            )
+            yield from iter(lambda: stream.read(CHUNK_BYTES), "")
         else:
             yield from stream_text(stream, source=name, encoding=encoding)
     except FileNotFoundError:

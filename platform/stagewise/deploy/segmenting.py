@@ -1,131 +1,104 @@
 """Raw text of any length into sentences, through a tokenizer that sees one window at a time."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from stagewise.core.document import Document
 from stagewise.core.errors import warn
-from stagewise.core.sentence import Multiword, Sentence, Token
+from stagewise.core.limits import RAW_SENTENCE_WORDS, WINDOW_CHARACTERS
+from stagewise.core.sentence import Multiword, Sentence
+from stagewise.deploy.tidying import composed, tidied
+from stagewise.deploy.tokens import PlacedToken, boundaries, placed_tokens
 from stagewise.hosting.allow_list import visible_text
 
-WINDOW_CHARACTERS = 50_000
 # A break this near the window's end was judged without what follows, so it is judged again.
 MARGIN_CHARACTERS = 1_000
-# Parsers need memory that is quadratic in a sentence's length.
-SENTENCE_WORDS = 1_000
-
-_BLANKS = re.compile(r"(?:[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f])+")
-_LINE_BREAKS = re.compile(r" ?\n[ \n]*")
 
 Tokenize = Callable[[Document], Document]
 
 
 class _Placed(NamedTuple):
-    """A sentence, and where in the window the next one starts."""
+    """A sentence, the `_separator` before it, and where in the window it ends."""
 
     sentence: Sentence
-    next_start: int
-    ends_paragraph: bool
+    before: str
+    end: int
 
 
 def segment(pieces: Iterable[str], tokenize: Tokenize) -> Iterator[Sentence]:
     """The pieces may be cut anywhere. A blank line ends a sentence and starts a paragraph."""
-    starts_paragraph = True
-    for placed in _windows(_tidied(pieces), tokenize):
-        yield placed.sentence.replace(comments=["# newpar"] * starts_paragraph)
-        starts_paragraph = placed.ends_paragraph
-
-
-def _tidied(pieces: Iterable[str]) -> Iterator[str]:
-    """With one line feed between paragraphs, and one space for any other run of whitespace."""
-    held = ""
-    for piece in pieces:
-        text = held + piece.replace("\ufeff", "").replace("\u2029", "\n\n")
-        text = _BLANKS.sub(" ", text)
-        body = text.rstrip(" \n")
-        # The run at the end may go on in the next piece.
-        gap = text[len(body) :]
-        held = "\n" * min(gap.count("\n"), 2) or gap[:1]
-        yield _LINE_BREAKS.sub(lambda run: "\n" if run[0].count("\n") > 1 else " ", body)
+    for placed, following in pairwise(chain(_windows(tidied(pieces), tokenize), [None])):
+        assert placed is not None
+        spaces = placed.sentence.space_after or ()
+        yield placed.sentence.replace(
+            comments=["# newpar"] * (placed.before == "\n"),
+            space_after=(*spaces[:-1], following is None or bool(following.before)),
+        )
 
 
 def _windows(pieces: Iterable[str], tokenize: Tokenize) -> Iterator[_Placed]:
-    pending = ""
+    before, pending = "\n", ""
     for piece in pieces:
-        # CoNLL-U must be in NFC.
-        pending = unicodedata.normalize("NFC", pending + piece).lstrip()
+        pending = composed(pending + piece)
         while len(pending) > WINDOW_CHARACTERS:
-            # A space after the window's last token belongs with that token.
-            window = pending[: WINDOW_CHARACTERS + pending[WINDOW_CHARACTERS].isspace()]
-            settled = _settled(list(_sentences(window, tokenize, is_last=False)))
+            edges = boundaries(pending[: WINDOW_CHARACTERS + 1]) - {0, WINDOW_CHARACTERS + 1}
+            window = pending[: max(edges, default=WINDOW_CHARACTERS)]
+            settled = _settled(list(_sentences(before, window, tokenize)))
             yield from settled
-            pending = pending[settled[-1].next_start if settled else len(window) :].lstrip()
-    if pending:
-        yield from _sentences(pending, tokenize, is_last=True)
+            before = "" if settled else _separator(before + window)
+            pending = pending[settled[-1].end if settled else len(window) :]
+    yield from _sentences(before, pending, tokenize)
 
 
 def _settled(placed: list[_Placed]) -> list[_Placed]:
     """The sentences that more text could not change; at least one, so that the window moves on."""
-    limit = WINDOW_CHARACTERS - MARGIN_CHARACTERS
-    if len(placed) == 1 and not placed[0].ends_paragraph:
+    if len(placed) == 1:
         warn(f"no sentence ends within {WINDOW_CHARACTERS:,} characters, so the text is cut there")
-    return [one for one in placed[:-1] if one.next_start <= limit] or placed[:1]
+    limit = WINDOW_CHARACTERS - MARGIN_CHARACTERS
+    return [one for one in placed[:-1] if one.end <= limit] or placed[:1]
 
 
-def _sentences(window: str, tokenize: Tokenize, *, is_last: bool) -> Iterator[_Placed]:
+def _sentences(before: str, window: str, tokenize: Tokenize) -> Iterator[_Placed]:
     # Tokenizers are trained and evaluated on text without line breaks.
-    text = window.replace("\n", " ")
-    if not visible_text(text):
-        return
-    sentences = tokenize(Document(text=text.rstrip()))
-    spans = list(_spans(text, (token for sentence in sentences for token in sentence.tokens())))
-    gaps = zip((end for _, end in spans), [*(s for s, _ in spans[1:]), len(text)], strict=True)
-    for sentence in sentences:
-        first, spaces = 1, []
-        for token in sentence.tokens():
-            end, next_start = next(gaps)
-            gap = window[end:next_start]
-            has_space = " " in gap or "\n" in gap or (is_last and next_start == len(text))
-            spaces += [True] * (token.last - token.first) + [has_space]
-            if token.last < len(sentence) and "\n" not in gap:
-                if len(spaces) < SENTENCE_WORDS:
-                    continue
-                warn(f"sentences of over {SENTENCE_WORDS:,} words are split")
-            yield _Placed(_part(sentence, first, spaces), next_start, "\n" in gap)
-            first, spaces = token.last + 1, []
-
-
-def _part(sentence: Sentence, first: int, spaces: list[bool]) -> Sentence:
-    """The words from `first` on, one for each of `spaces`."""
-    skipped = first - 1
-    multiwords = tuple(
-        Multiword(multiword.first - skipped, multiword.last - skipped, multiword.form)
-        for multiword in sentence.multiwords
-        if 0 < multiword.first - skipped <= len(spaces)
-    )
-    forms = sentence.forms[skipped : skipped + len(spaces)]
-    return Sentence(forms, multiwords=multiwords, space_after=tuple(spaces))
-
-
-def _spans(text: str, tokens: Iterable[Token]) -> Iterator[tuple[int, int]]:
-    """Where each token lies. A tokenizer may drop invisible characters, and normalise."""
+    text = window.replace("\n", " ").strip()
+    proposed = tokenize(Document(text=text)) if visible_text(text) else Document()
     end = 0
+    for tokens in _grouped(placed_tokens(window, proposed)):
+        separator = _separator(before + window[end : tokens[0].start])
+        before, end = "", tokens[-1].end
+        yield _Placed(_sentence(window, tokens), separator, end)
+
+
+def _grouped(tokens: Iterable[PlacedToken]) -> Iterator[list[PlacedToken]]:
+    """The tokens of each sentence."""
+    group: list[PlacedToken] = []
+    words = 0
     for token in tokens:
-        start = end + text.startswith(" ", end)
-        if text.startswith(token.form, start):
-            end = start + len(token.form)
-        else:
-            while start < len(text) and not _weight(text[start]):
-                start += 1
-            end, left = start, _weight(token.form)
-            while left > 0 and end < len(text):
-                left -= _weight(text[end])
-                end += 1
-        yield start, end
+        if group and (token.starts_sentence or words >= RAW_SENTENCE_WORDS):
+            if not token.starts_sentence:
+                warn(f"sentences of over {RAW_SENTENCE_WORDS:,} words are split")
+            yield group
+            group, words = [], 0
+        group.append(token)
+        words += len(token.words)
+    if group:
+        yield group
 
 
-def _weight(text: str) -> int:
-    """A length that is the same under any normalisation."""
-    return len(unicodedata.normalize("NFD", visible_text(text)))
+def _sentence(window: str, tokens: Sequence[PlacedToken]) -> Sentence:
+    forms: list[str] = []
+    spaces: list[bool] = []
+    multiwords = []
+    next_starts = [*(token.start for token in tokens[1:]), tokens[-1].end]
+    for (start, end, words, _), next_start in zip(tokens, next_starts, strict=True):
+        if len(words) > 1:
+            multiwords.append(Multiword(len(forms) + 1, len(forms) + len(words), window[start:end]))
+        forms += words
+        spaces += [True] * (len(words) - 1) + [" " in window[end:next_start]]
+    return Sentence(tuple(forms), multiwords=tuple(multiwords), space_after=tuple(spaces))
+
+
+def _separator(gap: str) -> str:
+    """What a gap between sentences amounts to: a paragraph break, a space or nothing."""
+    return "\n" if "\n" in gap else " " * (" " in gap)

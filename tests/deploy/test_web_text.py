@@ -1,0 +1,219 @@
+"""Whatever the text holds and the tokenizer does, the output is valid and spells what was seen."""
+
+import io
+import random
+import re
+import unicodedata
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import pytest
+import regex
+from udtools import Validator
+
+import stagewise
+from stagewise import Document, InputError, Multiword, Sentence, Stage, StagewiseWarning, to_conllu
+from stagewise.deploy import segmenting
+from stagewise.deploy.inputs import open_input
+from stagewise.deploy.segmenting import segment
+from stagewise.hosting.allow_list import take_output, visible_text
+
+UDPIPE = Path(__file__).parents[1] / "fixtures" / "models" / "0.1" / "udpipe.toml"
+
+WORDS = [
+    *(
+        "cat",
+        "didn't",
+        "12",
+        "345",
+        ".",
+        "_",
+        "#",
+        "# text =",
+        "1\t",
+        "=",
+        "猫",
+        "น้ำ",
+        "می\u200cروم",
+    ),
+    *("e\u0301", "q\u0307\u0323x", "\u0301", "\u0338", "नमस्ते", "क्\u200dष", "\u06001", "\u0600"),
+    *("한", "\u1112\u1161\u11ab", "\u1112", "\u1161", "🇳🇴", "🇳🇴🇸🇪", "🇳", "👍🏿", "❤\ufe0f"),
+    *("1\ufe0f\u20e3", "👨\u200d👩\u200d👧", "🏴\U000e0067\U000e0062\U000e007f", "葛\U000e0100"),
+    "https://example.org/a?b=" + "c" * 70,
+]
+UNSEEN = "\xad\u200b\u200c\u200d\u200e\u202e\u2066\u2060\ufeff\u180e\ufe0f\u3164"
+SPACES = [*" " * 8, *"\t\xa0\u202f\u3000\f\0\x1b\x7f\x9f"]
+LINE_ENDS = ["\n", "\r", "\r\n", "\r\r\n", "\v", "\x85", "\u2028"]
+BLANK_LINES = [
+    "\n\n",
+    "\r\r",
+    "\r\n\r\n",
+    "\u2029",
+    "\n\xa0\u200b\n",
+    "\u2028\x85",
+    "\n\n\u200d\n\n",
+]
+
+
+def pasted(rng, count):
+    """A text, and its paragraphs."""
+
+    def word():
+        gaps = rng.choice([[""], UNSEEN, SPACES, SPACES, [f" {end}" for end in LINE_ENDS]])
+        return rng.choice(WORDS) + rng.choice(gaps)
+
+    paragraphs = ["".join(word() for _ in range(rng.randint(1, 25))) for _ in range(count)]
+    return "".join(p + " " + rng.choice(BLANK_LINES) for p in paragraphs), paragraphs
+
+
+def cut_up(rng, text, longest):
+    ends = accumulate(rng.randint(1, longest) for _ in text)
+    return list(filter(None, (text[start:end] for start, end in pairwise([0, *ends]))))
+
+
+def hostile(rng, longest, rewrite):
+    """Cuts anywhere, even inside a letter or across spaces, and makes multiword tokens of it."""
+
+    def sentence(tokens):
+        forms, multiwords = [], []
+        for token in tokens:
+            words = rng.choice([[token], cut_up(rng, token, 2), ["de\u0301 ", token[-1], "le"]])
+            if words != [token]:
+                multiwords.append(Multiword(len(forms) + 1, len(forms) + len(words), token))
+            forms += words
+        return Sentence(forms, multiwords=multiwords, space_after=[False] * len(forms))
+
+    def tokenize(document):
+        tokens = cut_up(rng, rewrite(document.text), longest)
+        output = Document(map(sentence, cut_up(rng, tokens, 8)))
+        return take_output(document, output, Stage.TOKENIZATION, "hostile")
+
+    return tokenize
+
+
+def seen(text):
+    unseen = r"[\p{Default_Ignorable_Code_Point}\p{Cc}\s]"
+    return decomposed(regex.sub(unseen, "", text))
+
+
+def decomposed(text):
+    return unicodedata.normalize("NFD", text)
+
+
+def cuts_a_character(parts):
+    ends = {character.end() for character in regex.finditer(r"\X", "".join(parts))}
+    return not ends.issuperset(accumulate(map(len, parts)))
+
+
+def check(sentences, paragraphs, path):
+    found, run = [], []
+    for sentence in sentences:
+        found += [""] * ("# newpar" in sentence.comments)
+        for token in sentence.tokens():
+            words = sentence.forms[token.first - 1 : token.last]
+            assert all(map(seen, words)), words
+            assert "".join(words) != token.form or not cuts_a_character(words), words
+            found[-1] += token.form
+            run.append(token.form)
+            if token.space_after:
+                assert not cuts_a_character(run), run
+                run = []
+    assert list(map(seen, found)) == list(map(seen, paragraphs))
+
+    trees = (
+        s.replace(
+            upos=["X"] * len(s),
+            heads=range(len(s)),
+            deprels=["root"] + ["dep"] * (len(s) - 1),
+            comments=[*(c for c in s.comments if "sent_id" not in c), f"# sent_id = {number}"],
+        )
+        for number, s in enumerate(sentences)
+    )
+    path.write_text(to_conllu(trees), encoding="utf-8")
+    report = io.StringIO()
+    state = Validator(lang="ud", level=2, output=report).validate_files([str(path)])
+    assert state.passed(), report.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore:no sentence ends")
+@pytest.mark.parametrize("window", [20, 97, 50_000])
+@pytest.mark.parametrize("longest", [1, 4, 60])
+@pytest.mark.parametrize("rewrite", [str, decomposed, visible_text])
+def test_any_tokenizer_gives_sound_tokens(monkeypatch, tmp_path, window, longest, rewrite):
+    monkeypatch.setattr(segmenting, "WINDOW_CHARACTERS", window)
+    monkeypatch.setattr(segmenting, "MARGIN_CHARACTERS", 5)
+    rng = random.Random(f"{window} {longest} {rewrite.__name__}")
+    text, paragraphs = pasted(rng, 25)
+    sentences = list(segment(cut_up(rng, text, 30), hostile(rng, longest, rewrite)))
+    check(sentences, paragraphs, tmp_path / "output.conllu")
+
+
+def test_udpipe_gives_sound_tokens(tmp_path):
+    text, paragraphs = pasted(random.Random(1), 60)
+    check(list(stagewise.annotate(UDPIPE, text)), paragraphs, tmp_path / "output.conllu")
+
+
+def tokenized(text, pattern=r"\S+"):
+    def tokenize(document):
+        return Document([Sentence(re.findall(pattern, document.text))])
+
+    return [sentence.forms for sentence in segment(open_input(text).pieces, tokenize)]
+
+
+def test_a_token_keeps_its_space_but_ends_at_a_blank_line():
+    found = tokenized("sold 12\n\n345 or 14\xa0500", r"\d+ \d+|\S+")
+    assert found == [("sold", "12"), ("345", "or", "14 500")]
+
+
+def test_only_the_cuts_inside_a_character_are_undone():
+    found = tokenized("a🇳🇴🇸🇪👍🏿1\ufe0f\u20e3नमस्ते", r"\S")
+    assert found == [("a", "🇳🇴", "🇸🇪", "👍🏿", "1\ufe0f\u20e3", "न", "म", "स्ते")]
+
+
+def test_hints_for_the_layout_do_not_change_a_word():
+    text = "\ufeffco\xadop\u200berate \u200e\ufeffnow\u202c \u200d می\u200cروم"
+    assert tokenized(text) == [("cooperate", "now", "می\u200cروم")]
+
+
+@pytest.mark.parametrize("end", LINE_ENDS)
+def test_any_line_end_is_a_space_and_two_are_a_paragraph_break(end):
+    def tokenize(document):
+        return Document([Sentence(document.text.split())])
+
+    sentences = segment(iter(f"a{end}b{end}{end}c{end}"), tokenize)
+    assert [sentence.text for sentence in sentences] == ["a b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("form", "words", "expected"),
+    [
+        ("du", ["de", "le"], ("de", "le")),
+        ("तच्च", ["तत्", "च"], ("तत्", "च")),
+        ("a🇳🇴b", ["a", "🇳", "🇴", "b"], ("a", "🇳🇴", "b")),
+        ("q\u0323u", ["de", "\u0323le"], ("q\u0323u",)),
+        ("d u", ["de", "le"], ("d u",)),
+    ],
+)
+def test_a_multiword_token_keeps_its_words_if_they_are_sound(form, words, expected):
+    answer = Document([Sentence(words, multiwords=[Multiword(1, len(words), form)])])
+    (sentence,) = segment([form], lambda document: answer)
+    assert (sentence.text, sentence.forms) == (form, expected)
+
+
+def test_a_string_is_never_taken_for_bytes():
+    assert tokenized("a\0b\0c") == [("a", "b", "c")]
+    with pytest.warns(StagewiseWarning, match="surrogates"):
+        assert tokenized("half \ud83d whole \ud83d\udc4d") == [("half", "\ufffd", "whole", "👍")]
+
+
+def test_an_endless_pile_of_marks_is_split():
+    with pytest.warns(StagewiseWarning, match="combining marks"):
+        [forms] = tokenized("q" + "\u0307\u0323" * 1250)
+    assert list(map(len, forms)) == [1001, 1000, 500]
+
+
+def test_a_wrong_guess_names_the_way_out():
+    text = "1 Smith _ _ _ 51 62 73 total\nThe table shows it."
+    with pytest.raises(InputError, match="pass --input-format text"):
+        list(open_input(text))
+    assert "".join(open_input(text, "text").pieces) == text
