@@ -21,6 +21,7 @@ _PROCESSORS = {
     Stage.LEMMA: "lemma",
     Stage.DEPENDENCY: "depparse",
 }
+_USED = (*_PROCESSORS.values(), "mwt")
 # Stanza's name for each layer that it reads or writes.
 _FIELDS = {
     "upos": "upos",
@@ -131,7 +132,7 @@ def _models(pipeline: str) -> tuple[str, dict[str, Any]]:
     if not folder.is_dir():
         return _published_models(pipeline)
     options = {}
-    for processor in (*_PROCESSORS.values(), "mwt"):
+    for processor in _USED:
         if (folder / f"{processor}.pt").is_file():
             options[f"{processor}_model_path"] = str(folder / f"{processor}.pt")
             for name in _EMBEDDINGS:
@@ -153,24 +154,49 @@ def _published_models(pipeline: str) -> tuple[str, dict[str, Any]]:
         raise InputError(
             f"Stanza has no models in {catalogue.parent}. {_how_to_download(pipeline)}"
         )
-    resources = json.loads(catalogue.read_text(encoding="utf-8"))
-    if language not in resources:
-        codes = [code for code, entry in resources.items() if "packages" in entry]
+    try:
+        resources = json.loads(catalogue.read_bytes())
+    except ValueError:
+        raise InputError(f"{catalogue} is damaged. {_how_to_download(pipeline)}") from None
+    # Beside the languages, the catalogue holds the address of the models.
+    entries = {code: entry for code, entry in resources.items() if isinstance(entry, dict)}
+    if language not in entries:
+        codes = [code for code, entry in entries.items() if _packages(entry)]
         raise unknown_name("Stanza language", language, codes)
-    language = resources[language].get("alias", language)
-    packages, package = resources[language]["packages"], package or "default"
+    language = entries[language].get("alias", language)
+    entry = entries.get(language, {})
+    packages, package = _packages(entry), package or "default"
+    if not packages:
+        raise InputError(
+            f"Stanza has no tokenizer, tagger, lemmatiser or parser for {language}: "
+            f"{catalogue} lists none"
+        )
+    if package == "default" and package not in packages:
+        choices = ", ".join(f"{language}:{name}" for name in packages)
+        is_old = "default_processors" in entry
+        raise InputError(
+            f"{catalogue} has no default package for {language}. Name one of: {choices}"
+            + f". Or renew it: an older Stanza wrote it. {_how_to_download(pipeline)}" * is_old
+        )
     if package not in packages:
         raise unknown_name(f"Stanza package for {language}", package, packages)
-    processors = {
-        processor: name
-        for processor, name in packages[package].items()
-        if processor in (*_PROCESSORS.values(), "mwt")
-    }
+    processors = {key: name for key, name in packages[package].items() if key in _USED}
     wanted = common.maintain_processor_list(
         resources, language, None, processors, maybe_add_mwt=False
     )
     wanted = common.add_dependencies(resources, language, wanted)
     return language, build_default_config(resources, language, str(catalogue.parent), wanted)
+
+
+def _packages(entry: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Each package's model for each processor. Without that table, Stanza goes by their names."""
+    if "packages" in entry:
+        return dict(entry["packages"])
+    packages: dict[str, dict[str, str]] = {}
+    for processor in _USED:
+        for name in entry.get(processor, ()):
+            packages.setdefault(name, {})[processor] = name
+    return packages
 
 
 def _how_to_download(pipeline: str) -> str:

@@ -100,6 +100,52 @@ def test_a_language_name_finds_downloaded_models(models, tmp_path, monkeypatch):
     assert system.model_identity(Stage.POS, None) != before
 
 
+@pytest.fixture
+def catalogue(missing, tmp_path, monkeypatch):
+    """With the kinds of entry in Stanza's catalogues that have no `packages`."""
+    if not find_spec("stanza"):
+        missing("Stanza is not installed")
+    monkeypatch.setattr("stanza.resources.common.DEFAULT_MODEL_DIR", str(tmp_path))
+    entries = {
+        "url": "https://example.org/{lang}/{filename}",
+        "bn": {"forward_charlm": {"oscar": {}}, "lang_name": "Bengali"},
+        "bengali": {"alias": "bn"},
+        "no": {"alias": "nb"},
+        "th": {"tokenize": {"best": {}, "orchid": {}}, "pos": {"best": {}}},
+        "af": {"pos": {"afribooms": {}}, "default_processors": {"pos": "afribooms"}},
+    }
+    path = tmp_path / "resources.json"
+    path.write_text(json.dumps(entries))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("bengali", "no tokenizer, tagger, lemmatiser or parser for bn"),
+        ("no", "no tokenizer, tagger, lemmatiser or parser for nb"),
+        ("url", "unknown Stanza language 'url'. Choose from: th, af$"),
+        ("th", "Name one of: th:best, th:orchid$"),
+        ("th:other", "unknown Stanza package for th"),
+        ("af", r"an older Stanza wrote it.*stanza\.download\('af'\)"),
+    ],
+)
+def test_a_language_without_packages_is_explained(catalogue, name, message):
+    with pytest.raises(InputError, match=message):
+        Stanza().stages_of(name)
+
+
+def test_without_packages_the_models_of_one_name_go_together(catalogue):
+    assert Stanza().stages_of("th:best") == [Stage.TOKENIZATION, Stage.POS]
+    assert Stanza().stages_of("th:orchid") == [Stage.TOKENIZATION]
+
+
+def test_a_catalogue_that_was_cut_short_is_explained(catalogue):
+    catalogue.write_bytes(catalogue.read_bytes()[:30])
+    with pytest.raises(InputError, match=r"resources\.json is damaged"):
+        Stanza().stages_of("th")
+
+
 def test_a_folder_without_models_is_explained(tmp_path):
     with pytest.raises(InputError, match=r"Expected any of: tokenize\.pt"):
         Stanza().load(Stage.POS, tmp_path)
