@@ -3,8 +3,10 @@ import torch
 import transformers
 
 from stagewise import InputError, StagewiseWarning
+from stagewise_adapters.biaffine import Biaffine
 from stagewise_adapters.neural.bert import Bert
-from support.tiny_bert import write_tiny_bert
+from stagewise_adapters.srl import SRL
+from support.tiny_bert import write_marking_bert, write_tiny_bert
 
 CPU = torch.device("cpu")
 
@@ -29,6 +31,45 @@ def test_a_word_takes_its_first_piece_whatever_else_is_in_the_batch(folder, bert
     expected = torch.stack(layers.hidden_states[1:]).mean(0)[0, [1, 2, 5]]
     features = bert.features([["No"], ["A", "cat", "sat"], ["Something", "much", "longer"]])
     assert close(features[1:4], expected)
+
+
+@pytest.fixture(scope="module", params=["▁", "Ġ"])
+def marking(request, tmp_path_factory):
+    """An encoder's folder, and its states for the pieces of "a bc": [CLS] ▁a ▁ b c [SEP]."""
+    folder = write_marking_bert(tmp_path_factory.mktemp("marking"), request.param)
+    model = transformers.AutoModel.from_pretrained(folder)
+    layers = model(torch.tensor([[2, 5, 4, 7, 8, 3]]), output_hidden_states=True).hidden_states
+    return str(folder), torch.stack(layers[1:]).mean(0)[0]
+
+
+def test_a_bare_mark_is_not_a_words_first_piece(marking):
+    folder, states = marking
+    bert = Bert(folder, CPU, "float32")
+    assert bert.restore(bert.fingerprint)
+    assert close(bert.features([["a", "bc"]]), states[[1, 3]])
+    # A window holds 255 of these words, and the last window starts with a mark.
+    assert close(bert.features([["b"] * 600])[-100:], bert.features([["b"] * 255])[-100:])
+    assert bert.features([["a", " "]]).shape == (2, 16)
+
+
+def test_a_model_that_learnt_from_bare_marks_still_gets_them(marking):
+    folder, states = marking
+    bert = Bert(folder, CPU, "float32")
+    assert not bert.restore("0" * 64)
+    with pytest.warns(StagewiseWarning, match="Train it again"):
+        assert bert.restore(bert.fingerprint[:64])
+    assert close(bert.features([["a", "bc"]]), states[[1, 2]])
+
+
+@pytest.mark.parametrize("adapter", [Biaffine, SRL])
+def test_only_models_of_an_encoder_with_marks_are_stale(adapter, marking, folder, bert):
+    def version(**options):
+        system = adapter()
+        system.configure(options=options)
+        return system.version
+
+    assert (version(), version(bert=str(folder)), version(bert=marking[0])) == ("1", "1", "2")
+    assert len(bert.fingerprint) == 64
 
 
 def test_a_word_with_no_piece_reads_as_unknown(bert):

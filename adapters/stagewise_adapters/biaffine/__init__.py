@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from stagewise import Document, Stage
 from stagewise_adapters.biaffine.settings import PRESETS, SETTINGS
-from stagewise_adapters.neural.system import NeuralSystem
+from stagewise_adapters.neural.word_pieces import BertSystem
 
 if TYPE_CHECKING:
     from stagewise_adapters.biaffine.models import Predictor
 
 
-class Biaffine(NeuralSystem):
+class Biaffine(BertSystem):
     """A BiLSTM tagger, an edit-script lemmatiser and a biaffine graph parser."""
 
     stages = (Stage.POS, Stage.LEMMA, Stage.DEPENDENCY)

@@ -127,7 +127,7 @@ class Predictor:
         self._bert = None
         if config["bert"]:
             self._bert = Bert(settings.bert or config["bert"]["name"], device, settings.precision)
-            if self._bert.fingerprint != config["bert"]["fingerprint"]:
+            if not self._bert.restore(config["bert"]["fingerprint"]):
                 raise InputError(
                     f"the model in {folder} was trained with other BERT weights than "
                     f"{self._bert.name!r} now has. Name the original with --set bert=FOLDER."

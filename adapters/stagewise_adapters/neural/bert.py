@@ -1,4 +1,4 @@
-"""Frozen BERT features: a vector for each word, from its first word piece."""
+"""Frozen BERT features: a vector for each word, from the first piece that spells part of it."""
 
 import hashlib
 import json
@@ -19,6 +19,7 @@ from stagewise import InputError, StagewiseError, home_folder, warn, write_atomi
 from stagewise_adapters.neural.batching import Indices, length_batches
 from stagewise_adapters.neural.device import compute_dtype
 from stagewise_adapters.neural.system import Precision, Progress
+from stagewise_adapters.neural.word_pieces import bare_marks, load_tokenizer
 
 Forms = Sequence[Sequence[str]]
 
@@ -43,12 +44,27 @@ class Bert:
         self.name = str(folder.resolve()) if folder.is_dir() else name
         self._tokenizer, model = _load(self.name)
         self.size: int = model.config.hidden_size
-        # Identifies the weights wherever they are kept.
-        self.fingerprint = _fingerprint(model)
+        self._weights_hash = _fingerprint(model)
+        self._bare_marks = bare_marks(self._tokenizer)
         self._device, self._dtype = device, compute_dtype(device, precision)
         self._model = model.to(device, self._dtype).eval().requires_grad_(False)
         positions = getattr(model.config, "max_position_embeddings", 512)
         self._width = min(512, positions, self._tokenizer.model_max_length) - 2
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the weights wherever they are kept, and how a word's piece is chosen."""
+        return self._weights_hash + "+marks-skipped" * bool(self._bare_marks)
+
+    def restore(self, fingerprint: str) -> bool:
+        """Prepares to give a saved model the features that it learnt from; False if it cannot."""
+        if self._bare_marks and fingerprint == self._weights_hash:
+            self._bare_marks = frozenset()
+            warn(
+                f"this model was trained to read some words from the bare mark that {self.name} "
+                "puts before them, and still does. Train it again to use the words' own pieces"
+            )
+        return fingerprint == self.fingerprint
 
     @torch.no_grad()
     def features(self, sentences: Forms, progress: Progress | None = None) -> Tensor:
@@ -91,11 +107,12 @@ class Bert:
     def _windows(self, sentences: Forms) -> Iterator[_Window]:
         """A long sentence is read in overlapping windows, each word where it is most central."""
         pieces_of = self._pieces(list(dict.fromkeys(chain.from_iterable(sentences))))
+        skipped = {form: self._leading_marks(pieces) for form, pieces in pieces_of.items()}
         opening, closing = self._tokenizer.cls_token_id, self._tokenizer.sep_token_id
         first_word = 0
         for forms in sentences:
             sizes = np.array([len(pieces_of[form]) for form in forms], np.int64)
-            firsts = np.cumsum(sizes) - sizes
+            firsts = np.cumsum(sizes) - sizes + np.array([skipped[form] for form in forms], int)
             pieces = [piece for form in forms for piece in pieces_of[form]]
             last = max(0, len(pieces) - self._width)
             starts = np.array([*range(0, last, max(1, self._width // 2)), last])
@@ -117,9 +134,16 @@ class Bert:
             add_special_tokens=False,
             verbose=False,
         )["input_ids"]
-        # The tokenizer deletes control and zero-width characters, which can leave nothing.
+        # The tokenizer deletes control and zero-width characters, which can leave nothing to read.
         unknown = [self._tokenizer.unk_token_id]
-        return {form: pieces or unknown for form, pieces in zip(forms, encoded, strict=True)}
+        return {
+            form: unknown if self._bare_marks.issuperset(pieces) else pieces
+            for form, pieces in zip(forms, encoded, strict=True)
+        }
+
+    def _leading_marks(self, pieces: Sequence[int]) -> int:
+        """They stay in the input, where they separate the words."""
+        return next(i for i, piece in enumerate(pieces) if piece not in self._bare_marks)
 
     def _encode(self, windows: Sequence[_Window]) -> Tensor:
         lengths = torch.tensor([len(window.pieces) for window in windows])
@@ -164,9 +188,7 @@ def _from_pretrained(transformers: Any, name: str, *, local: bool) -> tuple[Any,
     options = {"local_files_only": local, "trust_remote_code": False}
     config = transformers.AutoConfig.from_pretrained(name, **options)
     config.num_hidden_layers = max(1, round(DEPTH * config.num_hidden_layers))
-    tokenizer = transformers.AutoTokenizer.from_pretrained(
-        name, add_prefix_space=True, split_special_tokens=True, **options
-    )
+    tokenizer = load_tokenizer(name, local=local)
     if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id):
         raise _unusable(name, "it is not an encoder with BERT's special tokens")
     if len(tokenizer) <= len(tokenizer.all_special_ids):

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from stagewise import Document, InputError, Stage
-from stagewise_adapters.neural.system import NeuralSystem
+from stagewise_adapters.neural.word_pieces import BertSystem
 from stagewise_adapters.srl.settings import PRESETS, PredicateSettings, RoleSettings
 
 
-class SRL(NeuralSystem):
+class SRL(BertSystem):
     """Finds predicates and their senses, and labels roles with syntax-enhanced self-attention."""
 
     stages = {Stage.PREDICATE, Stage.SRL}

@@ -61,7 +61,7 @@ class Pretrained:
         }
 
     def restore(self, description: Mapping[str, Any], table: Tensor) -> None:
-        if self._bert and self._bert.fingerprint != description["bert"]:
+        if self._bert and not self._bert.restore(description["bert"]):
             raise InputError(
                 f"the BERT model {self._bert.name!r} is not the one that srl was trained with"
             )
