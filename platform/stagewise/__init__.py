@@ -23,6 +23,7 @@ from stagewise.core.stages import Stage
 
 if TYPE_CHECKING:
     from stagewise.comparison.comparing import compare
+    from stagewise.comparison.stored_output import predictions
     from stagewise.conformance.checking import check
     from stagewise.core.trees import are_trees
     from stagewise.datasets.downloading import download
@@ -40,7 +41,10 @@ if TYPE_CHECKING:
     from stagewise.recommendation.recommending import recommend
     from stagewise.report.writing import write_report
     from stagewise.scoring.files import score
+    from stagewise.storage.deleting import delete
+    from stagewise.storage.merging import merge
     from stagewise.storage.queries import runs, sql
+    from stagewise.storage.renaming import rename
 
 __version__ = "0.1.0"
 
@@ -60,16 +64,20 @@ _LAZY = {
     "check": "stagewise.conformance.checking",
     "compare": "stagewise.comparison.comparing",
     "content_hash": "stagewise.formats.packing",
+    "delete": "stagewise.storage.deleting",
     "download": "stagewise.datasets.downloading",
     "export": "stagewise.deploy.exporting",
     "from_token_lists": "stagewise.formats.token_lists",
     "grid": "stagewise.grids.running",
     "grid_results": "stagewise.grids.running",
     "import_predictions": "stagewise.experiments.commands",
+    "merge": "stagewise.storage.merging",
     "parse_conllu": "stagewise.formats.conllu",
+    "predictions": "stagewise.comparison.stored_output",
     "read_document": "stagewise.formats.reading",
     "read_lines": "stagewise.formats.decoding",
     "recommend": "stagewise.recommendation.recommending",
+    "rename": "stagewise.storage.renaming",
     "run": "stagewise.experiments.commands",
     "runs": "stagewise.storage.queries",
     "score": "stagewise.scoring.files",
@@ -105,6 +113,7 @@ __all__ = [
     "child_environment",
     "compare",
     "content_hash",
+    "delete",
     "download",
     "export",
     "from_token_lists",
@@ -112,10 +121,13 @@ __all__ = [
     "grid_results",
     "home_folder",
     "import_predictions",
+    "merge",
     "parse_conllu",
+    "predictions",
     "read_document",
     "read_lines",
     "recommend",
+    "rename",
     "run",
     "runs",
     "score",

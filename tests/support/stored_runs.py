@@ -60,3 +60,12 @@ def new_run(*, scores=SCORES, attempt="", gold=GOLD, **changes):
         frequencies={"狗": 3, "barks": 0},
         attempt=attempt,
     )
+
+
+def made_by(code, *, seed=1, system="parser", dataset="toy", split="test", warnings=(), **changes):
+    """A run that knows what it came from. Those with the same `code` are seeds of one system."""
+    recipe = {"system": "parser", "model": f"models/parser/{code}-{seed}"}
+    origin = {"trained_on": "toy", "train_words": 100, "train_hash": "toy", "recipe": recipe}
+    stages = (stage_info(**origin | {"system_hash": code} | changes),)
+    names = {"system": system, "dataset": dataset, "split": split, "warnings": warnings}
+    return new_run(key=f"{code} {seed} {split}", seed=seed, stages=stages, **names)

@@ -5,6 +5,7 @@ from stagewise.cli.flags import COUNT, Flag, Section, like
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_rows, print_tables
 from stagewise.comparison.comparing import TABLES, build_comparison, table_rows, warn_of_no_rows
 from stagewise.comparison.gaps import SMALL_BUCKET
+from stagewise.comparison.origins import cautions, training_differs, training_labels, training_notes
 from stagewise.comparison.rankings import Comparison, Ranking, Row
 from stagewise.core.errors import unknown_name
 
@@ -50,6 +51,11 @@ def command(
         names = [show] if show else ["systems", "pairs", "gaps", "confusions"]
         made = [t for name in names if (t := makers[name](comparison, ranking, bool(show))).rows]
         if made:
+            origins = {aliases.get(name, name): o for name, o in ranking.origins.items()}
+            made[0].notes.extend(training_notes(origins))
+            # On a terminal the tables are read together; in a paper each may stand alone.
+            for table in made[: 1 if output_format is Format.TABLE else None]:
+                table.notes.extend(cautions(origins))
             legend = (name for name in aliases if name in ranking.contest.systems)
             made[0].notes.extend(f"{aliases[name]} is {name}" for name in legend)
             made[0].notes.append(comparison.signature(ranking))
@@ -90,12 +96,14 @@ def _systems(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
     rows, cell, relevance = comparison.systems(ranking), ranking.cell, comparison.relevance
     seeded = any(row["seeds"] > 1 for row in rows)
     columns = [*_bucket(ranking), "system", relevance.replace("f1", "F1"), "95% interval"]
+    trained, differs = training_labels(ranking.origins), training_differs(ranking.origins)
     return Table(
         f"{cell.metric}{cell.qualifiers()} on {ranking.contest.title}",
-        columns + ["seeds", "SD"] * seeded,
+        columns + ["seeds", "SD"] * seeded + ["trained on"] * differs,
         [
             [*_bucket(ranking, row), row["system"], row[relevance], format_interval(row)]
             + [row["seeds"], row["spread"]] * seeded
+            + [trained[row["system"]]] * differs
             for row in rows
         ],
         _small_notes(rows)

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from typing import Any
 
 from stagewise import runs
@@ -6,6 +7,7 @@ from stagewise.cli.flags import Flag
 from stagewise.cli.output import Format, print_rows
 from stagewise.core.progress import say
 from stagewise.storage.database import Database
+from stagewise.storage.latest import name_runs
 from stagewise.storage.listing import list_runs
 
 
@@ -26,8 +28,20 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
             say(f"no runs to list in {database.label}")
     if not output_format.for_people:
         print_rows(columns, rows, output_format)
-    elif summaries := [_summary(dict(zip(columns, row, strict=True))) for row in rows]:
-        print_rows(list(summaries[0]), [list(row.values()) for row in summaries], output_format)
+    elif listed := [dict(zip(columns, row, strict=True)) for row in rows]:
+        summaries = list(map(_summary, listed))
+        cells = [list(row.values()) for row in summaries]
+        print_rows(list(summaries[0]), cells, output_format, notes=_notes(listed))
+
+
+def _notes(rows: list[dict[str, Any]]) -> list[str]:
+    carriers = defaultdict(set)
+    for row in rows:
+        for warning in (row["warnings"] or "").splitlines():
+            carriers[warning].add(row["run_id"])
+    notes = [f"Warning on {name_runs(ids)}: {warning}" for warning, ids in carriers.items()]
+    replaced = "Replaced: a later run has its place in the leaderboard."
+    return [replaced] * any(not row["latest"] for row in rows) + notes
 
 
 def _summary(row: dict[str, Any]) -> dict[str, Any]:
@@ -40,9 +54,11 @@ def _summary(row: dict[str, Any]) -> dict[str, Any]:
         "split": row["split"],
         "system": row["system"],
         "seed": row["seed"],
+        "trained on": row["trained_on"],
         "stage": row["stage"],
         "mode": f"{mode}, oracle" if row["oracle"] else mode,
         "metric": row["metric"],
         "F1": row["f1"],
         "words/s": None if speed is None else round(speed),
+        "note": ", ".join(["replaced"] * (not row["latest"]) + ["warning"] * bool(row["warnings"])),
     }

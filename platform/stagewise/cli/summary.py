@@ -6,6 +6,7 @@ import pandas as pd
 
 from stagewise.cli.output import Format, print_frame, print_rows
 from stagewise.core.stages import Stage
+from stagewise.storage.results import describe_inputs
 
 _COLUMNS = ("run", "stage", "input", "metric", "precision", "recall", "F1", "words/s")
 _TELLING_FACTORS = {
@@ -67,9 +68,7 @@ def _next_steps(results: pd.DataFrame) -> list[str]:
 
 
 def describe_input(score: dict[Any, Any]) -> str:
-    if not score["gold_inputs"]:
-        return "raw text"
-    if score["mode"] == "isolated":
+    gold = score["gold_inputs"]
+    if gold and score["mode"] == "isolated":
         return "gold"
-    gold = score["gold_inputs"].replace("tokenization", "words").replace(",", ", ")
-    return f"gold {gold}" + " (oracle)" * bool(score["oracle"])
+    return describe_inputs(filter(None, gold.split(","))) + " (oracle)" * bool(score["oracle"])

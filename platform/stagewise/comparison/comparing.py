@@ -12,6 +12,7 @@ from stagewise.comparison.contests import (
     file_contest,
     stored_contests,
 )
+from stagewise.comparison.origins import cautions
 from stagewise.comparison.rankings import Comparison, Row
 from stagewise.comparison.sentence_counts import check_relevance
 from stagewise.comparison.statistics import RESAMPLES
@@ -52,6 +53,9 @@ def table_rows(comparison: Comparison, show: str) -> list[Row]:
     rows = [row for ranking in comparison.rankings for row in getattr(comparison, show)(ranking)]
     if not rows:
         warn_of_no_rows(comparison, show)
+    # Bare rows have no place for notes.
+    for note in dict.fromkeys(n for r in comparison.rankings for n in cautions(r.origins)):
+        warn(note)
     return rows
 
 

@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stagewise.comparison.origins import Origin
 from stagewise.comparison.stored_runs import (
     StoredEvaluations,
     comparable_results,
@@ -36,6 +37,7 @@ class Contest:
     systems: Mapping[str, Sequence[Evaluation]]
     # None for plain files, whose inputs nobody recorded.
     condition: Condition | None = None
+    origins: Mapping[str, Origin] = field(default_factory=dict)
 
     @property
     def gold(self) -> Document:
@@ -116,7 +118,9 @@ def stored_contests(
         asked = [metric for metric in metrics if metric_named(metric).stage is condition.stage]
         scored = {name: [evaluations.of(r.run) for r in seeds] for name, seeds in systems.items()}
         asked = asked or [_default_metric(condition.stage, itertools.chain(*scored.values()))]
-        contests.append(Contest(f"{title}, from {condition.inputs}", asked, scored, condition))
+        origins = {name: Origin.of(seeds) for name, seeds in systems.items()}
+        heading = f"{title}, from {condition.inputs}"
+        contests.append(Contest(heading, asked, scored, condition, origins))
     return contests
 
 

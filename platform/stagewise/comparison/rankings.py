@@ -8,11 +8,13 @@ from typing import Any
 
 from stagewise.comparison import gaps
 from stagewise.comparison.contests import Contest
+from stagewise.comparison.origins import Origin
 from stagewise.comparison.statistics import SIGNIFICANCE, Difference, Statistics, holm, resample
 from stagewise.core.errors import InputError, warn
 from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import SCORING_VERSION
 from stagewise.scoring.metrics import check_cell, metric_named
+from stagewise.storage.results import trained_differently
 
 Row = dict[str, Any]
 
@@ -29,6 +31,26 @@ class Ranking:
     def systems(self) -> list[str]:
         """Those of the contest that have a score."""
         return list(dict.fromkeys(estimate.system for estimate in self.statistics.estimates))
+
+    @property
+    def origins(self) -> dict[str, Origin]:
+        return {name: self.contest.origins.get(name, Origin()) for name in self.systems}
+
+    def origin_columns(self, system: str, suffix: str = "") -> Row:
+        origin = self.contest.origins.get(system, Origin())
+        return {
+            f"trained_on{suffix}": origin.trained_on,
+            f"train_words{suffix}": origin.train_words,
+            f"warnings{suffix}": "\n".join(origin.warnings),
+        }
+
+    def pair_columns(self, a: str, b: str) -> Row:
+        ours, theirs = (self.contest.origins.get(name, Origin()) for name in (a, b))
+        return {
+            **self.origin_columns(a, "_a"),
+            **self.origin_columns(b, "_b"),
+            "training_differs": trained_differently(ours, theirs),
+        }
 
     def cell_columns(self, bucket: str) -> Row:
         return self.cell._replace(bucket=bucket)._asdict()
@@ -95,6 +117,7 @@ class Comparison:
                 "gold_total": e.gold_total,
                 "small": e.gold_total < gaps.SMALL_BUCKET,
                 **ranking.condition_columns(),
+                **ranking.origin_columns(e.system),
             }
             for e in sorted(estimates, key=lambda e: (places[e.bucket], -e.score))
         ]
@@ -116,6 +139,7 @@ class Comparison:
                 "gold_total": d.a.gold_total,
                 "small": d.a.gold_total < gaps.SMALL_BUCKET,
                 **ranking.condition_columns(),
+                **ranking.pair_columns(d.a.system, d.b.system),
             }
             for d in ranking.statistics.differences
         ]
@@ -128,6 +152,7 @@ class Comparison:
             {"system_a": a, "system_b": b, "metric": ranking.cell.metric}
             | gap._asdict()
             | ranking.condition_columns()
+            | ranking.pair_columns(a, b)
             for a, b in ([pair] if pair else every)
             for gap in gaps.gaps(systems[a], systems[b], ranking.cell)
         ]
@@ -135,7 +160,7 @@ class Comparison:
     def confusions(self, ranking: Ranking) -> list[Row]:
         return [
             {"system": name, "metric": ranking.cell.metric, "gold": gold, "predicted": wrong}
-            | {"count": count, **ranking.condition_columns()}
+            | {"count": count, **ranking.condition_columns(), **ranking.origin_columns(name)}
             for name in ranking.systems
             for gold, wrong, count in gaps.confusions(ranking.contest.systems[name], ranking.cell)
         ]

@@ -7,6 +7,7 @@ from pathlib import Path
 from stagewise.datasets.loading import DataLike, load_dataset
 from stagewise.experiments.runner import Runner
 from stagewise.storage.database import Database
+from stagewise.storage.latest import lateness
 from stagewise.storage.records import StoredRun
 
 
@@ -35,7 +36,7 @@ def find_stored_data(
     if is_name and database.runs(dataset=str(data)):
         name = dataset = str(data)
         named = database.runs(dataset=name, split=split)
-        gold_hash = named[-1].info.gold_hash if named else ""
+        gold_hash = max(named, key=lateness).info.gold_hash if named else ""
     else:
         runner = Runner(load_dataset(data, encoding=encoding))
         name, gold_hash = dataset or runner.dataset.name, runner.gold_hash(split)

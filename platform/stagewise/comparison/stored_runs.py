@@ -12,7 +12,7 @@ from stagewise.storage.latest import difference, how_to_keep, name_runs, standin
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Condition, Result
 
-__all__ = ["Result", "StoredEvaluations", "comparable_results", "displaced_notes"]
+__all__ = ["Result", "StoredEvaluations", "comparable_results", "displaced_notes", "table_order"]
 
 if TYPE_CHECKING:
     from stagewise.storage.database import Database
@@ -27,8 +27,11 @@ def comparable_results(runs: Iterable[StoredRun]) -> dict[Condition, dict[str, l
     for place, standing in standings(runs).items():
         if not place.oracle:
             found.setdefault(place.condition, {})[place.system] = standing.seeds
-    ordered = sorted(found, key=lambda c: (c.stage.position, -len(c.gold_inputs)))
-    return {condition: found[condition] for condition in ordered}
+    return {condition: found[condition] for condition in sorted(found, key=table_order)}
+
+
+def table_order(condition: Condition) -> tuple[int, int]:
+    return condition.stage.position, -len(condition.gold_inputs)
 
 
 def displaced_notes(runs: Iterable[StoredRun], shown: Iterable[Result]) -> list[str]:

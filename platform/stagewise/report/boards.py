@@ -1,18 +1,18 @@
 """The leaderboards: one for each stage and set of gold inputs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from stagewise.comparison.statistics import resample
 from stagewise.comparison.stored_runs import (
     StoredEvaluations,
-    comparable_results,
+    table_order,
 )
 from stagewise.core.document import Document
 from stagewise.core.rows import Cell
 from stagewise.hosting.allow_list import has_stage
+from stagewise.storage.latest import standings
 from stagewise.storage.records import Speed, StoredRun
 from stagewise.storage.results import Condition, Result
 
@@ -26,29 +26,17 @@ class Entry(NamedTuple):
     # One for each seed.
     results: Sequence[Result]
     oracle: bool
-
-    @property
-    def latest(self) -> Result:
-        """Confusions and sentences come from this one."""
-        return max(self.results, key=lambda result: result.run.run_id)
+    # Confusions and sentences come from this one.
+    latest: Result
 
 
 def board_entries(runs: Sequence[StoredRun]) -> dict[Condition, list[Entry]]:
     """In stage order, with the most gold first."""
     boards: dict[Condition, list[Entry]] = {}
-    for oracle, some in ((False, runs), (True, list(_oracle_stages(runs)))):
-        for condition, systems in comparable_results(some).items():
-            entries = boards.setdefault(condition, [])
-            entries += [Entry(system, results, oracle) for system, results in systems.items()]
-    ordered = sorted(boards, key=lambda c: (c.stage.position, -len(c.gold_inputs)))
-    return {condition: boards[condition] for condition in ordered}
-
-
-def _oracle_stages(runs: Sequence[StoredRun]) -> Iterator[StoredRun]:
-    """Without their flag, so that they are grouped by seed like any others."""
-    for run in runs:
-        stages = [replace(info, oracle=False) for info in run.info.stages if info.oracle]
-        yield replace(run, info=replace(run.info, stages=stages))
+    for place, standing in sorted(standings(runs).items(), key=lambda item: item[0].oracle):
+        entry = Entry(place.system, standing.seeds, place.oracle, standing.latest)
+        boards.setdefault(place.condition, []).append(entry)
+    return {condition: boards[condition] for condition in sorted(boards, key=table_order)}
 
 
 def intervals(
@@ -72,11 +60,13 @@ def speed(entry: Entry, predictions: Document) -> Json | None:
     latest = _speeds(entry.latest, predictions)
     if entry.oracle or not latest:
         return None
-    seeds = (_speeds(result, predictions) for result in entry.results)
-    alike = [parts for parts in seeds if _setup(parts) == _setup(latest)]
+    alike = [r for r in entry.results if _setup(_speeds(r, predictions)) == _setup(latest)]
+    measured = [speed for result in alike if (speed := result.info.chain_words_per_second)]
+    if not measured:
+        return None
     accelerators = sorted({part.device for part in latest} - {"cpu"})
     return {
-        "words_per_second": fmean(1 / sum(1 / p.words_per_second for p in ps) for ps in alike),
+        "words_per_second": fmean(measured),
         "hardware": " + ".join(sorted({part.processor for part in latest}) + accelerators),
         "threads": max(part.threads for part in latest),
     }

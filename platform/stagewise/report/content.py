@@ -4,9 +4,16 @@ from datetime import UTC, datetime
 
 from stagewise import __version__
 from stagewise.comparison.gaps import SMALL_BUCKET
+from stagewise.comparison.origins import (
+    Origin,
+    cautions,
+    training_differs,
+    training_labels,
+    training_notes,
+)
 from stagewise.comparison.statistics import RESAMPLES
 from stagewise.comparison.stored_data import StoredData
-from stagewise.comparison.stored_runs import StoredEvaluations
+from stagewise.comparison.stored_runs import StoredEvaluations, displaced_notes
 from stagewise.core.columns import Mask
 from stagewise.core.progress import progress_bar
 from stagewise.report.boards import Entry, Json, board_entries, intervals, speed
@@ -66,6 +73,8 @@ def _board(
     metrics = [name for name in METRICS if any(name in curves for _, curves in scored)]
     # Data without UPOS is ranked by XPOS, and trees without labels by UAS.
     headline = stage.headline if stage.headline in metrics or not metrics else metrics[0]
+    origins = {_shown_name(entry): Origin.of(entry.results) for entry, _ in scored}
+    trained = training_labels(origins)
     rows = []
     bounds = intervals([entry for entry, _ in scored], headline, evaluations)
     for (entry, curves), interval in zip(scored, bounds, strict=True):
@@ -77,6 +86,8 @@ def _board(
                 "runs": [result.run.run_id for result in entry.results],
                 "drawn_run": entry.latest.run.run_id,
                 "drawn_seed": entry.latest.run.info.seed,
+                "trained_on": trained[_shown_name(entry)],
+                "warned": bool(origins[_shown_name(entry)].warnings),
                 "interval": interval,
                 "speed": speed(entry, evaluation.system),
                 "curves": curves,
@@ -91,7 +102,14 @@ def _board(
         "metrics": metrics,
         "headline": headline,
         "entries": rows,
+        "cautions": cautions(origins),
+        "training_differs": training_differs(origins),
+        "training": training_notes(origins),
     }
+
+
+def _shown_name(entry: Entry) -> str:
+    return entry.system + " (oracle)" * entry.oracle
 
 
 def _notes(data: StoredData, boards: dict[Condition, list[Entry]], stale: bool) -> list[str]:
@@ -100,7 +118,9 @@ def _notes(data: StoredData, boards: dict[Condition, list[Entry]], stale: bool) 
         notes.append(f"Runs on other gold data under this name are left out: {', '.join(others)}.")
     if stale:
         notes.append("A recommendation that was made on other gold data is left out.")
-    runs = [r.run.info for board in boards.values() for entry in board for r in entry.results]
+    shown = [result for board in boards.values() for entry in board for result in entry.results]
+    notes += [f"{note[0].upper()}{note[1:]}." for note in displaced_notes(data.runs, shown)]
+    runs = [result.run.info for result in shown]
     if older := sorted({run.system for run in runs if run.scoring_version != SCORING_VERSION}):
         notes.append(
             f"Another version of the scorer stored the scores of {', '.join(older)}. "

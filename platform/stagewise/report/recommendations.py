@@ -5,7 +5,9 @@ import json
 from stagewise.comparison.stored_data import StoredData
 from stagewise.report.boards import Json
 from stagewise.storage.database import Database
-from stagewise.storage.records import StoredRecommendation
+from stagewise.storage.latest import lateness, name_runs, standings
+from stagewise.storage.recommendations import run_ids, with_note
+from stagewise.storage.records import StoredRecommendation, StoredRun
 
 
 def stored_recommendations(
@@ -21,8 +23,24 @@ def stored_recommendations(
             stale = True
             continue
         aim = json.dumps([found.content.get(k) for k in ("settings", "starts_at")], sort_keys=True)
-        latest.setdefault(aim, {**found.content, "date": f"{found.created_at:%Y-%m-%d}"})
+        if aim not in latest:
+            content = _with_news(found, database.runs()).content
+            latest[aim] = {**content, "date": f"{found.created_at:%Y-%m-%d}"}
     return list(latest.values()), stale
+
+
+def _with_news(found: StoredRecommendation, runs: list[StoredRun]) -> StoredRecommendation:
+    """With the warnings of its runs, and word of those whose name now means another system."""
+    ids = run_ids(found)
+    said = " ".join(found.content.get("notes", ()))
+    warnings = (w for run in runs if run.run_id in ids for w in run.info.warnings if w not in said)
+    for warning in dict.fromkeys(warnings):
+        found = with_note(found, f"Warning: {warning}")
+    systems = (system for standing in standings(runs).values() for system in standing.displaced)
+    if outdated := ids & {result.run.run_id for system in systems for result in system}:
+        note = f"It rests on {name_runs(outdated)}, whose name a different system has since taken."
+        found = with_note(found, note)
+    return found
 
 
 def _is_current(
@@ -35,4 +53,4 @@ def _is_current(
     if split == "test" and tested:
         return tested <= {run.run_id for run in database.runs(gold_hash=data.gold_hash)}
     dev = database.runs(dataset=found.dataset, split="dev")
-    return not dev or dev[-1].info.gold_hash == found.gold_hash
+    return not dev or max(dev, key=lateness).info.gold_hash == found.gold_hash

@@ -32,7 +32,8 @@ def write_report(
         content = report_content(database, found, split)
     if not content["boards"]:
         raise InputError(f"the runs on {found.name} ({split}) have no scores to report")
-    for note in content["notes"]:
+    cautions = (note for board in content["boards"] for note in board["cautions"])
+    for note in dict.fromkeys([*content["notes"], *cautions]):
         warn(note)
     write_atomically(path, report_page(content))
     return path

@@ -23,6 +23,7 @@ from stagewise.storage.migration import check_writable, migrate
 from stagewise.storage.packed_run import PackedRun, pack_run, unpack_frequencies
 from stagewise.storage.read_only import Answer, ask
 from stagewise.storage.reading import read_runs
+from stagewise.storage.recommendations import read_recommendations
 from stagewise.storage.records import NewRun, RunInfo, StoredRecommendation, StoredRun
 from stagewise.storage.values import storable_json, storable_name
 from stagewise.storage.writing import insert_run, reuse_run
@@ -50,7 +51,7 @@ class Database:
 
     def __init__(self, location: Location) -> None:
         self._location = location
-        self._connections = Connections(location)
+        self.connections = Connections(location)
 
     @classmethod
     def open(cls, url: str | os.PathLike[str] | None = None, *, read_only: bool = False) -> Self:
@@ -62,9 +63,9 @@ class Database:
         database = cls(location)
         if read_only and url and location.path and not location.path.exists():
             warn(f"there was no database at {location.label}; starting an empty one")
-        migrate(database._connections)
+        migrate(database.connections)
         if not read_only:
-            check_writable(database._connections)
+            check_writable(database.connections)
         database._store_kept_runs()
         return database
 
@@ -141,7 +142,7 @@ class Database:
             .where(table.c.run_id == int(run_id), *cell)
             .order_by(table.c.position)
         )
-        with self._connections.reading() as connection:
+        with self.connections.reading() as connection:
             return [(Stage(name), ScoreRow(*row)) for name, *row in connection.execute(query)]
 
     def results(self, run_ids: Iterable[int]) -> "pd.DataFrame":
@@ -168,20 +169,15 @@ class Database:
     ) -> None:
         row = storable_json({"dataset": dataset, "gold_hash": gold_hash, "content": content})
         row["created_at"] = datetime.now(UTC)
-        with self._connections.writing() as connection:
+        with self.connections.writing() as connection:
             connection.execute(tables.recommendations.insert(), row)
 
     def recommendations(self, *, dataset: str | None = None) -> list[StoredRecommendation]:
         """Oldest first."""
-        table = tables.recommendations
-        query = select(table).where(*_equal(table, dataset=dataset))
-        with self._connections.reading() as connection:
-            rows = [
-                row._asdict() for row in connection.execute(query.order_by("recommendation_id"))
-            ]
-        for row in rows:
-            row["created_at"] = row["created_at"].astimezone(UTC)
-        return [StoredRecommendation(**row) for row in rows]
+        with self.connections.reading() as connection:
+            return read_recommendations(
+                connection, *_equal(tables.recommendations, dataset=dataset)
+            )
 
     def query(self, sql: str) -> "pd.DataFrame":
         """Answers one read-only statement. It takes no parameters: `%` and `:` are plain text."""
@@ -189,14 +185,14 @@ class Database:
 
     def answer(self, sql: str) -> Answer:
         """The same as `query`, without loading pandas."""
-        return ask(self._connections, sql)
+        return ask(self.connections, sql)
 
     def _runs(self, *conditions: ColumnElement[bool]) -> list[StoredRun]:
-        with self._connections.reading() as connection:
+        with self.connections.reading() as connection:
             return read_runs(connection, *conditions)
 
     def _value(self, column: Column[Any], key: Column[Any], wanted: object) -> Any:
-        with self._connections.reading() as connection:
+        with self.connections.reading() as connection:
             row = connection.execute(select(column).where(key == wanted)).first()
         if row is None:
             raise InputError(f"the database {self.label} has no run with {key.name} {wanted}")
@@ -205,8 +201,8 @@ class Database:
     def _make_latest(self, write: Callable[[Connection], int]) -> StoredRun:
         """`write` gives the id of the run that is to become the latest."""
         # Since `open`, a newer release may have migrated the database, or a restart emptied it.
-        migrate(self._connections)
-        with self._connections.writing() as connection:
+        migrate(self.connections)
+        with self.connections.writing() as connection:
             run_id = write(connection)
             displaced = make_latest(connection, run_id)
             (run,) = read_runs(connection, tables.runs.c.run_id == run_id)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -38,32 +39,36 @@ def recencies(connection: Connection) -> dict[int, int]:
     return found
 
 
-def completed_stages(stages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    return [
-        dict.fromkeys(ORIGIN)
-        | dict(stage)
-        | {"train_words": _train_words(stage["recipe"] or {}), "chain_words_per_second": speed}
-        for stage, speed in zip(stages, _chain_speeds(stages), strict=True)
-    ]
+def completed_stages(
+    stages: Sequence[Mapping[str, Any]], other_home: Path | None = None
+) -> list[dict[str, Any]]:
+    """Models are looked for in `STAGEWISE_HOME`, and then in `other_home`."""
+    homes = [home_folder(), *filter(None, [other_home])]
+    completed = []
+    for stage, speed in zip(stages, _chain_speeds(stages), strict=True):
+        sizes = (_train_words(stage["recipe"] or {}, home) for home in homes)
+        found = {"train_words": next(filter(None, sizes), None), "chain_words_per_second": speed}
+        completed.append({**dict.fromkeys(ORIGIN), **stage, **found})
+    return completed
 
 
 def _chain_speeds(stages: Sequence[Mapping[str, Any]]) -> Iterator[float | None]:
-    """Each stage ran on its own then, so their times add up."""
+    """Each stage ran on its own then, so their times add up. An oracle's parser is not listed."""
     seconds, is_known = 0.0, True
     for stage in stages:
         if speed := stage["words_per_second"]:
             seconds += 1 / speed
-        elif stage["recipe"] is not None:
+        else:
             is_known = False
-        yield 1 / seconds if speed and is_known else None
+        yield 1 / seconds if is_known and not stage["oracle"] else None
 
 
-def _train_words(recipe: Mapping[str, Any]) -> int | None:
+def _train_words(recipe: Mapping[str, Any], home: Path) -> int | None:
     if members := recipe.get("members"):
-        sizes = {_train_words(member) for member in members}
+        sizes = {_train_words(member, home) for member in members}
         return sizes.pop() if len(sizes) == 1 else None
     try:
-        path = home_folder() / recipe["model"] / "stagewise-model.json"
+        path = home / recipe["model"] / "stagewise-model.json"
         manifest = json.loads(path.read_bytes())
         # The folder may hold another model by now.
         is_same = manifest["model_hash"] == recipe["model_hash"]

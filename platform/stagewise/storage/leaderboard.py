@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -20,10 +20,13 @@ def make_latest(connection: Connection, run_id: int) -> list[str]:
     return refresh(connection, runs.dataset == info.dataset, runs.system == info.system)
 
 
-def refresh(connection: Connection, *conditions: ColumnElement[bool]) -> list[str]:
+def refresh(
+    connection: Connection, *conditions: ColumnElement[bool], arrived: Collection[int] = ()
+) -> list[str]:
     """Returns a warning for each system that loses its place to another of the same name.
 
-    `conditions` must take or leave all the runs of a system's name on a data set.
+    `conditions` must take or leave all the runs of a system's name on a data set. Runs that
+    have `arrived` from another database count as having had their place.
     """
     stages = tables.stages.c
     marked = select(stages.run_id, stages.stage).where(
@@ -37,8 +40,10 @@ def refresh(connection: Connection, *conditions: ColumnElement[bool]) -> list[st
         after |= {(result.run.run_id, stage) for result in standing.seeds}
         for system in standing.displaced:
             lost = {result.run.run_id for result in system}
-            if any((run_id, stage) in before for run_id in lost):
-                winner, what = standing.latest.run.run_id, difference(standing.seeds, system)
+            winner = standing.latest.run.run_id
+            is_beaten_here = winner not in arrived and not lost.isdisjoint(arrived)
+            if is_beaten_here or any((run_id, stage) in before for run_id in lost):
+                what = difference(standing.seeds, system)
                 losers[place.dataset, place.system, winner, what] |= lost
     for run_id, stage in before ^ after:
         update = tables.stages.update().where(stages.run_id == run_id, stages.stage == stage)

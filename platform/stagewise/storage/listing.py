@@ -1,16 +1,24 @@
 """The list of stored runs, each stage with its headline score."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from stagewise.core.errors import unknown_name
 from stagewise.core.stages import Stage
 from stagewise.storage.database import Database
 from stagewise.storage.read_only import Answer
+from stagewise.storage.records import StoredRun
 from stagewise.storage.values import storable_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _HEADLINES = " ".join(f"WHEN '{stage}' THEN '{stage.headline}'" for stage in Stage)
 _POSITIONS = " ".join(f"WHEN '{stage}' THEN {stage.position}" for stage in Stage)
 _RUNS = f"""
-    SELECT runs.*, s.metric, s.f1
-    FROM runs LEFT JOIN stagewise_scores s
+    SELECT runs.*, s.metric, s.f1, t.latest
+    FROM runs JOIN stagewise_stages t ON t.run_id = runs.run_id AND t.stage = runs.stage
+    LEFT JOIN stagewise_scores s
         ON s.run_id = runs.run_id AND s.stage = runs.stage
         AND factor = 'all' AND base = 'token' AND labels = 'main'
         AND metric = CASE runs.stage {_HEADLINES} END
@@ -27,10 +35,10 @@ def list_runs(
     datasets = sorted({row["dataset"] for row in rows})
     systems = sorted({name for row in rows for name in _names(row["system"])})
     if dataset is not None:
-        dataset = _known("data set", dataset, datasets)
+        dataset = known_name("data set", dataset, datasets)
         rows = [row for row in rows if row["dataset"] == dataset]
     if system is not None:
-        system = _known("system", system, systems)
+        system = known_name("system", system, systems)
         rows = [row for row in rows if system in _names(row["system"])]
     if stage is not None:
         stage = Stage.named(stage)
@@ -42,7 +50,19 @@ def _names(system: str) -> tuple[str, str]:
     return system, system.partition("[")[0] or system
 
 
-def _known(kind: str, name: str, known: list[str]) -> str:
+def known_name(kind: str, name: str, known: list[str]) -> str:
     if (stored := storable_name(name)) not in known:
         raise unknown_name(kind, stored, known)
     return stored
+
+
+def run_frame(runs: Iterable[StoredRun]) -> "pd.DataFrame":
+    """A row for each run."""
+    rows = [
+        (
+            *(run.run_id, run.info.dataset, run.info.split, run.info.system, run.info.seed),
+            ",".join(info.stage for info in run.info.stages),
+        )
+        for run in runs
+    ]
+    return Answer(["run_id", "dataset", "split", "system", "seed", "stages"], rows).frame()

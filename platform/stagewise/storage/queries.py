@@ -24,6 +24,9 @@ def runs(
     stage: str | None = None,
     db: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """Rows of the `runs` view, oldest first, with each stage's headline `metric` and its `f1`."""
+    """Rows of the `runs` view, oldest first, with each stage's headline `metric` and its `f1`.
+
+    `latest` says whether `leaderboard` shows the stage.
+    """
     with Database.open(db, read_only=True) as database:
         return list_runs(database, dataset=dataset, system=system, stage=stage).frame()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, select
 
 from stagewise.core.errors import InputError
 from stagewise.storage import tables
@@ -44,9 +44,12 @@ def read_rows(
     connection: Connection, table: Table, run_id: int, leaving_out: Collection[str] = ()
 ) -> list[dict[str, Any]]:
     """A run's rows of a table, as they would go into any database."""
+    return [row._asdict() for row in connection.execute(_select(table, run_id, leaving_out))]
+
+
+def _select(table: Table, run_id: int, leaving_out: Collection[str] = ()) -> Select[Any]:
     columns = [column for column in table.c if column.name not in (*_LOCAL, *leaving_out)]
-    query = select(*columns).where(table.c.run_id == run_id).order_by(table.c.get("position"))
-    return [row._asdict() for row in connection.execute(query)]
+    return select(*columns).where(table.c.run_id == run_id).order_by(table.c.get("position"))
 
 
 def read_packed(
@@ -59,7 +62,7 @@ def read_packed(
     return PackedRun(
         run=run,
         stages=read_rows(connection, tables.stages, run_id, leaving_out),
-        scores=[tuple(row.values()) for row in read_rows(connection, tables.scores, run_id)],
+        scores=connection.execute(_select(tables.scores, run_id)).all(),
         gold=connection.execute(gold).scalar_one(),
         predictions=output["document"],
         frequencies=output["frequencies"],

@@ -1,8 +1,9 @@
 """One evaluated stage of a stored run, and what is known to set two of them apart."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from stagewise.core.stages import Stage
 from stagewise.storage.records import StageInfo, StoredRun
@@ -19,10 +20,12 @@ class Condition(NamedTuple):
 
     @property
     def inputs(self) -> str:
-        if not self.gold_inputs:
-            return "raw text"
-        names = ("words" if stage is Stage.TOKENIZATION else stage for stage in self.gold_inputs)
-        return "gold " + ", ".join(names)
+        return describe_inputs(self.gold_inputs)
+
+
+def describe_inputs(gold_inputs: Iterable[str]) -> str:
+    names = ["words" if stage == Stage.TOKENIZATION else stage for stage in gold_inputs]
+    return "gold " + ", ".join(names) if names else "raw text"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,13 @@ class Result:
         return [Result(self.run, i) for i in self.run.info.stages if i.stage.position <= last]
 
 
+class Training(Protocol):
+    @property
+    def train_hash(self) -> str | None: ...
+    @property
+    def train_words(self) -> int | None: ...
+
+
 def differences(a: Result, b: Result) -> list[str]:
     """What is known to differ besides the seed, in words. Nothing for seeds of one system.
 
@@ -67,7 +77,7 @@ def differences(a: Result, b: Result) -> list[str]:
     settings = sorted({name for pair in pairs for name in _differing_settings(*pair)})
     found = ["code"] * any(_version(x) != _version(y) for x, y in pairs)
     found += [f"settings ({', '.join(settings)})"] * bool(settings)
-    found += ["training data"] * any(_trained_differently(x.info, y.info) for x, y in pairs)
+    found += ["training data"] * any(trained_differently(x.info, y.info) for x, y in pairs)
     if found:
         return found
     if hashed:
@@ -94,9 +104,11 @@ def _differing_settings(a: Result, b: Result) -> list[str]:
     return [name for name in names if ours.get(name, ...) != theirs.get(name, ...)]
 
 
-def _trained_differently(a: StageInfo, b: StageInfo) -> bool:
-    pairs = ((a.train_hash, b.train_hash), (a.train_words, b.train_words))
-    return any(ours is not None and theirs is not None and ours != theirs for ours, theirs in pairs)
+def trained_differently(a: Training, b: Training) -> bool:
+    """Whether that is known."""
+    if a.train_hash and b.train_hash:
+        return a.train_hash != b.train_hash
+    return bool(a.train_words and b.train_words and a.train_words != b.train_words)
 
 
 def _own_model(part: Result) -> str | None:

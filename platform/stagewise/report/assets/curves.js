@@ -66,9 +66,11 @@ function showCurves(board, cell, hidden, hideSmall) {
         (hideSmall ? ` Buckets under ${report.small_bucket} gold units are hidden.` : "") +
         (buckets.some(isSmall)
           ? ` Shaded buckets hold under ${report.small_bucket} gold units.`
-          : ""),
+          : "") +
+        caveat([board]),
       parts: curveCharts(entries, cell, buckets, isSmall, open),
     }),
+    cautions([board]),
     muted(
       `${cell.metric}: ${report.metrics[cell.metric].about} A unit is one ${unit}. `,
       report.factors[cell.factor] && `${cell.factor}: ${report.factors[cell.factor]} `,

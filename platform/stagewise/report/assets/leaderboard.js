@@ -12,9 +12,11 @@ function showLeaderboards() {
         { class: "card", "data-stage": stage },
         figure({
           title: `${STAGE_NAMES[stage]}: ${[...new Set(boards.map((board) => board.headline))].join(" and ")} F1`,
-          subtitle: `${report.dataset} (${report.split}), with 95% intervals.`,
+          subtitle: `${report.dataset} (${report.split}), with 95% intervals.${caveat(boards)}`,
           parts: panelRows(boards),
         }),
+        cautions(boards),
+        [...new Set(boards.flatMap((board) => board.training))].map((note) => muted(note)),
         html(
           "details",
           null,
@@ -31,6 +33,21 @@ function showLeaderboards() {
       "Ranks hold within a panel only, since more gold makes a stage easier. ",
       "± is the standard deviation over seeds. An oracle had other help from gold, and is not ranked.",
     ),
+  );
+}
+
+// Shown wherever these boards' scores are.
+function cautions(boards) {
+  const notes = new Set(boards.flatMap((board) => board.cautions));
+  return [...notes].map((note) => html("p", { class: "notice" }, note));
+}
+
+// A saved figure leaves its page behind, so its subtitle must carry the gist.
+function caveat(boards) {
+  const entries = boards.flatMap((board) => board.entries);
+  return (
+    (boards.some((board) => board.training_differs) ? " Training data differs." : "") +
+    (entries.some((entry) => entry.warned) ? " Some runs carry warnings." : "")
   );
 }
 
@@ -153,7 +170,7 @@ function boardTable(board) {
   return table(
     { class: "board" },
     conditionName(board),
-    ["System", "Rank", board.headline, "95% interval", ...others, "Words/s", "Runs"],
+    ["System", "Rank", board.headline, "95% interval", ...others, "Words/s", "Trained on", "Runs"],
     board.entries.map((entry) => [
       isolated(entry.system + (entry.oracle ? " (oracle)" : "")),
       entry.rank ?? "–",
@@ -167,6 +184,7 @@ function boardTable(board) {
             count(Math.round(entry.speed.words_per_second)),
           )
         : "–",
+      entry.trained_on ? isolated(entry.trained_on) : "–",
       entry.runs.join(", "),
     ]),
   );

@@ -131,7 +131,7 @@ function speedFigure(board, hardware, entries) {
   });
   return figure({
     title: "Accuracy against speed",
-    subtitle: `${boardName(board)}. Measured on ${threads.size > 1 ? hardware : setup(entries[0].speed)}.`,
+    subtitle: `${boardName(board)}. Measured on ${threads.size > 1 ? hardware : setup(entries[0].speed)}.${caveat([board])}`,
     parts: [legend(entries, WIDTH, false), chart],
   });
 }

@@ -1,0 +1,94 @@
+"""`predictions` from Python."""
+
+import os
+from pathlib import Path
+
+from stagewise.comparison.stored_data import StoredData, find_stored_data
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, unknown_name, warn
+from stagewise.core.files import write_atomically
+from stagewise.core.progress import say
+from stagewise.core.stages import Stage
+from stagewise.datasets.loading import DataLike
+from stagewise.formats.conllu import to_conllu
+from stagewise.storage.database import Database
+from stagewise.storage.latest import lateness, latest_results
+from stagewise.storage.records import StoredRun
+from stagewise.storage.results import describe_inputs
+from stagewise.storage.values import storable_name
+
+
+def predictions(
+    data: DataLike,
+    system: str,
+    *,
+    start: str | None = None,
+    split: str = "test",
+    seed: int | None = None,
+    run: int | None = None,
+    output: str | Path | None = None,
+    dataset: str | None = None,
+    encoding: str | None = None,
+    db: str | os.PathLike[str] | None = None,
+) -> Document:
+    """The stored output of a system's latest run, with the gold input that it was given.
+
+    `start`, the command's `--from`, and `seed` narrow the choice; `run` names any of the system's
+    runs by its id. With `output`, it is also written there as CoNLL-U.
+    """
+    first = Stage.named(start) if start else None
+    if output is not None and Path(output).is_dir():
+        raise InputError(f"{output} is a folder; name the file to write")
+    with Database.open(db, read_only=True) as database:
+        stored = find_stored_data(database, data, split, dataset=dataset, encoding=encoding)
+        found = _choose(stored, f"{stored.name} ({split})", storable_name(system), first, seed, run)
+        document = database.predictions(found.run_id)
+    say(f"The output of {_described(found)}")
+    for warning in found.info.warnings:
+        warn(warning)
+    if output is not None:
+        write_atomically(Path(output), to_conllu(document))
+    return document
+
+
+def _choose(
+    stored: StoredData,
+    title: str,
+    system: str,
+    start: Stage | None,
+    seed: int | None,
+    run_id: int | None,
+) -> StoredRun:
+    own = [run for run in stored.runs if run.info.system == system]
+    if not own and any(run.info.system == system for run in stored.on_other_gold):
+        raise InputError(f"{system} was run on other gold data than {title} now has")
+    if not own:
+        names = sorted({run.info.system for run in stored.runs})
+        raise unknown_name(f"system with runs on {title}", system, names)
+    if run_id is None:
+        own = list({result.run.run_id: result.run for result in latest_results(own)}.values())
+    fitting = [
+        run
+        for run in own
+        if run_id in (None, run.run_id)
+        and seed in (None, run.info.seed)
+        and start in (None, run.info.stages[0].starts_at)
+    ]
+    if not fitting:
+        listed = "".join(f"\n  {_described(run)}" for run in own)
+        raise InputError(f"no run of {system} on {title} fits. It has:{listed}")
+    return max(fitting, key=lambda run: (not _is_oracle(run), lateness(run)))
+
+
+def _is_oracle(run: StoredRun) -> bool:
+    return any(info.oracle for info in run.info.stages)
+
+
+def _described(run: StoredRun) -> str:
+    stages, seed = run.info.stages, run.info.seed
+    return (
+        f"run {run.run_id}: {', '.join(info.stage for info in stages)} "
+        f"from {describe_inputs(stages[-1].gold_inputs)}"
+        + f", seed {seed}" * (seed is not None)
+        + ", an oracle" * _is_oracle(run)
+    )

@@ -1,0 +1,92 @@
+"""`delete` from Python."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, select
+
+from stagewise.core.asking import ask_to_go_on
+from stagewise.core.progress import say
+from stagewise.storage import tables
+from stagewise.storage.database import Database
+from stagewise.storage.latest import latest_results, name_runs
+from stagewise.storage.leaderboard import refresh
+from stagewise.storage.listing import run_frame
+from stagewise.storage.reading import read_runs
+from stagewise.storage.recommendations import (
+    after_deleting,
+    read_recommendations,
+    update_recommendation,
+)
+from stagewise.storage.records import StoredRun
+from stagewise.storage.selection import RunIds, select_runs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def delete(
+    *,
+    run: RunIds = None,
+    system: str | None = None,
+    dataset: str | None = None,
+    yes: bool = False,
+    db: str | os.PathLike[str] | None = None,
+) -> "pd.DataFrame":
+    """Deletes the runs that fit all that is given, with the recommendations that rested on them.
+
+    It says what will go, and asks unless `yes`. Models stay. Returns a row for each deleted run.
+    """
+    with Database.open(db) as database:
+        with database.connections.reading() as connection:
+            runs = read_runs(connection)
+            chosen = select_runs(connection, runs, run, system, dataset)
+            ids = {found.run_id for found in chosen}
+            for line in _consequences(connection, runs, ids):
+                say(line)
+        # No lock is held while a person thinks. Only the runs that were listed can go.
+        if not yes:
+            ask_to_go_on("Delete?", "nothing was deleted")
+        with database.connections.writing() as connection:
+            _delete(connection, ids)
+    return run_frame(chosen)
+
+
+def _consequences(connection: Connection, runs: Sequence[StoredRun], ids: set[int]) -> list[str]:
+    going = defaultdict(list)
+    for run in runs:
+        if run.run_id in ids:
+            going[f"{run.info.system} on {run.info.dataset}"].append(run.run_id)
+    lines = ["To be deleted, with scores and predictions:"]
+    lines += [f"  {name_runs(own)}: {name}" for name, own in going.items()]
+    for found in read_recommendations(connection):
+        if after_deleting(found, runs, ids) is None:
+            made = f"{found.created_at:%Y-%m-%d %H:%M}"
+            lines.append(f"  the recommendation for {found.dataset} of {made}, which rests on them")
+    before, after = (
+        {result.run.run_id for result in latest_results(some)}
+        for some in (runs, [run for run in runs if run.run_id not in ids])
+    )
+    if back := after - before:
+        lines.append(f"The leaderboard will show {name_runs(back)} again.")
+    return lines
+
+
+def _delete(connection: Connection, ids: set[int]) -> None:
+    runs = read_runs(connection)
+    for found in read_recommendations(connection):
+        left = after_deleting(found, runs, ids)
+        if left is None:
+            row = tables.recommendations.c.recommendation_id == found.recommendation_id
+            connection.execute(tables.recommendations.delete().where(row))
+        elif left is not found:
+            update_recommendation(connection, left)
+    for run_id in ids.intersection(run.run_id for run in runs):
+        for table in (tables.scores, tables.stages, tables.predictions, tables.runs):
+            connection.execute(table.delete().where(table.c.run_id == run_id))
+        connection.execute(tables.deleted_runs.insert(), {"run_id": run_id})
+    unused = tables.gold.c.gold_hash.not_in(select(tables.runs.c.gold_hash))
+    connection.execute(tables.gold.delete().where(unused))
+    refresh(connection)

@@ -1,0 +1,122 @@
+"""`merge` from Python."""
+
+import os
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, select
+
+from stagewise.core.errors import InputError, warn
+from stagewise.core.progress import progress_bar
+from stagewise.storage import tables
+from stagewise.storage.connections import Connections
+from stagewise.storage.database import Database
+from stagewise.storage.first_release import ADDED_COLUMNS, completed_stages, recencies
+from stagewise.storage.leaderboard import refresh
+from stagewise.storage.listing import run_frame
+from stagewise.storage.location import Location
+from stagewise.storage.migration import revision
+from stagewise.storage.packed_run import PackedRun
+from stagewise.storage.reading import read_packed, read_runs
+from stagewise.storage.recommendations import read_recommendations, with_run_ids
+from stagewise.storage.records import StoredRecommendation
+from stagewise.storage.writing import fill_in, insert_run, is_other_system
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def merge(
+    other: str | os.PathLike[str], *, db: str | os.PathLike[str] | None = None
+) -> "pd.DataFrame":
+    """Copies the runs and recommendations of another database into this one, all or nothing.
+
+    `other` is a URL or an SQLite file of any release, and is only read. Models are not copied.
+    Returns a row for each of its runs, with `run_id` here, `other_run_id` there, and `new`.
+    """
+    source = _source(other, Location.of(db))
+    ids: dict[int, int] = {}
+    with (
+        Database.open(db) as database,
+        database.connections.writing() as connection,
+        closing(_contents(source)) as contents,
+    ):
+        before = set(connection.scalars(select(tables.runs.c.run_id)))
+        for other_id, item in contents:
+            if isinstance(item, PackedRun):
+                ids[other_id] = _merge_run(connection, item)
+            else:
+                _merge_recommendation(connection, with_run_ids(item, ids))
+        displaced = refresh(connection, arrived=set(ids.values()) - before)
+        runs = {run.run_id: run for run in read_runs(connection)}
+    for message in displaced:
+        warn(message)
+    frame = run_frame(runs[run_id] for run_id in ids.values())
+    return frame.assign(other_run_id=list(ids), new=[i not in before for i in ids.values()])
+
+
+def _source(other: str | os.PathLike[str], target: Location) -> Connections:
+    if not os.fspath(other).strip():
+        raise InputError("name the database to bring in: a URL or an SQLite file")
+    location = Location.of(other)
+    path = location.path
+    if path and not path.exists():
+        raise InputError(f"there is no database at {location.label}")
+    is_link = path and target.path and target.path.exists() and path.samefile(target.path)
+    if is_link or location.identity == target.identity:
+        raise InputError(f"{location.label} is the database to merge into. Name that one with --db")
+    source = Connections(location.read_only())
+    with source.reading("open") as connection:
+        if revision(connection, location.label) is None:
+            raise InputError(f"{location.label} is not a Stagewise database")
+    return source
+
+
+def _contents(
+    source: Connections,
+) -> Generator[tuple[int, PackedRun | StoredRecommendation], None, None]:
+    """The runs as of one moment, as this release would have stored them; then recommendations."""
+    path = source.location.path
+    with source.reading() as connection, progress_bar("Merging") as report:
+        snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+        connection.exec_driver_sql("BEGIN" if path else snapshot)
+        is_first = revision(connection, source.location.label) == "0001"
+        order = recencies(connection)
+        for done, (run_id, recency) in enumerate(order.items(), 1):
+            packed = read_packed(connection, run_id, ADDED_COLUMNS if is_first else ())
+            packed.run["created_at"] = packed.run["created_at"].astimezone(UTC)
+            if is_first:
+                packed.run["recency"] = recency
+                packed = replace(
+                    packed, stages=completed_stages(packed.stages, path and path.parent)
+                )
+            yield run_id, packed
+            report(done, len(order), "")
+        for found in read_recommendations(connection):
+            yield found.recommendation_id, found
+
+
+def _merge_run(connection: Connection, packed: PackedRun) -> int:
+    runs = tables.runs.c
+    # A run that came over before is known by its key and time, whatever it is called by now.
+    twins = read_runs(connection, *(runs[n] == packed.run[n] for n in ("key", "created_at")))
+    if twins and not is_other_system(twins[0], packed.stages):
+        fill_in(connection, twins[0], packed.run, packed.stages)
+        run_id = twins[0].run_id
+    else:
+        run_id = insert_run(connection, packed)
+    recency = packed.run["recency"]
+    behind = tables.runs.update().where(runs.run_id == run_id, runs.recency < recency)
+    connection.execute(behind.values(recency=recency))
+    return run_id
+
+
+def _merge_recommendation(connection: Connection, found: StoredRecommendation) -> None:
+    table = tables.recommendations
+    same = (table.c.created_at == found.created_at, table.c.gold_hash == found.gold_hash)
+    if not read_recommendations(connection, *same):
+        names = ("created_at", "dataset", "gold_hash", "content")
+        connection.execute(table.insert(), {name: getattr(found, name) for name in names})

@@ -1,0 +1,148 @@
+"""`rename` from Python."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, select
+
+from stagewise.core.errors import InputError, warn
+from stagewise.storage import tables
+from stagewise.storage.database import Database
+from stagewise.storage.latest import Place, Standing, difference, standings
+from stagewise.storage.leaderboard import refresh
+from stagewise.storage.listing import run_frame
+from stagewise.storage.packed_run import fingerprint
+from stagewise.storage.reading import read_rows, read_runs
+from stagewise.storage.recommendations import (
+    after_renaming,
+    grounds,
+    read_recommendations,
+    update_recommendation,
+)
+from stagewise.storage.records import StoredRun
+from stagewise.storage.results import differences
+from stagewise.storage.selection import RunIds, select_runs
+from stagewise.storage.values import storable_name
+from stagewise.storage.writing import other_attempt
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def rename(
+    new: str,
+    *,
+    system: str | None = None,
+    dataset: str | None = None,
+    run: RunIds = None,
+    db: str | os.PathLike[str] | None = None,
+) -> "pd.DataFrame":
+    """Gives the runs that fit all that is given a new name, and returns a row for each.
+
+    It is the data set's name if `dataset` is given without `system`, and otherwise the system's.
+    A name that a different system has is refused.
+
+    >>> rename("baseline", system="udpipe[preset=quick]")
+    """
+    if not new.strip():
+        raise InputError("the new name is empty")
+    column = "dataset" if dataset is not None and system is None else "system"
+    name = storable_name(new)
+    with Database.open(db) as database, database.connections.writing() as connection:
+        runs = read_runs(connection)
+        chosen = select_runs(connection, runs, run, system, dataset)
+        renamed = [_renamed(found, column, name) for found in chosen]
+        moved = {a.run_id: b for a, b in zip(chosen, renamed, strict=True) if a != b}
+        staying = [found for found in runs if found.run_id not in moved]
+        if column == "dataset":
+            _check_gold(list(moved.values()), staying, name)
+        _check_systems([found for found in chosen if found.run_id in moved], staying, column, name)
+        for run_id in moved:
+            _rename(connection, run_id, column, name)
+        _follow(connection, runs, set(moved), column, name)
+        displaced = refresh(connection)
+    for message in displaced:
+        warn(message)
+    return run_frame(renamed)
+
+
+def _renamed(run: StoredRun, column: str, name: str) -> StoredRun:
+    change: dict[str, Any] = {column: name}
+    return replace(run, info=replace(run.info, **change))
+
+
+def _check_gold(moved: Sequence[StoredRun], staying: Sequence[StoredRun], name: str) -> None:
+    """A data set's name stands for its latest gold, so the other gold's runs would be hidden."""
+    there = [run for run in staying if run.info.dataset == name]
+    for split in sorted({run.info.split for run in moved}):
+        ours, theirs = (
+            {r.info.gold_hash for r in rs if r.info.split == split} for rs in (moved, there)
+        )
+        if theirs and not ours & theirs:
+            raise InputError(
+                f"{name} is the name of a data set with another {split} split, so nothing was "
+                "renamed. Choose another name"
+            )
+
+
+def _check_systems(
+    moved: Sequence[StoredRun], staying: Sequence[StoredRun], column: str, name: str
+) -> None:
+    change: dict[str, Any] = {column: name}
+    arriving = list(standings(moved).items())
+    there = list(standings(r for r in staying if getattr(r.info, column) == name).items())
+    for number, (place, standing) in enumerate(arriving):
+        for other_place, other in there + arriving[:number]:
+            ours, theirs = (p._replace(**change) for p in (place, other_place))
+            was_apart = getattr(place, column) != getattr(other_place, column)
+            if was_apart and (what := _clash(ours, standing, theirs, other)):
+                raise InputError(
+                    f"run {standing.latest.run.run_id} and run {other.latest.run.run_id} would "
+                    f"both be {ours.system} on {ours.dataset}, but they differ in {what}. "
+                    "Nothing was renamed. Choose another name, or delete one of them"
+                )
+
+
+def _clash(place: Place, ours: Standing, other_place: Place, theirs: Standing) -> str | None:
+    """What shows that two systems which would share their names are different ones."""
+    a, b = ours.latest, theirs.latest
+    if (place.dataset, place.system) != (other_place.dataset, other_place.system):
+        return None
+    if a.info.stage is not b.info.stage:
+        return None
+    is_same_chain = (a.info.gold_inputs, place.oracle) == (b.info.gold_inputs, other_place.oracle)
+    if place == other_place or (is_same_chain and a.info.system_hash and b.info.system_hash):
+        differ = any(differences(x, y) for x, y in product(ours.seeds, theirs.seeds))
+        return difference(ours.seeds, theirs.seeds) if differ else None
+    return "adapters" if a.adapter != b.adapter else None
+
+
+def _rename(connection: Connection, run_id: int, column: str, name: str) -> None:
+    runs = tables.runs.c
+    (row,) = read_rows(connection, tables.runs, run_id)
+    row[column] = name
+    # The same run may be stored under the new name too. It is then a repeat.
+    while connection.scalar(select(runs.run_id).where(runs.fingerprint == fingerprint(row))):
+        row["attempt"] = other_attempt(row["attempt"], run_id)
+    changes = {column: name, "attempt": row["attempt"], "fingerprint": fingerprint(row)}
+    connection.execute(tables.runs.update().where(runs.run_id == run_id).values(changes))
+
+
+def _follow(
+    connection: Connection, runs: Sequence[StoredRun], moved: set[int], column: str, name: str
+) -> None:
+    """Brings the recommendations along."""
+    for found in read_recommendations(connection):
+        if column == "system":
+            changed = after_renaming(found, runs, moved, name)
+        else:
+            at_home = [run for run in runs if run.info.dataset == found.dataset]
+            behind = {run.run_id for run in grounds(found, at_home) or at_home}
+            content = {**found.content, "dataset": name}
+            goes = behind and behind <= moved
+            changed = replace(found, dataset=name, content=content) if goes else found
+        if changed is not found:
+            update_recommendation(connection, changed)
