@@ -1,16 +1,20 @@
-"""Times `leaderboard` and one run's breakdown with 10 million score rows in Postgres.
+"""Times queries and whole commands with 1,000 stored runs, on SQLite and on Postgres.
 
-    python benchmarks/database_size.py [--rows N]
+    python benchmarks/database_size.py [--runs N] [--scores N]
 
 It starts a throwaway server with Postgres's default memory settings, and needs 2 GB of disk.
 The scores are made up, in the shape of a parser's cube.
 """
 
 import argparse
+import sqlite3
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -28,6 +32,13 @@ BASES = ("token", "sentence", "upos", "xpos", "deprel")
 BUCKETS = {"all": 1, "distance": 40, "deprel": 40, "xpos": 30, "upos": 17, "sentence_words": 15}
 REPEATS = 5
 
+COMMANDS = {
+    "stagewise runs": ["runs"],
+    "stagewise sql, LAS leaderboard": [
+        "sql",
+        "SELECT dataset, system, f1 FROM leaderboard WHERE metric = 'LAS' ORDER BY f1 DESC",
+    ],
+}
 QUERIES = {
     "leaderboard, all of it": "SELECT * FROM leaderboard",
     "leaderboard, one data set": (
@@ -51,62 +62,80 @@ def cube() -> Iterator[ScoreRow]:
 
 
 def copy_first_run(url: str, runs: int) -> None:
-    """Inside the server, and without checking foreign keys, which would take most of the time."""
+    """Inside the engine, and without checking foreign keys, which would take most of the time."""
+    is_postgres = url.startswith("postgresql")
     changes = {
         "run_id": "n",
-        "fingerprint": "n::text",
+        "fingerprint": "CAST(n AS text)",
         "system": "'system' || n",
-        "dataset": "'treebank' || n % 10",
+        "dataset": "'treebank' || (n % 10)",
     }
     for table in (tables.runs, tables.stages, tables.scores):
         names = [column.name for column in table.c]
+        # Either way the rows go in run by run, as real ones would.
+        first = (
+            f"(SELECT * FROM {table.name} WHERE run_id = 1{' AND n > 0 OFFSET 0' * is_postgres})"
+        )
         execute(
             url,
             f"""
-            SET session_replication_role = replica;
+            {"SET session_replication_role = replica;" * is_postgres}
             INSERT INTO {table.name} ({", ".join(names)})
+            WITH RECURSIVE ids (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM ids WHERE n < {runs})
             SELECT {", ".join(changes.get(name, name) for name in names)}
-            FROM generate_series(2, {runs}) n,
-                LATERAL (SELECT * FROM {table.name} WHERE run_id = 1 AND n > 0 OFFSET 0) original
+            FROM ids CROSS JOIN {"LATERAL" * is_postgres} {first} original
             """,
         )
-    execute(url, f"SELECT setval('stagewise_runs_run_id_seq', {runs}); ANALYZE")
+    if is_postgres:
+        execute(url, f"SELECT setval('stagewise_runs_run_id_seq', {runs}); ANALYZE")
 
 
-def measure(database: Database) -> None:
-    print(f"{'query':28}{'rows':>7}{'first':>9}{'median':>9}")
+def timed(name: str, count_rows: Callable[[], int]) -> None:
+    seconds = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        rows = count_rows()
+        seconds.append(time.perf_counter() - start)
+    print(f"{name:32}{rows:7}{seconds[0]:8.3f}s{statistics.median(seconds):8.3f}s", flush=True)
+
+
+def printed_rows(url: str, arguments: list[str]) -> int:
+    """A whole process, from its start to its last line."""
+    command = [sys.executable, "-m", "stagewise", *arguments, "--db", url]
+    return len(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()) - 2
+
+
+def measure(engine: str, url: str, runs: int, scores: list[ScoreRow]) -> None:
+    database = Database.open(url)
+    database.store(new_run(scores=scores))
+    copy_first_run(url, runs)
+    print(f"\n{engine}: {runs * len(scores):,} score rows in {runs:,} runs")
+    print(f"{'':32}{'rows':>7}{'first':>9}{'median':>9}")
+    for name, arguments in COMMANDS.items():
+        timed(name, partial(printed_rows, url, arguments))
     for name, query in QUERIES.items():
-        seconds = []
-        for _ in range(REPEATS):
-            start = time.perf_counter()
-            rows = len(database.query(query))
-            seconds.append(time.perf_counter() - start)
-        print(f"{name:28}{rows:7}{seconds[0]:8.3f}s{statistics.median(seconds):8.3f}s")
+        timed(name, partial(lambda query: len(database.query(query)), query))
+    start = time.perf_counter()
+    database.store(new_run(key="another", scores=scores))
+    print(f"storing one more run: {time.perf_counter() - start:.3f}s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    wanted = parser.parse_args().rows
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--scores", type=int, help="of each run; by default the whole cube")
+    wanted = parser.parse_args()
     binaries = find_binaries() or sys.exit("Postgres is not installed")
-    scores = list(cube())
-    runs = -(-wanted // len(scores))
+    # A cube that is cut short keeps the rows that `leaderboard` shows.
+    scores = sorted(cube(), key=lambda row: row.factor != "all")[: wanted.scores]
+    print(machine())
+    with tempfile.TemporaryDirectory() as folder:
+        url = f"sqlite:///{folder}/runs.db"
+        measure(f"SQLite {sqlite3.sqlite_version}", url, wanted.runs, scores)
     with Postgres(binaries) as server:
         url = server.create_database()
-        database = Database.open(url)
-        database.store(new_run(scores=scores))
-        print(f"loading {runs} runs of {len(scores)} scores", file=sys.stderr)
-        copy_first_run(url, runs)
-        count, size, version = database.query(
-            "SELECT count(*), pg_database_size(current_database()) / 1e9, "
-            "current_setting('server_version') FROM stagewise_scores"
-        ).iloc[0]
-        print(f"{machine()}, Postgres {version}")
-        print(f"{count:,} score rows in {runs:,} runs, {size:.1f} GB", flush=True)
-        measure(database)
-        start = time.perf_counter()
-        database.store(new_run(key="another", scores=scores))
-        print(f"storing one more run: {time.perf_counter() - start:.3f}s")
+        ((version,),) = execute(url, "SHOW server_version")
+        measure(f"Postgres {version}", url, wanted.runs, scores)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import struct
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +13,8 @@ from stagewise.comparison.stored_runs import StoredEvaluations
 from stagewise.core import limits
 from stagewise.core.errors import StagewiseWarning
 from stagewise.report.writing import write_report
-from support.reported_runs import MARKUP
+from stagewise.storage.database import Database
+from support.reported_runs import MARKUP, store_again
 
 QUIET = (
     "--disable-gpu",
@@ -120,6 +122,33 @@ def test_ranks_hold_within_gold_inputs_and_leave_oracles_out(page):
         *(["first", "1"], ["seeded", "2"], ["second", "3"], ["helped (oracle)", "–"]),
         *(["careful", "1"], [MARKUP, "2"]),
     ]
+
+
+def test_training_data_warnings_and_displaced_runs_stand_beside_the_scores(
+    report, database, tmp_path
+):
+    other = Database.open(tmp_path / "origins.db")
+    run = latest(database, "first")
+    for system, code, bank, warnings in (
+        ("small", "edited away", "tiny", ()),
+        ("small", "v1", "tiny", ()),
+        ("large", "v2", MARKUP, ("it has seen the answers",)),
+    ):
+        origin = {"trained_on": bank, "train_hash": bank, "system_hash": code}
+        stages = [replace(info, **origin) for info in run.info.stages]
+        known = replace(run, info=replace(run.info, stages=stages))
+        store_again(database, known, into=other, system=system, seed=1, warnings=warnings)
+    with pytest.warns(StagewiseWarning):
+        page = report("sample", "origins", other.label)
+    cautions = [
+        f"These systems were trained on different data: small on tiny; large on {MARKUP}.",
+        "large: it has seen the answers",
+    ]
+    assert texts(page, "[data-stage=dependency] .notice") == cautions
+    assert texts(page, "#curves .notice") == cautions
+    assert [row[-2] for row in rows(page, "[data-stage=dependency] tbody")] == ["tiny", MARKUP]
+    assert "Training data differs." in page.text_content("[data-stage=dependency] figure")
+    assert "Run 1 is not counted as a seed of small" in page.text_content("#summary")
 
 
 def test_a_third_panel_goes_beneath_the_two_ends_on_the_same_scale(page):

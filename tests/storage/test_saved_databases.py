@@ -6,15 +6,24 @@ Each is named after its schema revision, and holds the run of
 """
 
 import gzip
+import itertools
+import json
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
 
+import stagewise
 from stagewise import Stage, content_hash
 from stagewise.storage.database import Database
+from stagewise.storage.first_release import ADDED_COLUMNS
+from stagewise.storage.kept_runs import keep
+from stagewise.storage.location import Location
 from stagewise.storage.migration import REVISIONS
-from support.stored_runs import new_run
+from stagewise.storage.packed_run import pack_run
+from support.postgres import execute
+from support.stored_runs import new_run, stage_info
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "databases"
 
@@ -23,15 +32,24 @@ def saved(name):
     return gzip.decompress((SAVED / f"{name}.gz").read_bytes())
 
 
-@pytest.mark.parametrize("revision", REVISIONS[:1])
-def test_a_saved_database_opens_whole(revision, database_url, request):
+def restore(revision, database_url, request):
     if database_url.startswith("sqlite"):
         Path(database_url.removeprefix("sqlite:///")).write_bytes(saved(f"{revision}.sqlite"))
     else:
         psql = request.getfixturevalue("postgres").binaries / "psql"
-        restore = [psql, "--no-psqlrc", "--quiet", "--set", "ON_ERROR_STOP=1", database_url]
-        subprocess.run(restore, input=saved(f"{revision}.postgres.sql"), check=True)
+        command = [psql, "--no-psqlrc", "--quiet", "--set", "ON_ERROR_STOP=1", database_url]
+        subprocess.run(command, input=saved(f"{revision}.postgres.sql"), check=True)
 
+
+def write_manifest(home, recipe, model_hash):
+    (home / recipe["model"]).mkdir(parents=True, exist_ok=True)
+    manifest = {"model_hash": model_hash, "training": {"words": 1822}}
+    (home / recipe["model"] / "stagewise-model.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize("revision", REVISIONS[:1])
+def test_a_saved_database_opens_whole(revision, database_url, request):
+    restore(revision, database_url, request)
     database = Database.open(database_url)
     (run,) = database.runs()
     assert database.find_run(run.info.key, "sample-ud", "udpipe[iterations=1,preset=quick]") == run
@@ -51,3 +69,57 @@ def test_a_saved_database_opens_whole(revision, database_url, request):
     uas = database.answer("SELECT gold_correct, gold_total FROM leaderboard WHERE metric = 'UAS'")
     assert uas.rows == [(right_heads, gold.word_count)] == [(342, 376)]
     assert database.store(new_run()).run_id == 2
+
+
+@pytest.mark.parametrize(("is_same_model", "words"), [(True, 1822), (False, None)])
+def test_migrating_recovers_what_the_models_folder_knows_and_no_more(
+    database_url, request, home, is_same_model, words
+):
+    restore("0001", database_url, request)
+    execute(database_url, "CREATE VIEW mine AS SELECT system, f1 FROM leaderboard")
+    ((text,),) = execute(database_url, "SELECT CAST(recipe AS text) FROM stagewise_stages")
+    recipe = json.loads(text)
+    write_manifest(home, recipe, recipe["model_hash"] if is_same_model else "retrained")
+    database = Database.open(database_url)
+    ((*origin, alone, in_chain),) = database.answer(
+        "SELECT train_words, trained_on, system_hash, warnings, words_per_second, "
+        "chain_words_per_second FROM runs"
+    ).rows
+    assert origin == [words, None, None, None] and in_chain == pytest.approx(alone)
+    assert database.answer("SELECT * FROM mine").rows
+
+
+@pytest.mark.parametrize("revision", REVISIONS[:1])
+def test_a_saved_database_merges_and_stays_as_it_was(revision, database_url, request):
+    restore(revision, database_url, request)
+    Database.open().store(new_run())
+    assert list(stagewise.merge(database_url)["run_id"]) == [2]
+    assert not stagewise.merge(database_url)["new"].any()
+    assert execute(database_url, "SELECT * FROM stagewise_version") == [(revision,)]
+    for view in ("runs", "results", "leaderboard"):
+        order = "stage" if view == "runs" else "metric, base, factor, labels, bucket"
+        merged, migrated = (
+            stagewise.sql(f"SELECT * FROM {view} WHERE dataset != 'toy' ORDER BY {order}", db=db)
+            for db in (None, database_url)
+        )
+        assert len(merged) and merged.drop(columns="run_id").equals(migrated.drop(columns="run_id"))
+
+
+def test_a_run_that_the_first_release_kept_in_a_file_is_stored(home):
+    recipe = {"system": "parser", "model": "models/parser/a", "model_hash": "abc"}
+    write_manifest(home, recipe, "abc")
+    tagger = stage_info(stage=Stage.POS, recipe=recipe)
+    path = keep(Location.of(None), pack_run(new_run(stages=[tagger, stage_info()])))
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    content = json.loads(parts["run.json"]) | {"version": 1}
+    for row, column in itertools.product([content["run"], *content["stages"]], ADDED_COLUMNS):
+        row.pop(column, None)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in (parts | {"run.json": json.dumps(content)}).items():
+            archive.writestr(name, data)
+
+    (run,) = Database.open().runs()
+    found = [(info.train_words, info.chain_words_per_second) for info in run.info.stages]
+    assert found == [(1822, pytest.approx(10_000 / 3)), (None, pytest.approx(10_000 / 6))]
+    assert not path.exists() and len(stagewise.sql("SELECT * FROM leaderboard")) == 4

@@ -46,10 +46,12 @@ def import_output(folder, gold_file, output, name, **options):
 
 def store_again(database, run, speeds=None, oracle=False, into=None, **changes):
     """A copy of a run, as the runner would have stored it. `speeds` maps a stage to its speed."""
-    stages = [
-        replace(info, speed=(speeds or {}).get(info.stage), oracle=oracle)
-        for info in run.info.stages
-    ]
+    stages, seconds = [], 0
+    for info in run.info.stages:
+        own = (speeds or {}).get(info.stage)
+        seconds += 1 / own.words_per_second if own else 0
+        chain = 1 / seconds if own else None
+        stages.append(replace(info, speed=own, chain_words_per_second=chain, oracle=oracle))
     scores = {info.stage: [] for info in stages}
     for stage, row in database.scores(run.run_id):
         scores[stage].append(row)
