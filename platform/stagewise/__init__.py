@@ -20,6 +20,7 @@ from stagewise.core.passwords import child_environment
 from stagewise.core.sentence import Argument, Multiword, Sentence, Token
 from stagewise.core.settings import setting
 from stagewise.core.stages import Stage
+from stagewise.core.value_kinds import check_table
 
 if TYPE_CHECKING:
     from stagewise.comparison.comparing import compare
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from stagewise.formats.propositions import to_conll2009, to_universal_propositions
     from stagewise.formats.reading import read_document
     from stagewise.formats.token_lists import from_token_lists, to_token_lists
+    from stagewise.formats.toml_tables import read_toml
     from stagewise.grids.running import grid, grid_results
     from stagewise.recommendation.recommending import recommend
     from stagewise.report.writing import write_report
@@ -76,6 +78,7 @@ _LAZY = {
     "predictions": "stagewise.comparison.stored_output",
     "read_document": "stagewise.formats.reading",
     "read_lines": "stagewise.formats.decoding",
+    "read_toml": "stagewise.formats.toml_tables",
     "recommend": "stagewise.recommendation.recommending",
     "rename": "stagewise.storage.renaming",
     "run": "stagewise.experiments.commands",
@@ -110,6 +113,7 @@ __all__ = [
     "annotate",
     "are_trees",
     "check",
+    "check_table",
     "child_environment",
     "compare",
     "content_hash",
@@ -126,6 +130,7 @@ __all__ = [
     "predictions",
     "read_document",
     "read_lines",
+    "read_toml",
     "recommend",
     "rename",
     "run",

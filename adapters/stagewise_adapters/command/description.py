@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stagewise import InputError, Stage, read_lines, unknown_name
+from stagewise import InputError, Stage, check_table, read_toml
 
 _INPUTS = ("text", "words", "conllu")
 
@@ -30,18 +29,23 @@ def _variables(value: object) -> bool:
     )
 
 
-# Each key's test, and what to say if it fails.
-_KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
+# What each key must be, and the test of that.
+_KEYS: dict[str, Any] = {
     "run": (
-        lambda value: _strings(value) and bool(value and value[0]),
         'a list of strings, like ["parser", "--input", "{input}"], because no shell splits it',
+        lambda value: _strings(value) and bool(value and value[0]),
     ),
-    "input": (_INPUTS.__contains__, f"one of: {', '.join(_INPUTS)}"),
-    "output": (lambda value: _strings([value]), 'a file name, like "{input}.conllu"'),
-    "timeout": (_seconds, "a positive number of seconds"),
-    "env": (_variables, 'a table of strings, like { LANG = "C.UTF-8" }'),
-    "files": (_strings, "a list of file or folder names"),
-    "version": (lambda value: isinstance(value, str), "a string"),
+    "input": (f"one of {', '.join(_INPUTS)}", _INPUTS.__contains__),
+    "output": ('a file name, like "{input}.conllu"', lambda value: _strings([value])),
+    "timeout": ("a positive number of seconds", _seconds),
+    "env": ('a table of strings, like { LANG = "C.UTF-8" }', _variables),
+    "files": ("a list of file or folder names", _strings),
+    "version": str,
+}
+_SHARED_KEYS = {
+    "stages": ('a list, like ["pos", "dependency"]', _strings),
+    **_KEYS,
+    **dict.fromkeys(map(str, Stage), dict),
 }
 
 
@@ -63,10 +67,10 @@ class Program:
 
 
 def read_description(path: Path) -> dict[Stage, Program]:
-    text = "\n".join(read_lines(path))
+    content = read_toml(path)
     try:
-        return _programs(tomllib.loads(text), path.absolute())
-    except (ValueError, InputError) as error:
+        return _programs(content, path.absolute())
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
@@ -76,17 +80,14 @@ def _programs(content: dict[str, Any], path: Path) -> dict[Stage, Program]:
         raise InputError("there is no [command] table")
     if content:
         raise InputError(f"{next(iter(content))} stands outside the [command] table")
-    names = shared.pop("stages", [])
-    if not _strings(names):
-        raise InputError('command.stages must be a list, like ["pos", "dependency"]')
-    tables: dict[Stage, Any] = {Stage.named(name): {} for name in names}
+    check_table(shared, _SHARED_KEYS, "command")
+    tables: dict[Stage, Any] = {Stage.named(name): {} for name in shared.pop("stages", [])}
     tables |= {stage: shared.pop(stage) for stage in Stage if stage in shared}
-    _check_table("command", shared, ["stages", *_KEYS, *Stage])
     if not tables:
         raise InputError('say what the program does, as in stages = ["pos", "dependency"]')
     programs = {}
     for stage in filter(tables.__contains__, Stage):
-        _check_table(f"command.{stage}", tables[stage], list(_KEYS))
+        check_table(tables[stage], _KEYS, f"command.{stage}")
         values = shared | tables[stage]
         if "run" not in values:
             raise InputError(f"the {stage} stage has no `run`: give the program and its arguments")
@@ -105,14 +106,3 @@ def _programs(content: dict[str, Any], path: Path) -> dict[Stage, Program]:
             files=tuple(values.get("files", ())),
         )
     return programs
-
-
-def _check_table(name: str, table: object, known: list[str]) -> None:
-    if not isinstance(table, dict):
-        raise InputError(f"{name} must be a table: write [{name}]")
-    for key, value in table.items():
-        if key not in _KEYS:
-            raise unknown_name(f"key of [{name}]", key, known)
-        valid, expected = _KEYS[key]
-        if not valid(value):
-            raise InputError(f"{name}.{key} must be {expected}; it is {value!r}")

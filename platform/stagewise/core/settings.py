@@ -1,21 +1,18 @@
 """A system's settings: dataclass fields that presets and `--set` fill in."""
 
 import dataclasses
-import math
 import types
 import typing
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.stages import Stage
+from stagewise.core.value_kinds import parse_value
 
 T = TypeVar("T")
 
 PRESETS = ("quick", "default", "paper")
-
-_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 def setting(
@@ -110,18 +107,7 @@ def _convert(key: str, value: object, kind: Any) -> object:
     if origin is tuple:
         items = text.replace("&", "+").replace(",", "+").split("+")
         return tuple(_convert(key, item.strip(), parts[0]) for item in items if item.strip())
-    if origin is Literal:
-        choices = {str(choice): choice for choice in parts}
-        if text not in choices:
-            raise unknown_name(f"value of {key}", text, choices)
-        return choices[text]
-    try:
-        converted = _BOOLEANS[text.lower()] if kind is bool else kind(text)
-        if kind is float and not math.isfinite(converted):
-            raise ValueError(text)
-    except (KeyError, ValueError):
-        raise InputError(f"{key} must be {_TYPE_NAMES.get(kind, kind)}, not {text!r}") from None
-    return converted
+    return parse_value(key, text, kind)
 
 
 def _check_range(key: str, value: object, limits: Mapping[str, Any]) -> None:

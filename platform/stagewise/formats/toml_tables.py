@@ -1,4 +1,4 @@
-"""Reads the TOML files that people write, and checks their tables."""
+"""Reads the TOML files that people write."""
 
 import tomllib
 from collections.abc import Mapping
@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from stagewise.core import limits
-from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.errors import InputError
 from stagewise.formats.decoding import read_lines
 from stagewise.formats.sizes import Tally
-
-_KIND_NAMES = {str: "text in quotes", int: "a whole number", dict: "a table", list: "a list"}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -25,17 +23,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads("\n".join(lines))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
-
-
-def check_table(table: object, kinds: Mapping[str, type]) -> None:
-    """Refuses unknown keys, and values of the wrong type."""
-    if not isinstance(table, Mapping):
-        raise InputError(f"expected a table, not {table!r}")
-    for key, value in table.items():
-        if key not in kinds:
-            raise unknown_name("key", key, kinds)
-        if not isinstance(value, kinds[key]):
-            raise InputError(f"{key} must be {_KIND_NAMES[kinds[key]]}, not {value!r}")
 
 
 def flat_options(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ import tomlkit
 from stagewise.core.errors import InputError
 from stagewise.core.home import home_folder
 from stagewise.core.stages import Stage
-from stagewise.formats.toml_tables import check_table, flat_options, read_toml
+from stagewise.core.value_kinds import check_table
+from stagewise.formats.toml_tables import flat_options, read_toml
 from stagewise.registry.adapters import adapter_file, system_class
 from stagewise.registry.identity import path_options
 from stagewise.registry.spec import SystemSpec
