@@ -20,7 +20,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         tally.add(len(line) + 1, "characters", limits.TOML_CHARACTERS)
         lines.append(line)
     try:
-        return tomllib.loads("\n".join(lines))
+        return tomllib.loads("\n".join(lines) + "\n")
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
