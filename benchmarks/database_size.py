@@ -7,6 +7,7 @@ The scores are made up, in the shape of a parser's cube.
 """
 
 import argparse
+import os
 import sqlite3
 import statistics
 import subprocess
@@ -73,9 +74,8 @@ def copy_first_run(url: str, runs: int) -> None:
     for table in (tables.runs, tables.stages, tables.scores):
         names = [column.name for column in table.c]
         # Either way the rows go in run by run, as real ones would.
-        first = (
-            f"(SELECT * FROM {table.name} WHERE run_id = 1{' AND n > 0 OFFSET 0' * is_postgres})"
-        )
+        each_time = " AND n > 0 OFFSET 0" * is_postgres
+        first = f"(SELECT * FROM {table.name} WHERE run_id = 1{each_time})"
         execute(
             url,
             f"""
@@ -91,12 +91,15 @@ def copy_first_run(url: str, runs: int) -> None:
 
 
 def timed(name: str, count_rows: Callable[[], int]) -> None:
-    seconds = []
+    """The CPU time is that of Stagewise, without a Postgres server's."""
+    seconds, cpu_before = [], sum(os.times()[:4])
     for _ in range(REPEATS):
         start = time.perf_counter()
         rows = count_rows()
         seconds.append(time.perf_counter() - start)
-    print(f"{name:32}{rows:7}{seconds[0]:8.3f}s{statistics.median(seconds):8.3f}s", flush=True)
+    cpu = (sum(os.times()[:4]) - cpu_before) / REPEATS
+    figures = "".join(f"{figure:8.3f}s" for figure in (seconds[0], statistics.median(seconds), cpu))
+    print(f"{name:32}{rows:7}{figures}", flush=True)
 
 
 def printed_rows(url: str, arguments: list[str]) -> int:
@@ -110,7 +113,7 @@ def measure(engine: str, url: str, runs: int, scores: list[ScoreRow]) -> None:
     database.store(new_run(scores=scores))
     copy_first_run(url, runs)
     print(f"\n{engine}: {runs * len(scores):,} score rows in {runs:,} runs")
-    print(f"{'':32}{'rows':>7}{'first':>9}{'median':>9}")
+    print(f"{'':32}{'rows':>7}{'first':>9}{'median':>9}{'CPU':>9}")
     for name, arguments in COMMANDS.items():
         timed(name, partial(printed_rows, url, arguments))
     for name, query in QUERIES.items():

@@ -72,8 +72,12 @@ def upgrade() -> None:
         "stagewise_deleted_runs",
         sa.Column("run_id", sa.Integer, primary_key=True, autoincrement=False),
     )
+    is_postgres = op.get_bind().dialect.name == "postgresql"
+    if not is_postgres:
+        # Without it SQLite reads every score to find one system's. Postgres plans well enough.
+        op.create_index("stagewise_runs_system", "stagewise_runs", ["system"])
     for name, select in VIEWS.items():
-        if op.get_bind().dialect.name == "postgresql":
+        if is_postgres:
             # Replacing keeps the view's grants, and the users' own views that read it.
             op.execute(f"CREATE OR REPLACE VIEW {name} AS {select}")
         else:

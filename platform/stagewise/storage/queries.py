@@ -1,14 +1,16 @@
 """Reads stored results."""
 
 import os
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from stagewise.storage.database import Database
 from stagewise.storage.listing import list_runs
 
+if TYPE_CHECKING:  # the commands print rows without it
+    import pandas as pd
 
-def sql(query: str, *, db: str | os.PathLike[str] | None = None) -> pd.DataFrame:
+
+def sql(query: str, *, db: str | os.PathLike[str] | None = None) -> "pd.DataFrame":
     """Answers one read-only statement on `runs`, `results`, `results_long` or `leaderboard`.
 
     >>> sql("SELECT system, f1 FROM leaderboard WHERE metric = 'LAS' ORDER BY f1 DESC")
@@ -23,7 +25,7 @@ def runs(
     system: str | None = None,
     stage: str | None = None,
     db: str | os.PathLike[str] | None = None,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Rows of the `runs` view, oldest first, with each stage's headline `metric` and its `f1`.
 
     `latest` says whether `leaderboard` shows the stage.
