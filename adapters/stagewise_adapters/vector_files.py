@@ -48,6 +48,8 @@ def vector_lines(
         place = f"{path}:{number}"
         if not (line := text.replace("\t", " ").rstrip(" ")):
             continue
+        if "  " in line:
+            line = re.sub(" +", " ", line)
         if not size:
             declared, size = _start(line, place)
             if declared is not None:

@@ -12,6 +12,7 @@ from stagewise import InputError, parse_conllu, read_document, score, to_conllu
 from stagewise.core import limits
 from stagewise.formats.decoding import stream_text
 from stagewise.formats.reading import stream_sentences
+from stagewise.formats.toml_tables import read_toml
 from support.tables import CONLLU, FORMATS, UP_ENGLISH, words
 
 
@@ -147,6 +148,20 @@ def test_a_system_may_leave_a_word_of_a_multiword_token_empty(read):
 def test_an_empty_token_is_refused(read, cells, line):
     with pytest.raises(InputError, match=f":{line}: column 2 .* is empty"):
         read(CONLLU.replace(cells, cells.split()[0] + "\t"), gold=False)
+
+
+@pytest.mark.parametrize(
+    ("line", "ending"),
+    [
+        ("b =\xa01", "NO-BREAK SPACE: retype it"),
+        ("b = “x”", "QUOTATION MARK: retype it"),
+        ("b = x", r"column 5\)"),
+    ],
+)
+def test_toml_names_a_character_that_was_pasted(tmp_path, line, ending):
+    (tmp_path / "f.toml").write_text(f"a = 1\n{line}\n", encoding="utf-16")
+    with pytest.raises(InputError, match=f"line 2, .*{ending}$"):
+        read_toml(tmp_path / "f.toml")
 
 
 def test_the_validators_files_are_read_or_refused_with_a_line(shared):

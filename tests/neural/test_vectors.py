@@ -23,10 +23,11 @@ def path(tmp_path):
         ("5 2\n" + GLOVE).replace("\n", " \n").encode(),
         ("5 2\n" + GLOVE + "\n").replace("\n", "\r\n").encode("utf-8-sig"),
         gzip.compress(GLOVE.encode(), mtime=0),
+        GLOVE.replace(" ", " \t").encode(),
         lzma.compress(GLOVE.encode(), preset=0),
         GLOVE.replace("\n", "\r\n").encode("utf-16"),
     ],
-    ids=["glove", "word2vec", "notepad", "gzip", "xz", "powershell"],
+    ids=["glove", "word2vec", "notepad", "gzip", "aligned", "xz", "powershell"],
 )
 def test_each_layout_gives_the_same_vectors(path, content):
     path.write_bytes(content)

@@ -7,11 +7,9 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from stagewise.core import limits
 from stagewise.core.errors import InputError
-from stagewise.formats.decoding import line_too_long
+from stagewise.formats.decoding import count_lines, line_too_long
 from stagewise.formats.plus import IdsFirst
 from stagewise.formats.spreadsheets import Unquoter
 
@@ -26,11 +24,12 @@ class Block(NamedTuple):
     first_line: int
 
 
-def read_blocks(text: Iterable[str], source: str) -> Iterator[Block]:
+def read_blocks(chunks: Iterable[bytes], source: str) -> Iterator[Block]:
+    """Takes what `utf8_chunks` gives."""
     unquote, put_ids_first = Unquoter(), IdsFirst()
     pending = b""
     line = 1
-    for lines in _whole_lines(piece.encode(errors="replace") for piece in text):
+    for lines in _whole_lines(chunks):
         if lines is None:
             raise line_too_long(source, line + count_lines(pending))
         searched = max(len(pending) - 1, 0)
@@ -45,11 +44,6 @@ def read_blocks(text: Iterable[str], source: str) -> Iterator[Block]:
             raise InputError(f"{source}:{line}: no sentence ends within the limit of {limit}")
     if pending:
         yield Block(pending, line)
-
-
-def count_lines(data: bytes) -> int:
-    # Several times as fast as bytes.count.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes | None]:

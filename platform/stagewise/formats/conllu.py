@@ -12,10 +12,11 @@ from stagewise.core.errors import unknown_name
 from stagewise.core.sentence import Sentence
 from stagewise.formats import writing
 from stagewise.formats.blocks import read_blocks
-from stagewise.formats.decoding import stream_text
+from stagewise.formats.decoding import utf8_chunks
 from stagewise.formats.layouts import NO_SENSE, ROLES_KEY, SENSE_KEY
 from stagewise.formats.parsing import parse_blocks
 from stagewise.formats.spacing import NO_SPACE, has_space, text_of
+from stagewise.formats.unpacking import stream_chunks
 
 Semantics = Literal["columns", "misc", "omit"]
 
@@ -24,8 +25,8 @@ _BEFORE_MISC = ("forms", "lemmas", "upos", "xpos", "feats", "heads", "deprels", 
 
 def parse_conllu(text: str, *, source: str = "<text>", gold: bool = False) -> Document:
     """Reads text as `read_document` reads a file. `source` names it in messages."""
-    pieces = stream_text(io.BytesIO(text.encode(errors="surrogatepass")), source=source)
-    return parse_blocks(read_blocks(pieces, source), source, gold=gold)
+    chunks = stream_chunks(io.BytesIO(text.encode(errors="surrogatepass")), source)
+    return parse_blocks(read_blocks(utf8_chunks(chunks, source), source), source, gold=gold)
 
 
 def to_conllu(document: Iterable[Sentence], *, semantics: Semantics = "columns") -> str:

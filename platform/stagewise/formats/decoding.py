@@ -1,4 +1,4 @@
-"""From a file or a stream, however it was saved, to text with LF line ends."""
+"""From a file or a stream, however it was saved, to UTF-8 with LF line ends."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO
+
+import numpy as np
 
 from stagewise.core import limits
 from stagewise.core.errors import InputError, warn
@@ -26,7 +28,7 @@ _NAME_IT = "Name the file's encoding with --encoding, such as cp1252, big5 or gb
 
 def stream_text(stream: IO[bytes], *, source: str, encoding: str | None = None) -> Iterator[str]:
     """The stream's text in pieces of bounded size, which may end in the middle of a word."""
-    return decode(stream_chunks(stream, source), source, encoding)
+    return codecs.iterdecode(utf8_chunks(stream_chunks(stream, source), source, encoding), "utf-8")
 
 
 def read_lines(path: str | Path, *, errors: str = "strict") -> Iterator[str]:
@@ -34,11 +36,11 @@ def read_lines(path: str | Path, *, errors: str = "strict") -> Iterator[str]:
 
     `errors` is as for `open`. Any fault is an `InputError` that names the file.
     """
-    pieces = decode(
+    chunks = utf8_chunks(
         file_chunks(Path(path)), str(path), errors=errors, advice="Save the file as UTF-8 text"
     )
     rest, count = "", 0
-    for piece in pieces:
+    for piece in codecs.iterdecode(chunks, "utf-8", errors):
         *lines, rest = (rest + piece).split("\n")
         count += len(lines)
         yield from lines
@@ -53,40 +55,45 @@ def line_too_long(source: str, line: int) -> InputError:
     return InputError(f"{source}:{line}: the line is over the limit of {limit}")
 
 
-def decode(
+def utf8_chunks(
     chunks: Iterator[bytes],
     source: str,
     encoding: str | None = None,
     *,
     errors: str = "strict",
     advice: str = _NAME_IT,
-) -> Iterator[str]:
-    """Pieces of text without a byte order mark or carriage returns."""
+) -> Iterator[bytes]:
+    """Without a byte order mark or carriage returns. A chunk may end inside a character."""
     start = next(chunks, b"")
     encoding = _encoding_of(start, encoding, source)
-    line, held = 1, ""
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
+    line, held = 1, b""
     try:
-        for number, piece in enumerate(codecs.iterdecode(chain([start], chunks), encoding, errors)):
-            piece = held + piece if number else piece.removeprefix("\ufeff")
-            # The LF that completes a line end may be in the next piece.
-            end = len(piece) - piece.endswith("\r") - piece.endswith("\r\r")
-            piece, held = _with_line_feeds(piece[:end]), piece[end:]
-            if (zero := piece.find("\0")) >= 0:
-                line += piece.count("\n", 0, zero)
+        for number, chunk in enumerate(chain([start], chunks, [b""])):
+            text = decoder.decode(chunk, final=not chunk)
+            data = chunk if encoding == "utf-8" else text.encode()
+            data = held + data if number else data.removeprefix(codecs.BOM_UTF8)
+            # The LF that completes a line end may be in the next chunk.
+            end = len(data) - data.endswith(b"\r") - data.endswith(b"\r\r") if chunk else len(data)
+            data, held = _with_line_feeds(data[:end]), data[end:]
+            if (zero := data.find(b"\0")) >= 0:
                 cause = "a NUL byte: the file is binary, or partly UTF-16"
-                raise InputError(f"{source}:{line}: {cause}. {advice}")
-            line += piece.count("\n")
-            if piece:
-                yield piece
+                raise InputError(f"{source}:{line + count_lines(data[:zero])}: {cause}. {advice}")
+            line += count_lines(data)
+            if data:
+                yield data
     except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(encoding, "replace")
-        line += _with_line_feeds(held + before).count("\n")
+        before = error.object[: error.start].decode(encoding, "replace").encode(errors="replace")
+        line += count_lines(_with_line_feeds(held + before))
         cause = f"byte 0x{error.object[error.start]:02X} is not valid {encoding.upper()}"
         raise InputError(f"{source}:{line}: {cause} ({error.reason}). {advice}") from None
     except UnicodeError as error:
         raise InputError(f"{source}:{line}: not valid {encoding} ({error}). {advice}") from None
-    if held:
-        yield _with_line_feeds(held)
+
+
+def count_lines(data: bytes) -> int:
+    # Several times as fast as bytes.count.
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _encoding_of(start: bytes, asked: str | None, source: str) -> str:
@@ -110,8 +117,8 @@ def _encoding_of(start: bytes, asked: str | None, source: str) -> str:
     return "utf-8"
 
 
-def _with_line_feeds(text: str) -> str:
-    if "\r" not in text:
-        return text
+def _with_line_feeds(data: bytes) -> bytes:
+    if b"\r" not in data:
+        return data
     # CR CR LF is what CRLF becomes when Windows writes it in text mode.
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

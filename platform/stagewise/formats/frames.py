@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stagewise.core import limits
+from stagewise.core.errors import InputError
 from stagewise.formats.cells import Indices, Mask
 from stagewise.formats.layouts import NO_SENSE, ROLES_KEY, SENSE_KEY, Layout, unannotated
 from stagewise.formats.outline import Outline
@@ -54,7 +55,7 @@ def _from_columns(outline: Outline, layout: Layout, sense_column: int, tally: Ta
     counts = _count(outline, is_predicate)
 
     cell_counts = np.bincount(sentences, role_counts, outline.count).astype(np.intp)
-    role_counts *= _within_limit(outline, np.maximum(cell_counts, counts * outline.lengths))
+    _check_size(outline, np.maximum(cell_counts, counts * outline.lengths), tally.source)
     owners = np.repeat(np.arange(len(words)), role_counts)
     ordinals = np.arange(len(owners)) - (np.cumsum(role_counts) - role_counts)[owners]
     role_cells = table.cells(words[owners], sense_column + 1 + ordinals)
@@ -90,11 +91,11 @@ def _from_columns(outline: Outline, layout: Layout, sense_column: int, tally: Ta
     return Frames(annotated, senses, arguments)
 
 
-def _within_limit(outline: Outline, role_cells: Indices) -> Mask:
-    """Reports the sentences with too many cells, and says which words are in the others."""
-    is_over: Mask = (role_cells > limits.SENTENCE_ROLE_CELLS)[outline.sentence_of_word]
-    outline.report("too many predicates", outline.words[is_over], lambda _: too_many_frames())
-    return ~is_over
+def _check_size(outline: Outline, role_cells: Indices, source: str) -> None:
+    is_over = (role_cells > limits.SENTENCE_ROLE_CELLS)[outline.sentence_of_word]
+    if is_over.any():
+        line = outline.table.first_line + outline.words[is_over][0]
+        raise InputError(f"{source}:{line}: {too_many_frames()}")
 
 
 def _count(outline: Outline, mask: Mask) -> Indices:
@@ -107,7 +108,7 @@ def _from_misc(outline: Outline, column: int, tally: Tally) -> Frames:
     senses = [_value(cell, SENSE_KEY) for cell in cells]
     senses = ["" if sense == NO_SENSE else sense for sense in senses]
     is_predicate = np.array([sense is not None for sense in senses], bool)
-    _within_limit(outline, _count(outline, is_predicate) * outline.lengths)
+    _check_size(outline, _count(outline, is_predicate) * outline.lengths, tally.source)
     arguments, wrong = [], []
     for word, cell in enumerate(cells):
         if (roles := _value(cell, ROLES_KEY)) is None:

@@ -11,10 +11,11 @@ from stagewise.core.document import Document
 from stagewise.core.sentence import Sentence
 from stagewise.formats import standoff
 from stagewise.formats.blocks import Block, read_blocks
-from stagewise.formats.decoding import decode, stream_text
+from stagewise.formats.decoding import utf8_chunks
 from stagewise.formats.parsing import Parser, no_sentences, parse_blocks
 from stagewise.formats.plus import as_read, declared_columns
 from stagewise.formats.sizes import limited_chunks
+from stagewise.formats.unpacking import stream_chunks
 
 
 def read_document(path: str | Path, *, gold: bool = True, encoding: str | None = None) -> Document:
@@ -46,7 +47,7 @@ def stream_sentences(
     A stream cannot look ahead, so whether a layer is absent is judged a megabyte at a time.
     """
     layout = None
-    for block in read_blocks(stream_text(stream, source=source, encoding=encoding), source):
+    for block in read_blocks(utf8_chunks(stream_chunks(stream, source), source, encoding), source):
         parser = Parser(source, gold=False, layout=layout)
         parser.add(block)
         yield from parser.finish() or ()
@@ -56,4 +57,4 @@ def stream_sentences(
 
 
 def _blocks(path: Path, encoding: str | None) -> Iterator[Block]:
-    return read_blocks(decode(limited_chunks(path), str(path), encoding), str(path))
+    return read_blocks(utf8_chunks(limited_chunks(path), str(path), encoding), str(path))

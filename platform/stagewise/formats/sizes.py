@@ -18,13 +18,13 @@ class Tally:
     """Running totals for one file or split."""
 
     def __init__(self, source: str) -> None:
-        self._source = source
+        self.source = source
         self._totals: Counter[str] = Counter()
 
     def add(self, count: int, unit: str, limit: int) -> None:
         self._totals[unit] += count
         if self._totals[unit] > limit:
-            raise InputError(f"{self._source} is over the limit of {limit:,} {unit}")
+            raise InputError(f"{self.source} is over the limit of {limit:,} {unit}")
 
     def add_text(self, words: int, sentences: int) -> None:
         self.add(words, "words", limits.FILE_WORDS)

@@ -11,7 +11,8 @@ from stagewise.core import limits
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.core.sentence import Argument, Sentence
-from stagewise.formats.blocks import Block, count_lines
+from stagewise.formats.blocks import Block
+from stagewise.formats.decoding import count_lines
 from stagewise.formats.problems import Problems, quoted
 from stagewise.formats.sizes import Tally, too_many_frames
 

@@ -1,6 +1,8 @@
 """Reads the TOML files that people write."""
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,16 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(lines) + "\n")
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {error}{_pasted(lines, str(error))}") from None
+
+
+def _pasted(lines: list[str], error: str) -> str:
+    """Names the character at fault if it only looks like ASCII, as in text from a web page."""
+    place = re.search(r"at line (\d+), column (\d+)", error)
+    found = lines[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found.isascii():
+        return ""
+    return f". The character there is {unicodedata.name(found, ascii(found))}: retype it"
 
 
 def flat_options(options: Mapping[str, Any]) -> dict[str, Any]:
