@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stagewise.core.columns import Column, Indices, Mask
+from stagewise.scoring.aligned_documents import AlignedDocuments, Key, share_codes
 from stagewise.scoring.arrays import Both, match_one_to_one, runs
-from stagewise.scoring.comparison import Comparison, Key, share_codes
 from stagewise.scoring.sides import Side
 
 _ROOT, _BROKEN = -1, -2
@@ -27,9 +27,9 @@ class Edges(NamedTuple):
 
 
 class EnhancedGraphs:
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self.edges = Both(*map(_edges, comparison.sides))
+    def __init__(self, documents: AlignedDocuments) -> None:
+        self._documents = documents
+        self.edges = Both(*map(_edges, documents.sides))
 
     @cached_property
     def same_edge(self) -> Both[Mask]:
@@ -46,7 +46,7 @@ class EnhancedGraphs:
             heads = np.where(edges.heads >= 0, identities[np.maximum(edges.heads, 0)], _ROOT)
             return [identities[edges.words], np.where(edges.broken, broken, heads), label]
 
-        gold, system = self._comparison.word_identities
+        gold, system = self._documents.word_identities
         return match_one_to_one(
             Both(
                 keys(self.edges.gold, gold, labels.gold, _BROKEN),

@@ -7,8 +7,8 @@ import numpy as np
 
 from stagewise.core.columns import Column, Indices, Mask
 from stagewise.core.errors import InputError
+from stagewise.scoring.aligned_documents import AlignedDocuments, SharedCodes, share_codes
 from stagewise.scoring.arrays import Both, marked, match_one_to_one
-from stagewise.scoring.comparison import Comparison, SharedCodes, share_codes
 from stagewise.scoring.labels import sense_key
 from stagewise.scoring.sides import Side
 
@@ -24,10 +24,10 @@ class Arguments(NamedTuple):
 class Semantics:
     """Holds only the predicates that lie in annotated gold sentences, and their arguments."""
 
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self.annotated: Mask = np.array([s.senses is not None for s in comparison.gold.document])
-        self._scored = Both(*(self.annotated[s] for s in comparison.alignment.gold_sentences))
+    def __init__(self, documents: AlignedDocuments) -> None:
+        self._documents = documents
+        self.annotated: Mask = np.array([s.senses is not None for s in documents.gold.document])
+        self._scored = Both(*(self.annotated[s] for s in documents.alignment.gold_sentences))
 
     @cached_property
     def predicates(self) -> Both[Indices]:
@@ -36,11 +36,11 @@ class Semantics:
             has_sense = np.array([sense is not None for sense in senses.values])[senses.codes]
             return np.flatnonzero(has_sense & scored)
 
-        return Both(*map(of, self._comparison.sides, self._scored))
+        return Both(*map(of, self._documents.sides, self._scored))
 
     @cached_property
     def arguments(self) -> Both[Arguments]:
-        return Both(*map(self._arguments, self._comparison.sides, self._scored))
+        return Both(*map(self._arguments, self._documents.sides, self._scored))
 
     @cached_property
     def roles(self) -> SharedCodes:
@@ -52,7 +52,7 @@ class Semantics:
 
     @cached_property
     def same_sense(self) -> Both[Mask]:
-        senses = self._comparison.codes("senses", sense_key)
+        senses = self._documents.codes("senses", sense_key)
         gold, system = self._identities(self.predicates)
         return match_one_to_one(
             Both(
@@ -68,7 +68,7 @@ class Semantics:
             *(
                 [identities[arguments.predicates], identities[arguments.words]]
                 for identities, arguments in zip(
-                    self._comparison.word_identities, self.arguments, strict=True
+                    self._documents.word_identities, self.arguments, strict=True
                 )
             )
         )
@@ -92,13 +92,13 @@ class Semantics:
     def flawless_sentences(self) -> Mask:
         """For each annotated gold sentence: no sense or argument of either side is wrong."""
         spoilt = []
-        for i, sentences in enumerate(self._comparison.alignment.gold_sentences):
+        for i, sentences in enumerate(self._documents.alignment.gold_sentences):
             spoilt.append(sentences[self.predicates[i][~self.same_sense[i]]])
             spoilt.append(sentences[self.arguments[i].predicates[~self.same_argument[i]]])
         return ~marked(np.concatenate(spoilt), len(self.annotated))[self.annotated]
 
     def _identities(self, words: Both[Indices]) -> Both[Indices]:
-        gold, system = self._comparison.word_identities
+        gold, system = self._documents.word_identities
         return Both(gold[words.gold], system[words.system])
 
     def _arguments(self, side: Side, scored: Mask) -> Arguments:
@@ -112,7 +112,7 @@ class Semantics:
                         f"{word}, but the sentence has {len(sentence)}"
                     )
                 if scored[start + predicate - 1]:
-                    for role in filter(None, self._comparison.text_key(roles).split("|")):
+                    for role in filter(None, self._documents.text_key(roles).split("|")):
                         found[start + predicate - 1, start + word - 1, role] = None
         return Arguments(
             np.array([predicate for predicate, _, _ in found], np.int64),

@@ -1,4 +1,4 @@
-"""One side of a comparison: the gold document, or the system's."""
+"""One side of the scoring: the gold document, or the system's."""
 
 from functools import cached_property
 

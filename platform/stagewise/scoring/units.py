@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stagewise.core.columns import Indices
+from stagewise.scoring.aligned_documents import AlignedDocuments
 from stagewise.scoring.arrays import Both
-from stagewise.scoring.comparison import Comparison
 from stagewise.scoring.enhanced import EnhancedGraphs
 from stagewise.scoring.semantics import Semantics
 
@@ -32,8 +32,8 @@ class Places(NamedTuple):
     sentences: Indices
 
 
-class Units(Comparison):
-    """A comparison together with the units beyond words, which are read on first use."""
+class Units(AlignedDocuments):
+    """Aligned documents, together with the units beyond words, which are read on first use."""
 
     @cached_property
     def graphs(self) -> EnhancedGraphs:

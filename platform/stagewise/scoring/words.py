@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from stagewise.core.columns import Mask
+from stagewise.scoring.aligned_documents import AlignedDocuments, SharedCodes
 from stagewise.scoring.arrays import Both, marked
-from stagewise.scoring.comparison import Comparison, SharedCodes
 from stagewise.scoring.labels import FUNCTION_RELATIONS, main_label, universal_features
 
 
-def has_relation(comparison: Comparison, relations: frozenset[str]) -> Both[Mask]:
+def has_relation(documents: AlignedDocuments, relations: frozenset[str]) -> Both[Mask]:
     """For each word of each side, whether its own main label is one of these."""
-    labels = comparison.codes("deprels", main_label)
+    labels = documents.codes("deprels", main_label)
     listed = np.array([label in relations for label in labels.values])
     return Both(listed[labels.gold], listed[labels.system])
 
@@ -20,10 +20,10 @@ def has_relation(comparison: Comparison, relations: frozenset[str]) -> Both[Mask
 class AlignedWords:
     """Every mask here has one entry for each aligned pair."""
 
-    def __init__(self, comparison: Comparison, labels: str) -> None:
-        self._comparison = comparison
+    def __init__(self, documents: AlignedDocuments, labels: str) -> None:
+        self._documents = documents
         self._labels = labels
-        self._gold, self._system = comparison.alignment.words
+        self._gold, self._system = documents.alignment.words
 
     def __len__(self) -> int:
         return len(self._gold)
@@ -32,7 +32,7 @@ class AlignedWords:
         """The pairs' values as they are compared: universal features, and main or full labels."""
         keys = {"feats": universal_features, "deprels": main_label}
         full = layer == "deprels" and self._labels == "full"
-        codes = self._comparison.codes(layer, None if full else keys.get(layer))
+        codes = self._documents.codes(layer, None if full else keys.get(layer))
         return SharedCodes(codes.gold[self._gold], codes.system[self._system], codes.values)
 
     def same(self, *layers: str) -> Mask:
@@ -48,14 +48,14 @@ class AlignedWords:
     @cached_property
     def same_head(self) -> Mask:
         """The heads are aligned with each other, or both words are roots."""
-        gold, system = (side.trees for side in self._comparison.sides)
-        partners = np.append(self._comparison.alignment.system_to_gold, -1)
+        gold, system = (side.trees for side in self._documents.sides)
+        partners = np.append(self._documents.alignment.system_to_gold, -1)
         attached: Mask = partners[system.parents[self._system]] == gold.parents[self._gold]
         return attached | (gold.is_root[self._gold] & system.is_root[self._system])
 
     def up_to_root(self, right: Mask) -> Mask:
         """Whether the word and all of its ancestors are right."""
-        gold = self._comparison.gold
+        gold = self._documents.gold
         errors = gold.trees.path_sums(~marked(self._gold[right], gold.size))
         return np.equal(errors[self._gold], 0)
 
@@ -64,8 +64,8 @@ class AlignedWords:
 
         `right` must imply the same head. Alignment keeps the order, so counting is enough.
         """
-        gold, system = self._comparison.sides
-        functional = has_relation(self._comparison, FUNCTION_RELATIONS)
+        gold, system = self._documents.sides
+        functional = has_relation(self._documents, FUNCTION_RELATIONS)
         found = gold.trees.count_children(functional.gold & marked(self._gold[right], gold.size))
         expected = gold.trees.count_children(functional.gold)
         predicted = system.trees.count_children(functional.system)

@@ -39,7 +39,7 @@ def share_codes(gold: Column, system: Column, key: Key | None = None) -> SharedC
     return SharedCodes(recode(gold), recode(system), list(numbers))
 
 
-class Comparison:
+class AlignedDocuments:
     def __init__(
         self,
         gold: Document,
