@@ -4,6 +4,7 @@ import unicodedata
 import pytest
 
 from stagewise import Document, InputError, Sentence, StagewiseWarning
+from stagewise.core import limits
 from stagewise.scoring import subsequence
 from stagewise.scoring.evaluation import Evaluation
 from support.counts import counts, tokenized
@@ -111,7 +112,7 @@ def test_a_long_text_that_differs_throughout():
 
 
 def test_cutting_at_anchors_still_gives_a_common_subsequence(monkeypatch):
-    monkeypatch.setattr(subsequence, "LONGEST_EXACT", 8)
+    monkeypatch.setattr(limits, "ALIGNED_WORDS", 8)
     rng = random.Random(0)
     gold, system = rng.choices("abcde", k=200), rng.choices("abcde", k=150)
     pairs = subsequence.common_subsequence(gold, system)

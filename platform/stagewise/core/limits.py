@@ -25,7 +25,19 @@ DOWNLOAD_BYTES = 8192 * MEGABYTE
 DOWNLOAD_FILES = 100_000
 DOWNLOAD_SILENCE_SECONDS = 30
 
-# Scoring.
+# Scoring. Each bucket of a factor makes up to about a hundred rows.
+LABEL_BUCKETS = 500
+TAG_BUCKETS = 10_000
+NUMBER_BUCKETS = 1_000
+# The exact alignment keeps a bit for each pair of items: 32 MB at this length.
+ALIGNED_WORDS = 16_384
+
+# Comparing. A count takes 32 bytes and a kept draw 8, so each of those limits is 1.6 GB.
+MOST_RESAMPLES = 1_000_000
+PAIRED_TESTS = 100_000
+COMPARED_COUNTS = 50_000_000
+KEPT_DRAWS = 200_000_000
+DRAWN_RATIOS = 10_000_000_000
 
 # Annotating. A tokenizer sees one window at a time.
 WINDOW_CHARACTERS = 50_000

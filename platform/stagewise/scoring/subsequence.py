@@ -4,22 +4,21 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-Pairs = list[tuple[int, int]]
+from stagewise.core import limits
 
-# The exact search keeps a bit for each pair of items: 32 MB at this length.
-LONGEST_EXACT = 16_384
+Pairs = list[tuple[int, int]]
 
 
 def common_subsequence(gold: Sequence[str], system: Sequence[str], *, cuts: int = 3) -> Pairs:
     """Index pairs of a longest common subsequence.
 
-    Sequences beyond LONGEST_EXACT are first cut at anchors, which may give a shorter one.
+    Sequences beyond limits.ALIGNED_WORDS are first cut at anchors, which may give a shorter one.
     """
     if gold == system:
         return [(i, i) for i in range(len(gold))]
     if not gold or not system:
         return []
-    if max(len(gold), len(system)) <= LONGEST_EXACT:
+    if max(len(gold), len(system)) <= limits.ALIGNED_WORDS:
         return _exact(gold, system)
     found = anchors(gold, system, balanced=False)
     if not cuts or not found:
