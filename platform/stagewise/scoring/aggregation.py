@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stagewise.core.columns import Indices, Mask
 from stagewise.core.rows import Cell, ScoreRow
 from stagewise.scoring.arrays import Both
 from stagewise.scoring.outcomes import Grouping
-
-Ratios = NDArray[np.float64]
+from stagewise.scoring.ratios import Ratios, divide, f1_score
 
 
 class Tally(NamedTuple):
@@ -23,62 +21,88 @@ class Tally(NamedTuple):
     ratio: Ratios
 
 
+class _Slots:
+    """How many units each group of a base has in each bucket. Such a pair is a slot."""
+
+    def __init__(self, groups: Indices, buckets: Indices, shape: tuple[int, int]) -> None:
+        group_count, self._width = shape
+        slots = self._numbers(groups, buckets)
+        # A table of every slot is quickest, while it is not much larger than the data.
+        self._used: Indices | None = None
+        if group_count * self._width <= 2 * len(slots):
+            self._sizes = np.bincount(slots, minlength=group_count * self._width)
+            used = np.flatnonzero(self._sizes > 0)
+        else:
+            used, self._sizes = np.unique(slots, return_counts=True)
+            self._used = used
+        self.groups_in_bucket: Indices = np.bincount(used % self._width, minlength=self._width)
+
+    def shares(self, groups: Indices, buckets: Indices) -> Ratios:
+        """What part of its slot each of these units is."""
+        slots = self._numbers(groups, buckets)
+        if self._used is not None:
+            slots = np.searchsorted(self._used, slots)
+        return 1.0 / self._sizes.take(slots)
+
+    def _numbers(self, groups: Indices, buckets: Indices) -> Indices:
+        numbers: Indices = np.multiply(groups, self._width, dtype=np.intp)
+        numbers += buckets
+        return numbers
+
+
 class Slices:
     """One side's eligible units in a factor's buckets, shared by the metrics that count them."""
 
     def __init__(self, factor: Grouping, side: int, eligible: Mask) -> None:
         self._side = side
-        self._eligible = slice(None) if eligible.all() else np.flatnonzero(eligible)
+        self._eligible = None if eligible.all() else np.flatnonzero(eligible)
         self._size = len(factor.names)
-        codes = (factor.gold, factor.system)[side]
-        self._buckets = None if codes is None else codes[self._eligible].astype(np.intp)
-        self._totals = np.zeros(self._size, np.int64)
-        if self._buckets is not None:
-            self._totals = np.bincount(self._buckets, minlength=self._size)
-        self._shares: dict[Grouping, tuple[Ratios, Ratios]] = {}
+        self._codes = (factor.gold, factor.system)[side]
+        self._buckets = np.zeros(0, np.intp)
+        if self._codes is not None:
+            self._buckets = self._of_eligible(self._codes).astype(np.intp, copy=False)
+        self._totals = np.bincount(self._buckets, minlength=self._size)
+        self._slots: dict[Grouping, _Slots] = {}
 
-    def tally(self, correct: Mask, bases: list[Grouping | None]) -> Iterator[Tally]:
-        """A tally for each base, where None pools the units."""
+    def tally(self, wrong: Indices, bases: list[Grouping | None]) -> Iterator[Tally]:
+        """A tally for each base, where None pools the units.
+
+        The eligible units that are `wrong` are usually the few, so they are what is counted.
+        """
         undefined = np.full(self._size, np.nan)
-        if self._buckets is None:
+        if self._codes is None:
             yield from repeat(Tally(self._totals, self._totals, undefined), len(bases))
             return
-        # Wrong units are usually the few, so count those.
-        wrong = np.flatnonzero(~correct[self._eligible])
-        buckets = self._buckets[wrong]
+        buckets = self._codes.take(wrong).astype(np.intp, copy=False)
         right = self._totals - np.bincount(buckets, minlength=self._size)
         for base in bases:
             if base is None:
-                ratio = _divide(100.0 * right, self._totals)
+                ratio = divide(100.0 * right, self._totals)
             elif (groups := (base.gold, base.system)[self._side]) is None:
                 ratio = undefined
             else:
-                if base not in self._shares:
-                    self._shares[base] = self._weigh(self._buckets, groups, len(base.names))
-                shares, group_counts = self._shares[base]
-                lost = np.bincount(buckets, shares[wrong], self._size)
+                if base not in self._slots:
+                    shape = len(base.names), self._size
+                    self._slots[base] = _Slots(self._of_eligible(groups), self._buckets, shape)
+                slots = self._slots[base]
+                lost = np.bincount(buckets, slots.shares(groups.take(wrong), buckets), self._size)
                 # Rounding must not leave a trace above 0 where nothing is right.
-                ratio = _divide(100.0 * np.where(right, group_counts - lost, 0), group_counts)
+                kept = np.where(right, slots.groups_in_bucket - lost, 0)
+                ratio = divide(100.0 * kept, slots.groups_in_bucket)
             yield Tally(self._totals, right, ratio)
 
-    def _weigh(self, buckets: Indices, groups: Indices, group_count: int) -> tuple[Ratios, Ratios]:
-        """Each unit's share of its group within its bucket, and each bucket's number of groups."""
-        cells = groups[self._eligible].astype(np.int64) * self._size + buckets
-        if group_count * self._size > 8 * len(cells):
-            cells = np.unique(cells, return_inverse=True)[1]
-        shares = 1.0 / np.bincount(cells)[cells]
-        return shares, np.rint(np.bincount(buckets, shares, self._size))
+    def _of_eligible(self, codes: Indices) -> Indices:
+        return codes if self._eligible is None else codes.take(self._eligible)
 
 
-def score_rows(cell: Cell, factor: Grouping, tallies: Both[Tally], known: bool) -> list[ScoreRow]:
-    """A row for each bucket that has units. `known`: the system has the layers to group by."""
+def score_rows(
+    cell: Cell, factor: Grouping, shown: Mask, tallies: Both[Tally], known: bool
+) -> list[ScoreRow]:
+    """A row for each `shown` bucket with units. `known`: the system has the layers to group by."""
     gold, system = tallies
-    kept = np.flatnonzero((gold.total + system.total > 0) | (cell.factor == "all"))
+    kept = np.flatnonzero(shown & (gold.total + system.total > 0) | (cell.factor == "all"))
     precision, recall = system.ratio[kept], gold.ratio[kept]
-    both = precision + recall
-    f1 = np.where(both > 0, _divide(2 * precision * recall, both), 0.0)
-    f1 = np.where(precision == recall, precision, f1)
-    f1[(gold.total + system.total == 0)[kept] | (not known)] = np.nan
+    f1 = f1_score(precision, recall) if known else np.full(len(kept), np.nan)
     indices = kept.tolist()
     columns = (
         *map(repeat, (cell.metric, cell.base, cell.factor, cell.labels)),
@@ -90,12 +114,8 @@ def score_rows(cell: Cell, factor: Grouping, tallies: Both[Tally], known: bool) 
     return list(map(ScoreRow._make, zip(*columns, strict=False)))
 
 
-def _divide(above: NDArray[Any], below: NDArray[Any]) -> Ratios:
-    quotients: Ratios = np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
-    return quotients
-
-
 def _with_nulls(ratios: Ratios) -> list[float | None]:
-    boxed = ratios.astype(object)
-    boxed[np.isnan(ratios)] = None
-    return list(boxed.tolist())
+    listed: list[float | None] = ratios.tolist()
+    for index in np.flatnonzero(np.isnan(ratios)).tolist():
+        listed[index] = None
+    return listed

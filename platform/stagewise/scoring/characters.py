@@ -29,5 +29,7 @@ def decomposed(text: str) -> str:
 
 
 def is_punctuation(form: str) -> bool:
+    if form[:1].isalpha():  # nearly every form, and far quicker to tell
+        return False
     visible = normalised(form)
     return bool(visible) and all(unicodedata.category(c)[0] == "P" for c in visible)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Mask
+from stagewise.core.columns import Indices, Mask
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell, ScoreRow
@@ -14,6 +15,7 @@ from stagewise.scoring import oddities
 from stagewise.scoring.aggregation import Slices, score_rows
 from stagewise.scoring.alignment import Alignment
 from stagewise.scoring.arrays import Both
+from stagewise.scoring.bucket_limits import shown_buckets, warn_of_buckets
 from stagewise.scoring.confusions import role_confusions, word_confusions
 from stagewise.scoring.factors import BASES, FACTORS, View
 from stagewise.scoring.labels import LABELS
@@ -22,10 +24,18 @@ from stagewise.scoring.outcomes import Confusion, Grouping, Outcomes, merge_buck
 from stagewise.scoring.units import Places, Unit, Units
 from stagewise.scoring.words import AlignedWords, has_relation
 
-# Part of a run's key. Raise it whenever the same two documents would get different rows.
+# Part of a run's key. Raise it whenever the same two documents would get different scores.
 SCORING_VERSION = "1"
 
 _CONFUSION_LAYERS = {"upos": "upos", "xpos": "xpos", "deprel": "deprels", "role": "arguments"}
+
+
+class _Variant(NamedTuple):
+    """A metric under main or full labels, and which of its eligible units are wrong."""
+
+    metric: Metric
+    labels: str
+    wrong: Both[Indices]
 
 
 class Evaluation:
@@ -63,6 +73,7 @@ class Evaluation:
         self._places: dict[Unit, Both[Places]] = {}
         self._outcomes: dict[tuple[str, str], Both[Outcomes]] = {}
         self._groupings: dict[tuple[Unit, str, str], Grouping | None] = {}
+        self._crowded_factors: set[str] = set()
 
     def rows(
         self,
@@ -83,7 +94,7 @@ class Evaluation:
         factor_names = _names("factor", factors, ("all", *FACTORS))
         label_names = _names("labels", labels, LABELS)
         variants = [
-            (METRICS[name], label)
+            self._variant(METRICS[name], label)
             for name in names
             if name in self.metrics and METRICS[name].stage in wanted
             for label in (label_names if METRICS[name].labelled else ["main"])
@@ -93,7 +104,7 @@ class Evaluation:
             found |= self._factor_rows(factor, variants, base_names)
         return [
             row
-            for metric, label in variants
+            for metric, label, _ in variants
             for base in base_names
             for factor in factor_names
             for row in found.get(Cell(metric.name, base, factor, label), ())
@@ -201,13 +212,30 @@ class Evaluation:
             None if merged.system is None else factor.pick(merged.system, system),
         )
 
+    def _variant(self, metric: Metric, labels: str) -> _Variant:
+        outcomes = self.outcomes(metric.name, labels)
+        wrong = Both(*(np.flatnonzero(side.eligible & ~side.correct) for side in outcomes))
+        return _Variant(metric, labels, wrong)
+
+    def _shown(self, factor: str, buckets: Grouping) -> Mask:
+        size = len(buckets.names)
+        gold = np.bincount(buckets.gold, minlength=size)
+        system = gold * 0 if buckets.system is None else np.bincount(buckets.system, minlength=size)
+        shown = shown_buckets(factor, gold, system)
+        count = int(np.count_nonzero(gold + system))
+        if shown.sum() < count and factor not in self._crowded_factors:
+            self._crowded_factors.add(factor)
+            warn_of_buckets(factor, [side.source for side in self._units.sides], count)
+        return shown
+
     def _factor_rows(
-        self, factor: str, variants: list[tuple[Metric, str]], base_names: list[str]
+        self, factor: str, variants: list[_Variant], base_names: list[str]
     ) -> dict[Cell, list[ScoreRow]]:
         """One factor's rows. Metrics that count the same units share the work of slicing them."""
         found = {}
         slices: dict[tuple[Grouping, frozenset[str] | None], Both[Slices]] = {}
-        for metric, labels in variants:
+        shown = cache(self._shown)
+        for metric, labels, wrong in variants:
             if factor not in metric.factors:
                 continue
             buckets = self._grouping(metric.unit, factor, labels)
@@ -225,12 +253,12 @@ class Evaluation:
                     *(Slices(buckets, i, o.eligible) for i, o in enumerate(outcomes))
                 )
             averaged = [None if base == "token" else groups for base, groups in bases.items()]
-            gold = slices[key].gold.tally(outcomes.gold.correct, averaged)
-            system = slices[key].system.tally(outcomes.system.correct, averaged)
+            gold = slices[key].gold.tally(wrong.gold, averaged)
+            system = slices[key].system.tally(wrong.system, averaged)
             for (base, groups), tallies in zip(bases.items(), map(Both, gold, system), strict=True):
                 cell = Cell(metric.name, base, factor, labels)
                 known = buckets.system is not None and groups.system is not None
-                found[cell] = score_rows(cell, buckets, tallies, known)
+                found[cell] = score_rows(cell, buckets, shown(factor, buckets), tallies, known)
         return found
 
 
