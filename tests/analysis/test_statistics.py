@@ -1,12 +1,15 @@
 import itertools
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
 
-from stagewise import Document, Sentence, read_document
+from stagewise import Document, InputError, Sentence, StagewiseWarning, read_document
 from stagewise.comparison.sentence_counts import sentence_counts
+from stagewise.comparison.sparse_counts import SparseCounts
 from stagewise.comparison.statistics import holm, resample
+from stagewise.core import limits
 from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import Evaluation
 
@@ -37,7 +40,7 @@ def test_sentence_counts_add_up_to_the_scorers_rows(czech, base, factor):
     rows = czech.rows(metrics=["CLAS"], bases=[base], factors=[factor], labels=["full"])
     for relevance in ("precision", "recall", "f1"):
         table = sentence_counts([czech], Cell("CLAS", base, factor, "full"), relevance)
-        scores = dict(zip(table.buckets, table.score(table.counts[0].sum(axis=0)), strict=True))
+        scores = dict(zip(table.buckets, table.score(table.totals()[0, 0]), strict=True))
         expected = {row.bucket: getattr(row, relevance) for row in rows}
         assert scores == pytest.approx(
             {bucket: np.nan if x is None else x for bucket, x in expected.items()}, nan_ok=True
@@ -109,6 +112,59 @@ def test_seeds_give_their_mean_and_spread():
     seeds = [Evaluation(gold, tagged([wrong] * 10, length=10)) for wrong in (1, 2, 3)]
     estimate = resample({"a": seeds}, Cell("UPOS"), resamples=10).estimates[0]
     assert (estimate.score, estimate.spread, estimate.seeds) == pytest.approx((80, 10, 3))
+
+
+def test_sparse_counts_give_the_sums_of_the_full_table():
+    rng = np.random.default_rng(0)
+    present = rng.random((300, 2500)) < 1 / np.arange(1, 301)[:, None]  # slots × sentences
+    present[:, 0] = True
+    full = rng.integers(9, size=(3, *present.shape)) * present
+    weights = rng.integers(4, size=(5, 2500)).astype(float)
+    counts = SparseCounts(*np.nonzero(present), full[:, present], width=3)
+    assert (counts.sums(weights) == np.einsum("ds,cks->dck", weights, full)).all()
+
+
+def test_memory_follows_the_words_and_not_sentences_times_tags():
+    gold = Document(Sentence(["w"], xpos=[f"T{n}"]) for n in range(3000))
+    tracemalloc.start()
+    found = difference(gold, gold, gold, Cell("XPOS", "xpos"), resamples=20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    # The full table alone would take 576 MB.
+    assert found.a.score == 100 and peak < 50e6
+
+
+def three_systems():
+    return {str(n): [Evaluation(tagged([0] * 4), tagged([n] * 4))] for n in range(3)}
+
+
+def test_past_the_limit_on_pairs_each_system_still_has_its_interval(monkeypatch):
+    whole = resample(three_systems(), Cell("UPOS"), resamples=20)
+    monkeypatch.setattr(limits, "PAIRED_TESTS", 2)
+    with pytest.warns(StagewiseWarning, match="3 paired tests, and the limit is 2"):
+        cut = resample(three_systems(), Cell("UPOS"), resamples=20)
+    assert not cut.differences and repr(cut.estimates) == repr(whole.estimates)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("MOST_RESAMPLES", 10, "at least 1 and at most 10"),
+        ("KEPT_DRAWS", 30, "at most 10 resamples, not 11"),
+        ("DRAWN_RATIOS", 60, "at most 10 resamples, not 11"),
+    ],
+)
+def test_a_refusal_says_how_many_resamples_fit(monkeypatch, limit, value, message):
+    monkeypatch.setattr(limits, limit, value)
+    assert len(resample(three_systems(), Cell("UPOS"), resamples=10).differences) == 3
+    with pytest.raises(InputError, match=message):
+        resample(three_systems(), Cell("UPOS"), resamples=11)
+
+
+def test_too_many_counts_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "COMPARED_COUNTS", 11)
+    with pytest.raises(InputError, match="3 runs on UPOS takes 12 counts, and the limit is 11"):
+        resample(three_systems(), Cell("UPOS"))
 
 
 def test_holm():

@@ -60,7 +60,7 @@ def table_rows(comparison: Comparison, show: str) -> list[Row]:
 
 
 def warn_of_no_rows(comparison: Comparison, show: str) -> None:
-    is_alone = show != "confusions" and not comparison.test_count
+    is_alone = show != "confusions" and all(len(r.systems) < 2 for r in comparison.rankings)
     warn(f"there are no {show}" + ": only one system has a score. Try --show systems" * is_alone)
 
 

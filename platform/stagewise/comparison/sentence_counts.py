@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stagewise.comparison.sparse_counts import Floats, SparseCounts
+from stagewise.core import limits
+from stagewise.core.columns import Indices, Mask
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell
+from stagewise.scoring.bucket_limits import shown_buckets, warn_of_buckets
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.outcomes import Grouping
-
-Floats = NDArray[np.float64]
+from stagewise.scoring.ratios import divide, f1_score
 
 RELEVANCES = ("precision", "recall", "f1")
 
@@ -29,12 +32,18 @@ class SentenceCounts:
 
     buckets: list[str]
     # Each bucket's first slot.
-    starts: NDArray[np.intp]
-    # For each evaluation: sentences × (gold total, gold correct, system total, correct) × slots.
-    counts: list[Floats]
+    starts: Indices
+    # Four columns for each run: gold total, gold correct, system total, system correct.
+    counts: SparseCounts
+    sentences: int
     relevance: str
     # The gold units in each bucket.
     sizes: list[int]
+
+    def totals(self, weights: Floats | None = None) -> Floats:
+        """Turns draws × sentences into draws × runs × 4 × slots. By default each weighs 1."""
+        sums = self.counts.sums(np.ones((1, self.sentences)) if weights is None else weights)
+        return sums.reshape(len(sums), -1, 4, self.counts.slot_count)
 
     def score(self, totals: Floats) -> Floats:
         """Turns … × 4 × slots into … × buckets, from 0 to 100, with NaN where undefined."""
@@ -44,9 +53,7 @@ class SentenceCounts:
         precision = self._mean(totals[..., 3, :], totals[..., 2, :])
         if self.relevance == "precision":
             return precision
-        both = precision + recall
-        f1 = np.divide(2 * precision * recall, both, out=np.zeros_like(both), where=both > 0)
-        return np.where(np.isnan(precision) & np.isnan(recall), np.nan, f1)
+        return f1_score(precision, recall)
 
     def _mean(self, correct: Floats, total: Floats) -> Floats:
         # Counts that were averaged over seeds and then subtracted may miss zero by a rounding.
@@ -54,18 +61,21 @@ class SentenceCounts:
         ratios = np.divide(correct, total, out=np.zeros_like(total), where=present)
         sums = np.add.reduceat(ratios, self.starts, axis=-1)
         groups = np.add.reduceat(present, self.starts, axis=-1, dtype=np.intp)
-        means: Floats = np.divide(100 * sums, groups, out=sums + np.nan, where=groups > 0)
-        return means
+        return divide(100 * sums, groups)
 
 
-@dataclass(frozen=True)
-class _Side:
+class _Side(NamedTuple):
     """One side's eligible units."""
 
-    sentences: NDArray[np.intp]
-    correct: NDArray[np.bool_]
-    buckets: NDArray[np.intp]
-    groups: NDArray[np.intp]
+    sentences: Indices
+    correct: Mask
+    buckets: Indices
+    groups: Indices
+
+    def only(self, kept: Mask) -> _Side:
+        return _Side(
+            self.sentences[kept], self.correct[kept], self.buckets[kept], self.groups[kept]
+        )
 
 
 def sentence_counts(
@@ -85,8 +95,8 @@ def sentence_counts(
             kept = outcomes.eligible & (buckets >= 0) & (groups >= 0)
             if cell.bucket != "all":
                 kept &= buckets == bucket_names.get(cell.bucket, -1)
-            sentences = outcomes.sentences[kept].astype(np.intp)
-            sides.append(_Side(sentences, outcomes.correct[kept], buckets[kept], groups[kept]))
+            sides.append(_Side(outcomes.sentences, outcomes.correct, buckets, groups).only(kept))
+    sides = _within_limit(sides, cell.factor, len(bucket_names), evaluations[0].gold.source)
     keys = [side.buckets * len(group_names) + side.groups for side in sides]
     slots = np.unique(np.concatenate(keys))
     if not len(slots) and cell.bucket != "all":
@@ -94,16 +104,15 @@ def sentence_counts(
     if not len(slots):
         raise InputError(f"{cell.metric} has no units on either side")
     used, starts = np.unique(slots // len(group_names), return_index=True)
-    shape = (len(evaluations[0].gold), len(slots))
-    tables = [
-        _table(side, np.searchsorted(slots, key), shape, cell.base == "sentence")
-        for side, key in zip(sides, keys, strict=True)
-    ]
+    sentences = len(evaluations[0].gold)
+    for side, key in zip(sides, keys, strict=True):
+        key[:] = np.searchsorted(slots, key) * sentences + side.sentences
     names = list(bucket_names)
     return SentenceCounts(
         buckets=[names[bucket] for bucket in used],
         starts=starts,
-        counts=[np.hstack(tables[i : i + 2]) for i in range(0, len(tables), 2)],
+        counts=_counts(sides, keys, sentences, cell),
+        sentences=sentences,
         relevance=relevance,
         sizes=np.bincount(sides[0].buckets, minlength=len(names))[used].tolist(),
     )
@@ -129,7 +138,7 @@ def _all_names(groupings: Iterable[Grouping]) -> dict[str, int]:
     return {name: i for i, name in enumerate(sorted(orders, key=lambda n: (orders[n], n)))}
 
 
-def _recoded(grouping: Grouping, side: int, names: dict[str, int], size: int) -> NDArray[np.intp]:
+def _recoded(grouping: Grouping, side: int, names: dict[str, int], size: int) -> Indices:
     """A side's units in the shared numbering; -1 if the side cannot be grouped."""
     codes = (grouping.gold, grouping.system)[side]
     if codes is None:
@@ -137,16 +146,37 @@ def _recoded(grouping: Grouping, side: int, names: dict[str, int], size: int) ->
     return np.array([names[name] for name in grouping.names], np.intp)[codes]
 
 
-def _table(
-    side: _Side, slots: NDArray[np.intp], shape: tuple[int, int], by_sentence: bool
-) -> Floats:
-    """Sentences × (total, correct) × slots."""
-    places = side.sentences * shape[1] + slots
-    total, correct = (
-        np.bincount(places, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
-        for weights in (None, side.correct)
-    )
-    if by_sentence:
-        # Each sentence then weighs one, and a ratio of sums is the mean over sentences.
-        total, correct = np.minimum(total, 1), correct / np.maximum(total, 1)
-    return np.stack([total, correct], axis=1)
+def _within_limit(sides: list[_Side], factor: str, size: int, source: str | None) -> list[_Side]:
+    """Keeps as many buckets as the scorer would."""
+    gold, *others = (np.bincount(side.buckets, minlength=size) for side in sides)
+    systems = np.sum(others, axis=0)
+    shown = shown_buckets(factor, gold, systems)
+    if shown.sum() == (count := int(np.count_nonzero(gold + systems))):
+        return sides
+    warn_of_buckets(factor, [source or "the gold", "the systems"], count)
+    return [side.only(shown[side.buckets]) for side in sides]
+
+
+def _counts(sides: list[_Side], keys: list[Indices], sentences: int, cell: Cell) -> SparseCounts:
+    """A unit's key is its slot times `sentences`, plus its sentence."""
+    entries = np.unique(np.concatenate(keys))
+    if (size := len(entries) * len(sides) // 2) > limits.COMPARED_COUNTS:
+        raise InputError(
+            f"comparing {len(sides) // 2:,} runs on {cell.metric}{cell.qualifiers()} takes "
+            f"{size:,} counts, and the limit is {limits.COMPARED_COUNTS:,}. Name fewer systems, "
+            "or choose a coarser --by or --base"
+        )
+
+    def columns() -> Iterator[Floats]:
+        for side, key in zip(sides, keys, strict=True):
+            places = np.searchsorted(entries, key)
+            total, correct = (
+                np.bincount(places, weights, len(entries)).astype(np.float64)
+                for weights in (None, side.correct)
+            )
+            if cell.base == "sentence":
+                # Each sentence then weighs one, and a ratio of sums is the mean over sentences.
+                total, correct = np.minimum(total, 1), correct / np.maximum(total, 1)
+            yield from (total, correct)
+
+    return SparseCounts(entries // sentences, entries % sentences, columns(), 2 * len(sides))

@@ -4,14 +4,17 @@ Both are linear in the sentences' counts, so one matrix product serves all pairs
 """
 
 import itertools
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from stagewise.comparison.sentence_counts import Floats, sentence_counts
-from stagewise.core.errors import InputError
+from stagewise.comparison.sentence_counts import SentenceCounts, sentence_counts
+from stagewise.comparison.sparse_counts import Floats
+from stagewise.core import limits
+from stagewise.core.errors import InputError, warn
 from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import Evaluation
 
@@ -70,18 +73,28 @@ def resample(
     Buckets in which a system's score is undefined are left out for that system.
     `paired=False` gives the estimates alone.
     """
-    if resamples < 1:
-        raise InputError("--resamples must be at least 1")
+    if not 1 <= resamples <= limits.MOST_RESAMPLES:
+        raise InputError(f"--resamples must be at least 1 and at most {limits.MOST_RESAMPLES:,}")
     table = sentence_counts([e for runs in systems.values() for e in runs], cell, relevance)
     ends = list(itertools.accumulate(map(len, systems.values())))
     members = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
-    counts = np.stack(table.counts, axis=1)  # sentences × runs × 4 × slots
-    scores = table.score(counts.sum(axis=0))
+    pairs = _pairs(len(systems), table) if paired else []
+    _check_size(table, len(systems), len(pairs), resamples)
+
+    def over_seeds(runs: Floats) -> Floats:
+        """Turns draws × runs × … into draws × systems × …"""
+        if runs.shape[1] == len(members):
+            return runs
+        return np.stack([runs[:, member].mean(axis=1) for member in members], axis=1)
+
+    scores = table.score(table.totals()[0])
     bootstrap_rng, swap_rng = np.random.default_rng(seed).spawn(2)
 
-    batches = _bootstrap_weights(bootstrap_rng, counts, resamples)
-    drawn = np.concatenate([table.score(np.tensordot(w, counts, 1)) for w in batches])
-    means = [drawn[:, member].mean(axis=1) for member in members]
+    means = np.empty((len(systems), resamples, len(table.buckets)))
+    for batch in _batches(table, resamples):
+        weights = _bootstrap_weights(bootstrap_rng, len(batch), table.sentences)
+        drawn = over_seeds(table.score(table.totals(weights)))
+        means[:, batch.start : batch.stop] = drawn.swapaxes(0, 1)
     estimates = {}
     for index, (name, member) in enumerate(zip(systems, members, strict=True)):
         own, (low, high) = scores[member], _interval(means[index])
@@ -92,17 +105,15 @@ def resample(
                     name, table.buckets[slot], mean, low[slot], high[slot],
                     len(own), float(spread[slot]), table.sizes[slot],
                 )  # fmt: skip
-    pairs = list(itertools.combinations(range(len(systems)), 2)) if paired else []
     if not pairs:
         return Statistics(table.buckets, list(estimates.values()), [])
 
     # Seeds are averaged within each sentence, so that a swap exchanges whole systems.
-    averaged = np.stack([counts[:, member].mean(axis=1) for member in members], axis=1)
-    totals = averaged.sum(axis=0)
+    totals = over_seeds(table.totals())[0]
     observed = table.score(totals)
     extreme = np.zeros((len(pairs), len(table.buckets)), np.int64)
-    for swaps in _swaps(swap_rng, averaged, resamples):
-        moved = np.tensordot(swaps, averaged, 1)
+    for batch in _batches(table, resamples):
+        moved = over_seeds(table.totals(_swaps(swap_rng, len(batch), table.sentences)))
         for row, (a, b) in enumerate(pairs):
             change = moved[:, b] - moved[:, a]
             gaps = np.abs(table.score(totals[a] + change) - table.score(totals[b] - change))
@@ -128,30 +139,52 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(value) for value in adjusted]
 
 
-def _batch_sizes(counts: Floats, resamples: int) -> Iterator[int]:
-    size = max(50, _BATCH // max(len(counts), counts[0].size))
-    return (min(size, resamples - start) for start in range(0, resamples, size))
+def _pairs(systems: int, table: SentenceCounts) -> list[tuple[int, int]]:
+    if (tests := math.comb(systems, 2) * len(table.buckets)) <= limits.PAIRED_TESTS:
+        return list(itertools.combinations(range(systems), 2))
+    warn(
+        f"{systems:,} systems in {len(table.buckets):,} buckets make {tests:,} paired tests, and "
+        f"the limit is {limits.PAIRED_TESTS:,}. Each system has its score and interval "
+        "(--show systems), but no pair is tested. Name fewer systems"
+    )
+    return []
 
 
-def _bootstrap_weights(
-    rng: np.random.Generator, counts: Floats, resamples: int
-) -> Iterator[Floats]:
+def _check_size(table: SentenceCounts, systems: int, pairs: int, resamples: int) -> None:
+    """Refuses what would outgrow the memory or take hours, before the first draw."""
+    runs, buckets = table.counts.width // 4, len(table.buckets)
+    most = min(
+        limits.KEPT_DRAWS // (systems * buckets),
+        limits.DRAWN_RATIOS // ((runs + pairs) * table.counts.slot_count),
+    )
+    if resamples > most:
+        raise InputError(
+            f"{runs:,} runs in {buckets:,} buckets allow at most {most:,} resamples, not "
+            f"{resamples:,}. Lower --resamples, name fewer systems, or choose a coarser --by or "
+            "--base"
+        )
+
+
+def _batches(table: SentenceCounts, resamples: int) -> Iterator[range]:
+    numbers = max(table.sentences, table.counts.width * table.counts.slot_count)
+    # Below about 50 resamples the products are slow, so the batch outgrows the cache first.
+    size = max(1, _BATCH // numbers, min(50, 10 * _BATCH // numbers))
+    return (range(start, min(start + size, resamples)) for start in range(0, resamples, size))
+
+
+def _bootstrap_weights(rng: np.random.Generator, size: int, sentences: int) -> Floats:
     """How often each resample draws each sentence."""
-    sentences = len(counts)
-    for size in _batch_sizes(counts, resamples):
-        draws = rng.integers(sentences, size=(size, sentences))
-        draws += np.arange(size)[:, None] * sentences
-        weights = np.bincount(draws.ravel(), minlength=draws.size)
-        yield weights.reshape(draws.shape).astype(np.float64)
+    draws = rng.integers(sentences, size=(size, sentences))
+    draws += np.arange(size)[:, None] * sentences
+    weights = np.bincount(draws.ravel(), minlength=draws.size)
+    return weights.reshape(draws.shape).astype(np.float64)
 
 
-def _swaps(rng: np.random.Generator, counts: Floats, resamples: int) -> Iterator[Floats]:
+def _swaps(rng: np.random.Generator, size: int, sentences: int) -> Floats:
     """1 where a resample exchanges two systems' output for a sentence."""
     # Whole 64-bit words for each resample make the draws independent of the batch size.
-    words = -(-len(counts) // 64)
-    for size in _batch_sizes(counts, resamples):
-        bits = rng.bit_generator.random_raw((size, words)).astype("<u8").view(np.uint8)
-        yield np.unpackbits(bits, axis=1, count=len(counts)).astype(np.float64)
+    bits = rng.bit_generator.random_raw((size, -(-sentences // 64))).astype("<u8").view(np.uint8)
+    return np.unpackbits(bits, axis=1, count=sentences).astype(np.float64)
 
 
 def _interval(draws: Floats) -> tuple[list[float], list[float]]:
