@@ -1,5 +1,6 @@
 """`stagewise score`: two files in, scores out, and no database."""
 
+import gc
 from collections import defaultdict
 from operator import attrgetter
 from pathlib import Path
@@ -36,7 +37,15 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     # `score` itself returns a frame, and pandas takes longer to import than a file to score.
     metric, base, by, labels = (arguments.pop(n) or () for n in ("metric", "base", "by", "labels"))
     selection = Selection(metric, base, by, labels, arguments.pop("all"))
-    rows = selection.rows(evaluate(**arguments))
+    # The cube's rows hold no cycles, and searching them for some takes a tenth of the time.
+    gc.disable()
+    try:
+        _print_scores(selection.rows(evaluate(**arguments)), output_format)
+    finally:
+        gc.enable()
+
+
+def _print_scores(rows: list[ScoreRow], output_format: Format) -> None:
     if not output_format.for_people:
         print_rows(ScoreRow._fields, rows, output_format)
     elif _fits_a_grid(rows):
@@ -82,14 +91,13 @@ def _print_grid(rows: list[ScoreRow], output_format: Format) -> None:
 
 def _print_list(rows: list[ScoreRow], output_format: Format) -> None:
     """Leaves out the columns that would say the same in every row."""
-
-    def varies(*fields: str) -> bool:
-        return len(set(map(attrgetter(*fields), rows))) > 1
-
+    variants = set(map(attrgetter("metric", "labels"), rows))
     columns = {"metric": "metric"}
-    if len({(row.metric, row.labels) for row in rows}) > len({row.metric for row in rows}):
+    if len(variants) > len({metric for metric, _ in variants}):
         columns["labels"] = "labels"
-    columns |= {field: field for field in ("base", "factor") if varies(field)}
+    for field in ("base", "factor"):
+        if any(getattr(row, field) != getattr(rows[0], field) for row in rows):
+            columns[field] = field
     if "factor" in columns or rows[0].factor != "all":
         columns["bucket"] = "bucket" if "factor" in columns else rows[0].factor
     columns |= {"precision": "precision", "recall": "recall", "f1": "F1"}

@@ -54,8 +54,8 @@ def _padded_column(name: str, *values: Any) -> list[str]:
     # keys, as 1 equals 1.0.
     repeats = set(map(type, values)) - {type(None)} in ({str}, {int}, {float})
     keys = values if repeats else range(len(values))
-    distinct = dict(zip(keys, values, strict=True))
-    plain = list(map(plain_value, distinct.values()))
+    distinct = set(values) if repeats else keys
+    plain = list(map(plain_value, distinct if repeats else values))
     right = bool(plain) and all(map(_is_numeric, plain))
     texts = list(map(_text, [name, *plain]))
     lengths = list(map(cell_len, texts))
