@@ -153,11 +153,12 @@ def test_udpipe_gives_sound_tokens(tmp_path):
     check(list(stagewise.annotate(UDPIPE, text)), paragraphs, tmp_path / "output.conllu")
 
 
-def tokenized(text, pattern=r"\S+"):
+def tokenized(text, pattern=r"\S+", *, in_pieces=False):
     def tokenize(document):
         return Document([Sentence(re.findall(pattern, document.text))])
 
-    return [sentence.forms for sentence in segment(open_input(text).pieces, tokenize)]
+    pieces = iter(text) if in_pieces else open_input(text).pieces
+    return [sentence.forms for sentence in segment(pieces, tokenize)]
 
 
 def test_a_token_keeps_its_space_but_ends_at_a_blank_line():
@@ -168,6 +169,16 @@ def test_a_token_keeps_its_space_but_ends_at_a_blank_line():
 def test_only_the_cuts_inside_a_character_are_undone():
     found = tokenized("a🇳🇴🇸🇪👍🏿1\ufe0f\u20e3नमस्ते", r"\S")
     assert found == [("a", "🇳🇴", "🇸🇪", "👍🏿", "1\ufe0f\u20e3", "न", "म", "स्ते")]
+
+
+def test_a_long_run_of_flags_is_cut_between_flags():
+    assert tokenized("🇳🇴" * 100 + "\u0301", r"\S") == [("🇳🇴",) * 99 + ("🇳🇴\u0301",)]
+
+
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_a_terminals_colours_are_not_text(in_pieces):
+    text = "\x1b[1;32mgreen\x1b[0m\x1b[Kish \x1b[12 [0m"
+    assert tokenized(text, in_pieces=in_pieces) == [("greenish", "[12", "[0m")]
 
 
 def test_hints_for_the_layout_do_not_change_a_word():

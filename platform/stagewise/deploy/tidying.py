@@ -12,6 +12,10 @@ from stagewise.core.limits import COMBINING_MARKS
 # Soft hyphens, zero-width spaces, word joiners, byte order marks and marks of direction only steer
 # the layout. The joiners U+200C and U+200D are not among them, since they are part of a spelling.
 _LAYOUT_HINTS = regex.compile(r"[\xad\u200b\u2060\ufeff\p{Bidi_Control}]+")
+# A terminal's colours, which come along with a log.
+_COLOUR = re.compile(r"\x1b\[[0-9;:]{0,40}[mK]")
+# What may go on in the next piece: a colour, or a line end.
+_UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-9;:]{0,40})?|\r{0,2})\Z")
 # CR CR LF is what CRLF becomes when Windows writes it in text mode.
 _LINE_END = re.compile(r"\r\r?\n|[\r\v\x85\u2028]")
 _BLANKS = re.compile(r"(?:[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f])+")
@@ -24,14 +28,14 @@ def tidied(pieces: Iterable[str]) -> Iterator[str]:
     """With one line feed between paragraphs, and one space for any other run of whitespace."""
     held = ""
     for piece in pieces:
-        text = held + _LAYOUT_HINTS.sub("", _without_surrogates(piece))
-        # A line end, like any run of whitespace, may go on in the next piece.
-        end = len(text) - text.endswith("\r") - text.endswith("\r\r")
-        text, returns = _LINE_END.sub("\n", text[:end]), text[end:]
+        text = _COLOUR.sub("", held + _LAYOUT_HINTS.sub("", _without_surrogates(piece)))
+        unfinished = _UNFINISHED.findall(text[-50:])[0]
+        text = _LINE_END.sub("\n", text.removesuffix(unfinished))
         text = _BLANKS.sub(" ", text.replace("\u2029", "\n\n"))
         body = text.rstrip(" \n")
+        # The run at the end may go on too.
         gap = text[len(body) :]
-        held = "\n" * min(gap.count("\n"), 2) + " " * gap.endswith(" ") + returns
+        held = "\n" * min(gap.count("\n"), 2) + " " * gap.endswith(" ") + unfinished
         yield _LINE_BREAKS.sub(lambda run: "\n" if run[0].count("\n") > 1 else " ", body)
 
 

@@ -9,7 +9,7 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import regex
@@ -18,6 +18,7 @@ from stagewise.core.sentence import Sentence
 from stagewise.hosting.allow_list import visible_text
 
 _CHARACTER = regex.compile(r"\X")
+_MANY_FLAGS = regex.compile(r"\p{Regional_Indicator}{32}(?=\p{Regional_Indicator})")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _VISIBLE = regex.compile(r"[^\s\p{Default_Ignorable_Code_Point}]")
 _SPACE = re.compile(r"[ \n]")
@@ -58,7 +59,10 @@ def placed_tokens(text: str, sentences: Iterable[Sentence]) -> Iterator[PlacedTo
 
 def boundaries(text: str) -> set[int]:
     """Where a token may end: at a space, or between grapheme clusters before a visible one."""
-    places = set(accumulate(map(len, _CHARACTER.findall(text))))
+    # `regex` looks back over a whole run of flags for each one, so it gets long runs in parts.
+    edges = [0, *(flags.end() for flags in _MANY_FLAGS.finditer(text)), len(text)]
+    parts = (_CHARACTER.findall(text[start:end]) for start, end in pairwise(edges))
+    places = set(accumulate(map(len, chain.from_iterable(parts))))
     places -= {invisible.start() for invisible in _INVISIBLE.finditer(text)}
     # Unicode joins a stray accent to the space before it, but no token may start with a space.
     return places.union(*(space.span() for space in _SPACE.finditer(text)))
@@ -87,6 +91,10 @@ def _cuts(text: str, sentences: Iterable[Sentence]) -> Iterator[_Cut]:
 
 def _paragraph_parts(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The stretch's part in each paragraph, from its first to its last piece of visible text."""
+    form = text[start:end].lstrip(" ")
+    if form.isascii() and form.isalnum():  # most tokens of most texts
+        yield end - len(form), end
+        return
     for part in text[start:end].split("\n"):
         if seen := [run for run in _UNSPACED.finditer(part) if _VISIBLE.search(run[0])]:
             yield start + seen[0].start(), start + seen[-1].end()
