@@ -2,22 +2,25 @@
 # docker-compose exec app python experiment.py /data udpipe dependency
 #
 # docs/docker.md describes the variables and the profiles: gpu, dask and dask-gpu.
+# Compose 1.29 must be able to read this file too.
 
 x-stagewise: &stagewise
   build: .
   init: true
+  # The owner of the files that commands write in this folder.
+  user: ${STAGEWISE_USER:-1000:1000}
   environment:
     STAGEWISE_DATABASE_URL: postgresql://stagewise@db:5432/stagewise
     # Outside the URL, a password may hold any character.
     PGPASSWORD: ${STAGEWISE_DB_PASSWORD:-stagewise}
   volumes:
+    # The working folder. Docker would create a new one as root, but this one is the user's.
+    - .:/app
     - models:/var/lib/stagewise
     - type: bind
       source: ${STAGEWISE_DATA:-./examples/sample}
       target: /data
       read_only: true
-      bind:
-        create_host_path: false
   depends_on:
     db:
       condition: service_healthy

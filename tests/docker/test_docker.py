@@ -1,33 +1,77 @@
 """No Docker engine is needed: Compose itself resolves the file, and the tests read its answer."""
 
-import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
+import sysconfig
+from functools import cache
 from pathlib import Path
 
 import pytest
+import yaml
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
+LAST_STAGE = DOCKERFILE.rpartition("\nFROM ")[2]
 RUNNERS = ("app", "app-gpu", "worker", "worker-gpu")
 
 
-@pytest.fixture(scope="module")
-def compose(missing):
-    program = shutil.which("docker-compose") or missing("docker-compose is not on PATH")
+@cache
+def installed_composes():
+    """A command for each kind of Compose: 1 is the Python program, and 2 any release after it."""
+    folders = [*os.get_exec_path(), ROOT / ".tools" / "bin"]
+    commands = [[shutil.which("docker-compose", path=folder)] for folder in folders]
+    found = {}
+    for command in [*commands, [shutil.which("docker"), "compose"]]:
+        if command[0]:
+            done = subprocess.run([*command, "version", "--short"], capture_output=True, text=True)
+            if done.returncode == 0:
+                found.setdefault(1 if done.stdout.startswith("1.") else 2, command)
+    return found
+
+
+@pytest.fixture(scope="module", params=[1, 2], ids="compose-{}".format)
+def compose(request, missing, tmp_path_factory):
+    program = installed_composes().get(request.param) or missing(f"no Compose {request.param}")
     ours = ("STAGEWISE_", "COMPOSE_")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+    # In place of the developer's own .env.
+    empty = tmp_path_factory.mktemp("compose") / "empty.env"
+    empty.touch()
 
     def services(*profiles, **variables):
-        command = [program, "--env-file", os.devnull, *(f"--profile={p}" for p in profiles)]
-        command += ["--file", ROOT / "docker-compose.yml", "config", "--format", "json"]
+        command = [*program, "--env-file", empty, *(f"--profile={p}" for p in profiles)]
+        command += ["--file", ROOT / "docker-compose.yml", "config"]
         done = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
-        return json.loads(done.stdout)["services"]
+        found = yaml.safe_load(done.stdout)["services"]
+        if request.param == 2:
+            return found
+        # Compose 1 prints the services of every profile, and leaves short forms as they are.
+        return {
+            name: in_long_form(service)
+            for name, service in found.items()
+            if "profiles" not in service or set(service["profiles"]) & set(profiles)
+        }
 
     return services
+
+
+def in_long_form(service):
+    def spelt_out(key, *names):
+        return [
+            dict(zip(names, item.split(":"), strict=False)) if isinstance(item, str) else item
+            for item in service.get(key, ())
+        ]
+
+    return service | {
+        "volumes": spelt_out("volumes", "source", "target"),
+        "ports": spelt_out("ports", "host_ip"),
+        "command": shlex.split(service.get("command", "")),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +109,11 @@ def test_the_database_persists_and_is_healthy_before_anything_runs(services):
 
 
 @pytest.mark.parametrize("name", RUNNERS)
-def test_models_data_and_database_are_shared(services, sample, name):
+def test_the_working_folder_models_data_and_database_are_shared(services, sample, name):
     home = re.search(r"STAGEWISE_HOME=(\S+)", DOCKERFILE)[1]
-    assert mounts(services[name]) == {home: "models", "/data": str(sample)}
+    working = re.search(r"WORKDIR (\S+)", LAST_STAGE)[1]
+    assert mounts(services[name]) == {working: str(ROOT), home: "models", "/data": str(sample)}
+    assert [v["target"] for v in services[name]["volumes"] if v.get("read_only")] == ["/data"]
     url = services[name]["environment"]["STAGEWISE_DATABASE_URL"]
     assert url == "postgresql://stagewise@db:5432/stagewise"
 
@@ -101,9 +147,37 @@ def test_dask_accepts_the_workers_commands(services, name, resources):
 
 
 def test_nothing_runs_as_root(services):
-    last_stage = DOCKERFILE.rpartition("\nFROM ")[2]
-    assert re.findall(r"^USER (.*)", last_stage, re.MULTILINE) == ["1000"]
-    assert not any("user" in service for service in services.values())
+    assert re.findall(r"^USER (.*)", LAST_STAGE, re.MULTILINE) == ["1000"]
+    assert {service.get("user") for service in services.values()} == {None, "1000:1000"}
+
+
+def test_the_user_chooses_who_owns_the_results(compose):
+    chosen = compose("gpu", "dask-gpu", STAGEWISE_USER="1234:56")
+    assert {chosen[name]["user"] for name in RUNNERS} == {"1234:56"}
+
+
+def test_downloads_and_installed_packages_go_to_the_volume(tmp_path):
+    """Asks the libraries where they would write, under the image's variables and kind of venv."""
+    flags = re.findall(r"^RUN python -m venv (.*) \S+$", DOCKERFILE, re.MULTILINE)[-1].split()
+    subprocess.run([sys.executable, "-m", "venv", *flags, tmp_path / "venv"], check=True)
+    volume = tmp_path / "volume"
+    exports = "".join(re.findall(r"^ENV( .*\n)", LAST_STAGE, re.MULTILINE)).replace("\n", ";export")
+    exports = exports.replace("/var/lib/stagewise", shlex.quote(str(volume)))
+    code = (
+        "import site, huggingface_hub.constants as hub, platformdirs;"
+        "from pip._internal.commands import create_command;"
+        "assert site.ENABLE_USER_SITE;"
+        "assert create_command('install').parse_args([])[0].use_user_site;"
+        "print(site.USER_SITE, hub.HF_HUB_CACHE, platformdirs.user_cache_dir('stanza'), sep='\\n')"
+    )
+    done = subprocess.run(
+        ["sh", "-c", f'export{exports} PATH; "$0" -c "$1"', tmp_path / "venv/bin/python", code],
+        env={"PATH": os.defpath, "PYTHONPATH": sysconfig.get_path("purelib")},
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    assert [Path(line).is_relative_to(volume) for line in done.stdout.splitlines()] == [True] * 3
 
 
 def test_the_build_context_is_exactly_what_is_copied():
