@@ -14,10 +14,10 @@ from stagewise import (
     are_trees,
     read_document,
 )
-from stagewise_adapters.biaffine import Biaffine, parser
+from stagewise_adapters.biaffine import Biaffine
 from stagewise_adapters.biaffine.encoder import BiLSTM
 from stagewise_adapters.biaffine.settings import ParserSettings
-from stagewise_adapters.neural import training
+from stagewise_adapters.neural import parsing, training
 
 SMALL = {"hidden_size": 32, "arc_size": 32, "label_size": 16, "learning_rate": 0.02, "epochs": 6}
 STAGES = [Stage.POS, Stage.LEMMA, Stage.DEPENDENCY]
@@ -95,7 +95,7 @@ def test_odd_sentences_get_tags_lemmas_and_a_tree(system):
 
 
 def test_a_sentence_past_the_limit_is_parsed_in_pieces(system, dev, tmp_path, monkeypatch):
-    monkeypatch.setattr(parser, "LONGEST", 5)
+    monkeypatch.setattr(parsing, "LONGEST", 5)
     with pytest.warns(StagewiseWarning, match="has over 5 words, so it is parsed in pieces"):
         trained(Stage.DEPENDENCY, dev, tmp_path, dev[:5], epochs=1)
         parsed = system.predict(Stage.DEPENDENCY, without(dev, "heads", "deprels"))

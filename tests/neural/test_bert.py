@@ -129,5 +129,5 @@ def test_a_broken_folder_is_refused(tmp_path, name):
         (folder / name).unlink()
     else:
         (folder / "model.safetensors").write_bytes(b"nonsense")
-    with pytest.raises(InputError, match="cannot load the BERT model"):
+    with pytest.raises(InputError, match="cannot load the encoder"):
         Bert(str(folder), CPU)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stagewise import Multiword, Sentence
-from stagewise_adapters.syntaxnet.multiwords import expand, learn_expansions
+from stagewise_adapters.neural.multiwords import expand, learn_expansions
 
 SEEN = [
     ("du", "de le"),

@@ -7,13 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional
 
 from stagewise import Sentence
 from stagewise_adapters.biaffine.encoder import BiLSTM, Embedder
 from stagewise_adapters.neural.batching import Batch
 from stagewise_adapters.neural.dropout import dropout
-from stagewise_adapters.neural.vocabulary import IGNORE
 
 
 class Network(nn.Module, ABC):
@@ -54,10 +52,3 @@ class Network(nn.Module, ABC):
 
     def drop(self, values: Tensor) -> Tensor:
         return dropout(values, self.embedder.settings.dropout, self.training, shared=1)
-
-
-def cross_entropy(scores: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
-    """The mean over real words. Those without a gold value add nothing."""
-    targets = targets.masked_fill(~mask, IGNORE).flatten()
-    total = functional.cross_entropy(scores.flatten(0, 1).float(), targets, reduction="sum")
-    return total / mask.sum()

@@ -15,11 +15,12 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from torch import Tensor
 
-from stagewise import InputError, StagewiseError, home_folder, warn, write_atomically
+from stagewise import StagewiseError, home_folder, warn, write_atomically
 from stagewise_adapters.neural.batching import Indices, length_batches
 from stagewise_adapters.neural.device import compute_dtype
+from stagewise_adapters.neural.pretrained_encoders import load_encoder
 from stagewise_adapters.neural.system import Precision, Progress
-from stagewise_adapters.neural.word_pieces import bare_marks, load_tokenizer
+from stagewise_adapters.neural.word_pieces import bare_marks
 
 Forms = Sequence[Sequence[str]]
 
@@ -42,7 +43,7 @@ class Bert:
     def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
         folder = Path(name).expanduser()
         self.name = str(folder.resolve()) if folder.is_dir() else name
-        self._tokenizer, model = _load(self.name)
+        self._tokenizer, model = load_encoder(self.name, _drop_top_layers)
         self.size: int = model.config.hidden_size
         self._weights_hash = _fingerprint(model)
         self._bare_marks = bare_marks(self._tokenizer)
@@ -167,42 +168,8 @@ def _acquire(lock: FileLock, progress: Progress | None) -> None:
             progress(0, None, "BERT features")
 
 
-def _load(name: str) -> tuple[Any, Any]:
-    try:
-        import transformers
-    except ImportError:
-        raise InputError("bert needs transformers. Install the 'neural' extra.") from None
-    # It would list the weights of the top layers and the pretraining heads as unused.
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    # Trying the disk first saves minutes of retries on a machine without a network.
-    with suppress(OSError, ValueError):
-        return _from_pretrained(transformers, name, local=True)
-    try:
-        return _from_pretrained(transformers, name, local=Path(name).is_dir())
-    except (OSError, ValueError) as error:
-        raise _unusable(name, str(error).strip().partition("\n")[0]) from None
-
-
-def _from_pretrained(transformers: Any, name: str, *, local: bool) -> tuple[Any, Any]:
-    options = {"local_files_only": local, "trust_remote_code": False}
-    config = transformers.AutoConfig.from_pretrained(name, **options)
+def _drop_top_layers(config: Any) -> None:
     config.num_hidden_layers = max(1, round(DEPTH * config.num_hidden_layers))
-    tokenizer = load_tokenizer(name, local=local)
-    if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id):
-        raise _unusable(name, "it is not an encoder with BERT's special tokens")
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise OSError("its tokenizer's files are missing")
-    try:
-        with torch.random.fork_rng(devices=[]):
-            model = transformers.AutoModel.from_pretrained(name, config=config, **options)
-    except (SafetensorError, RuntimeError) as error:
-        raise _unusable(name, f"its weights are corrupt ({error})") from None
-    return tokenizer, model.float()
-
-
-def _unusable(name: str, cause: str) -> InputError:
-    return InputError(f"cannot load the BERT model {name!r}: {cause}")
 
 
 def _fingerprint(model: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor, nn
 
-from stagewise import InputError, Stage, write_atomically
+from stagewise import InputError, write_atomically
 
 WEIGHTS = "model.safetensors"
 DESCRIPTION = "model.json"
@@ -28,7 +28,7 @@ def save_model(
     config: Mapping[str, Any],
     *,
     system: str,
-    stage: Stage,
+    stage: str,
     format: int,
 ) -> None:
     """`config` is JSON that holds all it takes to rebuild the model: sizes and vocabularies."""
@@ -45,7 +45,7 @@ def save_model(
 
 
 def load_model(
-    folder: Path | None, *, system: str, stage: Stage, format: int
+    folder: Path | None, *, system: str, stage: str, format: int
 ) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """The config and the state dict. `format` is the newest that the caller can read."""
     if folder is None:

@@ -8,7 +8,7 @@ from typing import Any
 from stagewise_adapters.neural.system import NeuralSystem
 
 # What SentencePiece and byte-level tokenizers write for a space.
-_SPACE_MARKS = ("▁", "Ġ")
+SPACE_MARKS = ("▁", "Ġ")
 
 
 def load_tokenizer(name: str, *, local: bool) -> Any:
@@ -25,7 +25,7 @@ def load_tokenizer(name: str, *, local: bool) -> Any:
 
 def bare_marks(tokenizer: Any) -> frozenset[int]:
     """The pieces that only say that a word starts. WordPiece has none: there `Ġ` is a letter."""
-    pieces = {tokenizer.convert_tokens_to_ids(mark): mark for mark in _SPACE_MARKS}
+    pieces = {tokenizer.convert_tokens_to_ids(mark): mark for mark in SPACE_MARKS}
     return frozenset(
         piece
         for piece, mark in pieces.items()

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from stagewise import Argument, Sentence
 from stagewise_adapters.neural.batching import Indices, Sequences, layer_values, length_batches
+from stagewise_adapters.neural.paths import Forest
 from stagewise_adapters.neural.vocabulary import Labels, Vocabulary
 from stagewise_adapters.srl.features import count_vocabulary, head_numbers, word_symbols
-from stagewise_adapters.srl.paths import Forest
 from stagewise_adapters.srl.settings import PATHS, RoleSettings
 
 # A word with several roles for one predicate has them as one class, as CoNLL-2009 writes it.

@@ -22,6 +22,7 @@ from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.model_files import load_model, save_model
 from stagewise_adapters.neural.optimizers import make_optimizer, warmup_linear
+from stagewise_adapters.neural.senses import SenseInventory, sense_keys
 from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.vocabulary import IGNORE, PAD, UNKNOWN, Vocabulary
@@ -32,7 +33,6 @@ from stagewise_adapters.srl.features import (
     warn_of_missing_layers,
     word_symbols,
 )
-from stagewise_adapters.srl.senses import SenseInventory, sense_keys
 from stagewise_adapters.srl.settings import PredicateSettings
 
 FORMAT = 1

@@ -1,6 +1,6 @@
 """Text as the segmenter sees it: the characters that are not spaces, and features of each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import category
@@ -8,6 +8,7 @@ from unicodedata import category
 import numpy as np
 
 from stagewise import Sentence
+from stagewise_adapters.neural.characters import Characters
 from stagewise_adapters.syntaxnet.features import Features, block, fold
 from stagewise_adapters.syntaxnet.transitions import Indices
 
@@ -15,28 +16,6 @@ LONGEST_ENTRY = 6
 
 # What ends at a character.
 NO_END, TOKEN_END, SENTENCE_END = range(3)
-
-
-class Characters(NamedTuple):
-    """Characters other than white space, and whether white space follows each."""
-
-    text: str
-    spaced: Sequence[bool]
-
-    @classmethod
-    def of(cls, text: str) -> "Characters":
-        pieces = text.split()
-        spaced = np.zeros(sum(map(len, pieces)), bool)
-        spaced[np.cumsum([len(piece) for piece in pieces], dtype=np.int64) - 1] = True
-        return cls("".join(pieces), spaced.tolist())
-
-    def part(self, start: int, end: int) -> "Characters":
-        return Characters(self.text[start:end], self.spaced[start:end])
-
-    def form(self, start: int, end: int) -> str:
-        if not any(self.spaced[start : end - 1]):
-            return self.text[start:end]
-        return "".join(self.text[i] + " " * self.spaced[i] for i in range(start, end)).rstrip()
 
 
 class Segmentation(NamedTuple):

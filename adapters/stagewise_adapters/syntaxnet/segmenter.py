@@ -1,6 +1,5 @@
 """The segmenter: sentences, tokens and words from a window of characters."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Self
@@ -11,13 +10,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stagewise import Document, InputError, Multiword, Sentence
+from stagewise_adapters.neural.characters import BLANK_LINE, Characters
+from stagewise_adapters.neural.multiwords import expand, learn_expansions
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.syntaxnet.characters import (
     LONGEST_ENTRY,
     NO_END,
     SENTENCE_END,
     TOKEN_END,
-    Characters,
     Lexicon,
     Segmentation,
     character_features,
@@ -27,11 +27,9 @@ from stagewise_adapters.syntaxnet.characters import (
 from stagewise_adapters.syntaxnet.component import Component, batch_size
 from stagewise_adapters.syntaxnet.encoder import Forgetting, Inputs, WindowEncoder
 from stagewise_adapters.syntaxnet.features import FeatureVocabularies
-from stagewise_adapters.syntaxnet.multiwords import expand, learn_expansions
 from stagewise_adapters.syntaxnet.settings import SegmenterSettings
 from stagewise_adapters.syntaxnet.transitions import Indices
 
-_BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
 # The network sees this many characters at once, however long the text.
 _PORTION = 4096
 # Training reads stretches of this many characters, cut anywhere.
@@ -101,7 +99,7 @@ class Segmenter(Component):
         return scores[: inputs.lengths.sum()].float()
 
     def predict(self, document: Document, settings: SegmenterSettings) -> Iterator[Sentence]:
-        for paragraph in _BLANK_LINE.split(document.text or ""):
+        for paragraph in BLANK_LINE.split(document.text or ""):
             tokens = []
             for form, spaced, is_multiword, end in self._tokens(paragraph):
                 tokens.append((form, spaced, is_multiword))
