@@ -29,12 +29,14 @@ class _Slots:
         slots = self._numbers(groups, buckets)
         # A table of every slot is quickest, while it is not much larger than the data.
         self._used: Indices | None = None
-        if group_count * self._width <= 2 * len(slots):
-            self._sizes = np.bincount(slots, minlength=group_count * self._width)
-            used = np.flatnonzero(self._sizes > 0)
+        if group_count * self._width <= 8 * len(slots):
+            self._shares = np.zeros(group_count * self._width)
+            sizes = np.bincount(slots)
+            used = np.flatnonzero(sizes > 0)
+            self._shares[used] = 1.0 / sizes[used]
         else:
-            used, self._sizes = np.unique(slots, return_counts=True)
-            self._used = used
+            used, sizes = np.unique(slots, return_counts=True)
+            self._used, self._shares = used, 1.0 / sizes
         self.groups_in_bucket: Indices = np.bincount(used % self._width, minlength=self._width)
 
     def shares(self, groups: Indices, buckets: Indices) -> Ratios:
@@ -42,7 +44,7 @@ class _Slots:
         slots = self._numbers(groups, buckets)
         if self._used is not None:
             slots = np.searchsorted(self._used, slots)
-        return 1.0 / self._sizes.take(slots)
+        return self._shares.take(slots)
 
     def _numbers(self, groups: Indices, buckets: Indices) -> Indices:
         numbers: Indices = np.multiply(groups, self._width, dtype=np.intp)
