@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import tempfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,14 +18,13 @@ import numpy as np
 
 import stagewise
 from common import data_folder, machine
+from stagewise.experiments.session import Session
 from stagewise.grids.execution import execute, survey
 from stagewise.grids.file import Job, read_grid
 from stagewise.grids.overrides import with_overrides
 from stagewise.grids.results import grid_results
 from stagewise.grids.tasks import TaskGraph
 from stagewise.registry.spec import SystemSpec
-from stagewise.storage.database import Database
-from stagewise.storage.location import Location
 
 ROOT = Path(__file__).resolve().parents[1]
 # The rest of the paper's presets stays as it is.
@@ -101,10 +101,9 @@ def check(folder: Path) -> bool:
     every = read_grid(ROOT / "examples/grids/srl-paper.toml", write_inputs(folder))
     jobs = with_overrides(one_of_each_kind(every), TINY)
     url = str(folder / "runs.sqlite")
-    with Database.open(url) as database:
-        graph = TaskGraph(database)
+    with Session(threads=1, db=url) as session, closing(TaskGraph(session)) as graph:
         steps = survey(graph, jobs)
-        execute(graph, steps, Location.of(url), workers=1, scheduler=None, threads=1, timeout=None)
+        execute(graph, steps, workers=1, scheduler=None)
         errors = list(dict.fromkeys(step.error for step in steps.values() if step.error))
         scored = [grid_results(graph, [job])["value"].notna().any() for job in jobs]
     print(f"{machine()}\n{len(jobs)} of {len(every)} jobs, in {len(steps)} steps")

@@ -30,6 +30,7 @@ class Ensemble(CombiningSystem):
 
     stages = _STAGES
     settings_classes = dict.fromkeys(_STAGES, EnsembleSettings)
+    cpu_only = True
 
     def members(self, stage: Stage) -> list[str]:
         return split_members(self.settings(stage).members)

@@ -26,12 +26,14 @@ if TYPE_CHECKING:
     from stagewise.comparison.comparing import compare
     from stagewise.comparison.stored_output import predictions
     from stagewise.conformance.checking import check
+    from stagewise.core.children import ChildProcess
     from stagewise.core.trees import are_trees
     from stagewise.datasets.downloading import download
     from stagewise.datasets.files import ConlluDataset
     from stagewise.deploy.exporting import export
     from stagewise.deploy.pipeline import Pipeline, annotate
-    from stagewise.experiments.commands import import_predictions, run, systems, train
+    from stagewise.experiments.commands import import_predictions, run, train
+    from stagewise.experiments.inventory import stored_models
     from stagewise.formats.conllu import parse_conllu, to_conllu
     from stagewise.formats.decoding import read_lines
     from stagewise.formats.packing import content_hash
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from stagewise.formats.toml_tables import read_toml
     from stagewise.grids.running import grid, grid_results
     from stagewise.recommendation.recommending import recommend
+    from stagewise.registry.catalogue import systems
     from stagewise.report.writing import write_report
     from stagewise.scoring.files import score
     from stagewise.storage.deleting import delete
@@ -59,6 +62,7 @@ for _pickled in (Argument, Document, Multiword, Sentence, Stage, Token, _rebuild
 
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
+    "ChildProcess": "stagewise.core.children",
     "ConlluDataset": "stagewise.datasets.files",
     "Pipeline": "stagewise.deploy.pipeline",
     "annotate": "stagewise.deploy.pipeline",
@@ -85,7 +89,8 @@ _LAZY = {
     "runs": "stagewise.storage.queries",
     "score": "stagewise.scoring.files",
     "sql": "stagewise.storage.queries",
-    "systems": "stagewise.experiments.commands",
+    "stored_models": "stagewise.experiments.inventory",
+    "systems": "stagewise.registry.catalogue",
     "to_conll2009": "stagewise.formats.propositions",
     "to_conllu": "stagewise.formats.conllu",
     "to_token_lists": "stagewise.formats.token_lists",
@@ -97,6 +102,7 @@ _LAZY = {
 __all__ = [
     "AdapterError",
     "Argument",
+    "ChildProcess",
     "CombiningSystem",
     "ConlluDataset",
     "Dataset",
@@ -138,6 +144,7 @@ __all__ = [
     "score",
     "setting",
     "sql",
+    "stored_models",
     "systems",
     "to_conll2009",
     "to_conllu",

@@ -5,7 +5,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError
-from stagewise.hosting import predictor
+from stagewise.hosting import hardware
 from stagewise.storage.database import Database
 from support.staged_systems import write_treebank
 
@@ -107,7 +107,7 @@ def test_chains_that_lack_a_required_layer_are_rejected(data):
 def test_speeds_from_other_hardware_are_measured_again_or_not_compared(data, monkeypatch):
     stagewise.run(data, named("Sharp"), "pos", split="dev")
     with monkeypatch.context() as elsewhere:
-        elsewhere.setattr(predictor, "processor_name", lambda: "another processor")
+        elsewhere.setattr(hardware, "processor_name", lambda: "another processor")
         stagewise.run(data, named("Blunt"), "pos", split="dev")
     stored = stagewise.recommend(data, no_run=True)
     assert "different hardware" in stored.notes[0]

@@ -4,8 +4,7 @@ import random
 import pytest
 
 from stagewise import Document, InputError, Sentence, Stage
-from stagewise.registry.adapters import load_system, members_of
-from stagewise.registry.spec import SystemSpec
+from stagewise.registry.resolver import resolve
 from stagewise_adapters.ensemble import Ensemble, split_members
 
 TOYS = "support.toy_systems"
@@ -86,13 +85,15 @@ def test_the_tree_has_as_many_votes_as_any_tree():
 
 def test_members_keep_their_own_options():
     members = "udpipe[beam_search=1,seed=2]+syntaxnet[hidden_sizes=8+8]+srl"
-    spec = SystemSpec.parse(f"ensemble[members={members},preset=quick]")
-    found = [(m.name, m.preset, m.seed, m.options) for m in members_of(spec, Stage.DEPENDENCY)]
+    system = resolve(f"ensemble[members={members},preset=quick]")
+    specs = [member.spec for member in system.stages[Stage.DEPENDENCY].members]
+    found = [(m.name, m.preset, m.seed, m.options) for m in specs]
     assert found == [
         ("udpipe", "quick", 2, {"beam_search": "1"}),
         ("syntaxnet", "quick", 1, {"hidden_sizes": "8+8"}),
     ]
-    assert load_system("ensemble").members(Stage.POS) == ["biaffine", "syntaxnet", "udpipe"]
+    usual = resolve("ensemble").stages[Stage.POS].members
+    assert [member.name for member in usual] == ["biaffine", "syntaxnet", "udpipe"]
 
 
 @pytest.mark.parametrize("text", ["", "a++b", "a[x=1+b", "a]+b["])

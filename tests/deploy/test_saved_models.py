@@ -5,27 +5,27 @@ from pathlib import Path
 
 import pytest
 
-from stagewise import CombiningSystem, Stage, read_document
-from stagewise.deploy.loading import deployed_pipeline
-from stagewise.hosting.allow_list import stage_input, take_output
-from stagewise.registry.adapters import load_system
+from stagewise import Stage, read_document
+from stagewise.experiments.session import Session
+from stagewise.hosting.hosts import LocalHost
+from stagewise.hosting.parts import Part
+from stagewise.hosting.prediction import Pass
+from stagewise.registry.pipeline_file import read_pipeline
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures" / "models").glob("*/*.toml"))
 
 
+def without_options(spec):
+    """Every size then differs from the model's own, as after a change of the defaults."""
+    kept = {key: value for key, value in spec.options.items() if key == "precision"}
+    return replace(spec, options=kept, members=tuple(map(without_options, spec.members)))
+
+
 def predict(spec, stage, document):
     """In this process, which saves importing torch for every stage."""
-    # Without the options that it was trained with, every size differs from the model's own, as it
-    # would after a release that changed the defaults.
-    kept = {key: value for key, value in spec.options.items() if key == "precision"}
-    system = load_system(replace(spec, options=kept), device="cpu")
-    given = stage_input(document, stage, system.reads(stage))
-    if isinstance(system, CombiningSystem):
-        output = system.combine(stage, given, [predict(m, stage, document) for m in spec.members])
-    else:
-        system.load(stage, Path(spec.model))
-        output = system.predict(stage, given)
-    return take_output(document, output, stage, spec.name)
+    with Session(device="cpu", threads=1, host=LocalHost) as session:
+        part = Part.of(session.systems.resolve(without_options(spec)), stage)
+        return Pass(session.pool).predict(part, document)[0]
 
 
 def facts(document, stage):
@@ -53,7 +53,7 @@ def test_every_trained_system_is_saved():
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_each_stage_predicts_what_it_did_when_it_was_saved(path):
     saved = read_document(path.with_suffix(".conllu"), gold=False)
-    for stage, spec in deployed_pipeline(path).stages.items():
+    for stage, spec in read_pipeline(path).stages.items():
         given = read_document(path.with_name("input.conllu")) if stage == "tokenization" else saved
         now, then = facts(predict(spec, stage, given), stage), facts(saved, stage)
         assert len(then) >= 10, f"{stage} predicts too little to show anything"

@@ -13,10 +13,11 @@ from udtools import Validator
 
 import stagewise
 from stagewise import Document, InputError, Multiword, Sentence, Stage, StagewiseWarning, to_conllu
+from stagewise.core.layers import visible_text
 from stagewise.deploy import segmenting
 from stagewise.deploy.inputs import open_input
 from stagewise.deploy.segmenting import segment
-from stagewise.hosting.allow_list import take_output, visible_text
+from stagewise.hosting.outputs import take_output
 
 UDPIPE = Path(__file__).parents[1] / "fixtures" / "models" / "0.1" / "udpipe.toml"
 

@@ -12,7 +12,7 @@ import pytest
 
 import stagewise
 from stagewise import AdapterError, Document, Sentence, Stage, read_document
-from stagewise.hosting.allow_list import take_output
+from stagewise.hosting.outputs import take_output
 
 MEMORISER = "support.toy_systems:Memoriser"
 

@@ -6,7 +6,8 @@ import pytest
 
 import stagewise
 from stagewise import Argument, Document, Multiword, Sentence, Stage, read_document
-from stagewise.hosting.allow_list import stage_input, take_output, training_document
+from stagewise.hosting.allow_list import stage_input, training_document
+from stagewise.hosting.outputs import take_output
 
 
 @pytest.fixture(scope="module")

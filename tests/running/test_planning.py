@@ -7,10 +7,16 @@ import pytest
 
 import stagewise
 from stagewise import InputError, Stage, StagewiseWarning, read_document, to_conllu
-from stagewise.experiments.planning import Request, plan
+from stagewise.experiments import planning
+from stagewise.experiments.requests import Request
+from stagewise.registry.resolver import Resolver
 
 MEMORISER = "support.toy_systems:Memoriser"
 LEFT = "support.toy_systems:LeftBranching"
+
+
+def plan(request, gold):
+    return planning.plan(Resolver(), request, gold)
 
 
 @pytest.fixture(scope="module")
@@ -31,13 +37,14 @@ def test_a_command_file_or_a_pipeline_file_serves_as_a_source(gold, tmp_path):
 
 def test_an_ensemble_has_only_its_members_stages(gold):
     (chain,) = plan(Request(f"ensemble[members={LEFT}+{LEFT}]"), gold).chains
-    assert list(chain.systems) == [Stage.DEPENDENCY]
+    assert list(chain.parts) == [Stage.DEPENDENCY]
 
 
 def test_starting_at_a_stage_that_the_data_lacks_equals_the_isolated_run(gold):
     gold = gold.map(lambda sentence: sentence.replace(lemmas=None))
-    isolated = plan(Request(MEMORISER, "dependency"), gold)
-    assert plan(Request(MEMORISER, "dependency", start="lemma"), gold) == isolated
+    (isolated,) = plan(Request(MEMORISER, "dependency"), gold).chains
+    (started,) = plan(Request(MEMORISER, "dependency", start="lemma"), gold).chains
+    assert started.plan_key == isolated.plan_key
 
 
 @pytest.mark.parametrize(
@@ -58,12 +65,18 @@ def test_a_seed_that_a_pipeline_file_ignores_draws_a_warning(gold, tmp_path):
         plan(Request(tmp_path / "mine.toml", seed=2), gold)
 
 
-def test_text_that_is_already_tokenized_draws_a_warning(gold):
-    request = Request(MEMORISER, options={"min_count": 2, "pos.fallback": "NOUN"})
-    with warnings.catch_warnings(action="error"):
-        plan(request, gold)
-    with pytest.warns(StagewiseWarning, match="tokenized already"):
-        plan(request, gold.map(lambda s: s.replace(space_after=[True] * len(s))))
+def test_text_that_is_already_tokenized_draws_a_warning_that_stays_with_the_run(gold, tmp_path):
+    path = tmp_path / "test.conllu"
+    path.write_text(to_conllu(gold))
+    with warnings.catch_warnings(action="error", category=StagewiseWarning):
+        plan(Request(MEMORISER, options={"min_count": 2, "pos.fallback": "NOUN"}), gold)
+        stagewise.run(path, MEMORISER, "tokenization")
+    spaced = gold.map(lambda s: s.replace(space_after=[True] * len(s), misc=None, comments=()))
+    path.write_text(to_conllu(spaced))
+    for _ in ("measured", "reused"):
+        with pytest.warns(StagewiseWarning, match="tokenized already"):
+            stagewise.run(path, MEMORISER, "tokenization")
+    assert ["tokenized already" in str(text) for text in stagewise.runs()["warnings"]] == [0, 1]
 
 
 def test_a_lone_training_file_is_not_both_trained_and_tested_on(sample, cli, toy_log):

@@ -4,7 +4,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError, parse_conllu, read_document
-from stagewise.experiments.jackknife import fold_numbers
+from stagewise.experiments.training import fold_numbers
 
 MEMORISER = "support.toy_systems:Memoriser"
 ROLES = "support.toy_systems:RoleLogger"

@@ -6,11 +6,11 @@ import pytest
 
 import stagewise
 from stagewise import Dataset, Document, InputError, NLPSystem, Sentence, Stage, StagewiseWarning
+from stagewise.datasets.gold import GoldData
 from stagewise.datasets.loading import load_dataset
-from stagewise.experiments.runner import Runner
-from stagewise.hosting.allow_list import take_output, with_own_arguments
-from stagewise.registry.identity import spec_key
-from stagewise.registry.spec import SystemSpec
+from stagewise.hosting.allow_list import with_own_arguments
+from stagewise.hosting.outputs import take_output
+from stagewise.registry.resolver import resolve
 
 PARSED = Sentence(["Otters", "swim"], heads=[2, 0], deprels=["nsubj", "root"])
 
@@ -58,11 +58,11 @@ def test_a_slip_in_an_adapters_declarations_is_named(members, message):
 )
 def test_a_slip_in_a_data_set_is_named_before_any_work(dataset, message):
     with pytest.raises(InputError, match=message):
-        Runner(load_dataset(dataset)).gold("test")
+        GoldData(dataset).read("test")
 
 
 def test_an_underscore_in_a_data_set_is_no_value():
-    gold = Runner(data(Document([PARSED.replace(lemmas=["_", "_"])]))()).gold("test")
+    gold = GoldData(data(Document([PARSED.replace(lemmas=["_", "_"])]))).read("test")
     assert not gold.has("lemmas")
 
 
@@ -82,7 +82,7 @@ def test_editing_a_module_beside_the_adapter_makes_a_new_run(tmp_path, monkeypat
     keys = []
     for tag in ("NOUN", "ADJ", "NOUN"):
         (tmp_path / "tagger_rules.py").write_text(f"TAG = {tag!r}\n")
-        keys.append(spec_key(SystemSpec(f"{tmp_path}/tagger.py:Tagger"), Stage.POS))
+        keys.append(resolve(f"{tmp_path}/tagger.py:Tagger").code)
     assert keys[0] == keys[2] != keys[1]
 
 

@@ -2,7 +2,8 @@
 
 from stagewise.conformance import rules
 from stagewise.conformance.invented import awkward_documents
-from stagewise.hosting.allow_list import stage_input, take_output
+from stagewise.hosting.allow_list import stage_input
+from stagewise.hosting.outputs import take_output
 
 
 def awkward_faults(system):

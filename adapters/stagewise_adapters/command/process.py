@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from stagewise import AdapterError, InputError, child_environment
+from stagewise import AdapterError, ChildProcess, InputError
 from stagewise_adapters.command.description import Program
 
 # A program in a loop could fill the disk long before its time is up.
@@ -49,27 +45,19 @@ def run_program(
                 raise InputError(f"{program.description}: output must lie in {{scratch}}")
         stdin = Path(os.devnull) if uses(program, "input") else source
         most_bytes = _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * source.stat().st_size
-        with (
-            stdin.open("rb") as given,
-            stdout.open("wb") as out,
-            stderr.open("wb") as errors,
-            _process_group() as group,
-        ):
+        with stdin.open("rb") as given, stdout.open("wb") as out, stderr.open("wb") as errors:
+            env = {key: fill(value) for key, value in program.env.items()}
             try:
-                process = subprocess.Popen(
-                    arguments,
-                    stdin=given,
-                    stdout=out,
-                    stderr=errors,
-                    cwd=program.folder,
-                    env=child_environment() | {k: fill(text) for k, text in program.env.items()},
-                    process_group=group,
+                process = ChildProcess(
+                    arguments, stdin=given, stdout=out, stderr=errors, cwd=program.folder, env=env
                 )
             except OSError as error:
                 raise InputError(
                     f"{program.description}: cannot start {arguments[0]}: {error.strerror}"
                 ) from None
-            failure = _wait(process, program.timeout, {stdout, stderr, result}, most_bytes, alive)
+            with process:
+                outputs = {stdout, stderr, result}
+                failure = _wait(process, program.timeout, outputs, most_bytes, alive)
         if failure is None:
             try:
                 if (output := result.read_bytes().decode("utf-8-sig")).strip():
@@ -89,20 +77,8 @@ def uses(program: Program, placeholder: str) -> bool:
     return any(f"{{{placeholder}}}" in text for text in (*program.arguments, *program.env.values()))
 
 
-@contextmanager
-def _process_group() -> Iterator[int]:
-    """A process group that ends with the block, or with this process even if that is killed."""
-    guard = [sys.executable, "-I", "-S", "-c", "import os; os.read(0, 1); os.killpg(0, 9)"]
-    with subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0) as leader:
-        try:
-            yield leader.pid
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(leader.pid, signal.SIGKILL)
-
-
 def _wait(
-    process: subprocess.Popen[bytes],
+    process: ChildProcess,
     seconds: float,
     outputs: set[Path],
     most_bytes: int,
@@ -112,28 +88,16 @@ def _wait(
     deadline = time.monotonic() + seconds
     # Popen.wait polls when given a timeout, which would add its delay to the measured speed.
     waiter = threading.Thread(target=process.wait, daemon=True)
-    try:
-        waiter.start()
-        while True:
-            waiter.join(max(0, min(0.5, deadline - time.monotonic())))
-            if sum(path.stat().st_size for path in outputs if path.exists()) > most_bytes:
-                return f"wrote more than {most_bytes // 2**20} MB and was stopped"
-            if not waiter.is_alive():
-                break
-            if time.monotonic() >= deadline:
-                return f"was stopped at its time limit of {seconds:g} s; raise `timeout` if need be"
-            alive()
-    finally:
-        # A program may have started a group of its own, as `timeout` and `setsid` do.
-        if process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-        process.wait()
-    if process.returncode < 0:
-        number = -process.returncode
-        return f"was ended by signal {number} ({signal.strsignal(number)})"
-    return f"exited with status {process.returncode}" if process.returncode else None
+    waiter.start()
+    while True:
+        waiter.join(max(0, min(0.5, deadline - time.monotonic())))
+        if sum(path.stat().st_size for path in outputs if path.exists()) > most_bytes:
+            return f"wrote more than {most_bytes // 2**20} MB and was stopped"
+        if not waiter.is_alive():
+            return process.ending() if process.returncode else None
+        if time.monotonic() >= deadline:
+            return f"was stopped at its time limit of {seconds:g} s; raise `timeout` if need be"
+        alive()
 
 
 def _tail(stderr: Path) -> str:

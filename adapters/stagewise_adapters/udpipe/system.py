@@ -20,6 +20,7 @@ class UDPipe(NLPSystem):
     stages = {Stage.TOKENIZATION, Stage.POS, Stage.LEMMA, Stage.DEPENDENCY}
     settings_classes = SETTINGS
     presets = PRESETS
+    cpu_only = True
 
     def __init__(self) -> None:
         self._models: dict[Stage, Model] = {}

@@ -1,6 +1,5 @@
 """Runs UDPipe's trainer in a process of its own: it holds the GIL and defers Ctrl-C."""
 
-import os
 import pickle
 import re
 import subprocess
@@ -13,7 +12,7 @@ from pathlib import Path
 from threading import Thread
 from typing import BinaryIO
 
-from stagewise import AdapterError, InputError
+from stagewise import AdapterError, ChildProcess, InputError
 from stagewise_adapters.udpipe.preparation import Training
 from stagewise_adapters.vector_files import check_kept, vector_lines
 
@@ -50,14 +49,12 @@ def run_trainer(training: Training, model: Path, progress: Progress) -> None:
         pickle.dump(replace(training, options=options), request)
         request.seek(0)
         trainer = stack.enter_context(
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.trainer", str(os.getpid())],
+            ChildProcess(
+                [sys.executable, "-P", "-m", f"{__package__}.trainer"],
                 stdin=request,
                 stdout=stack.enter_context(model.open("wb")),
                 stderr=subprocess.PIPE,
                 pass_fds=list(files.values()),
-                encoding="utf-8",
-                errors="replace",
             )
         )
         reader = Thread(target=_collect, args=(trainer.stderr, lines), daemon=True)
@@ -69,14 +66,13 @@ def run_trainer(training: Training, model: Path, progress: Progress) -> None:
                 progress(done, passes, message)
             trainer.wait()
         finally:
-            trainer.kill()
+            trainer.stop()
             reader.join()
     last_line = lines[-1] if lines else "no message"
     if trainer.returncode == REFUSED:
         raise InputError(f"UDPipe cannot train its {training.stage} model: {last_line}")
     if trainer.returncode:
-        status = trainer.returncode
-        cause = f"was killed by signal {-status}" if status < 0 else f"failed: {last_line}"
+        cause = trainer.ending() if trainer.returncode < 0 else f"failed: {last_line}"
         raise AdapterError(f"UDPipe's {training.stage} trainer {cause}")
 
 
@@ -91,10 +87,10 @@ def read_progress(lines: list[str]) -> tuple[int, str]:
     return 0, ""
 
 
-def _collect(stream: Iterable[str], lines: list[str]) -> None:
+def _collect(stream: Iterable[bytes], lines: list[str]) -> None:
     for line in stream:
-        if line.strip():
-            lines.append(line.strip())
+        if text := line.decode(errors="replace").strip():
+            lines.append(text)
 
 
 def _copy_vectors(path: str, copy: BinaryIO, kept_size: int, progress: Progress) -> None:

@@ -31,6 +31,7 @@ COMMANDS = (
     "rename",
     "delete",
     "merge",
+    "models",
     "systems",
     "check",
     "download",

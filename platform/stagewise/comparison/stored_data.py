@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stagewise.datasets.loading import DataLike, load_dataset
-from stagewise.experiments.runner import Runner
+from stagewise.datasets.gold import GoldData
+from stagewise.datasets.loading import DataLike
 from stagewise.storage.database import Database
 from stagewise.storage.latest import lateness
 from stagewise.storage.records import StoredRun
@@ -38,8 +38,8 @@ def find_stored_data(
         named = database.runs(dataset=name, split=split)
         gold_hash = max(named, key=lateness).info.gold_hash if named else ""
     else:
-        runner = Runner(load_dataset(data, encoding=encoding))
-        name, gold_hash = dataset or runner.dataset.name, runner.gold_hash(split)
+        gold = GoldData(data, name=dataset, encoding=encoding)
+        name, gold_hash = gold.name, gold.hash(split)
         named = database.runs(dataset=name, split=split)
     return StoredData(
         name,

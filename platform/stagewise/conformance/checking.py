@@ -6,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from stagewise.conformance.checks import Finding, check_system
+from stagewise.conformance.invented import InventedTreebank
 from stagewise.datasets.loading import DataLike
-from stagewise.experiments.planning import Request
-from stagewise.hosting.process import Resources
+from stagewise.experiments.requests import Request
+from stagewise.experiments.session import Session
 from stagewise.registry.spec import SystemLike
 
 
@@ -28,6 +29,7 @@ def check(
     `skipped`, with an `explanation` for all but `ok`.
     """
     request = Request(system, model=model, preset=preset, options=options or {})
-    findings = check_system(request, data, Resources(device=device, timeout=timeout))
+    with Session(data or InventedTreebank(), device=device, timeout=timeout) as session:
+        findings = check_system(session, request)
     rows = [(str(f.stage), f.check, str(f.result), f.explanation) for f in findings]
     return pd.DataFrame(rows, columns=list(Finding._fields))

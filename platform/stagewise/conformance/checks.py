@@ -5,27 +5,29 @@ from __future__ import annotations
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from stagewise.conformance import rules
-from stagewise.conformance.invented import InventedTreebank, awkward_documents
-from stagewise.core.contract import Dataset
+from stagewise.conformance.invented import awkward_documents
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, StagewiseError, StagewiseWarning
-from stagewise.core.progress import progress_bar, say
+from stagewise.core.layers import has_stage
+from stagewise.core.progress import say
 from stagewise.core.stages import Stage
-from stagewise.datasets.loading import DataLike, load_dataset
-from stagewise.experiments.planning import Request, own_stages
-from stagewise.hosting import models
-from stagewise.hosting.allow_list import has_stage, stage_input, take_output, training_document
-from stagewise.hosting.predictor import Predictor
-from stagewise.hosting.process import Resources, SystemFailed, SystemProcess
-from stagewise.registry.adapters import check_installed, load_system, members_of
-from stagewise.registry.spec import SystemSpec
+from stagewise.datasets.gold import GoldData
+from stagewise.experiments.requests import Request, subject_of
+from stagewise.experiments.session import Session
+from stagewise.hosting.allow_list import stage_input
+from stagewise.hosting.model_store import train_into
+from stagewise.hosting.models import Model
+from stagewise.hosting.outputs import take_output
+from stagewise.hosting.parts import Part
+from stagewise.hosting.pool import WorkerPool
+from stagewise.hosting.prediction import Pass
+from stagewise.hosting.training_sets import TrainingSet
 
 _TRAIN_SENTENCES = 200
 _TEST_SENTENCES = 50
@@ -55,7 +57,7 @@ class _Splits:
     test: Document
 
     @classmethod
-    def of(cls, dataset: Dataset) -> _Splits:
+    def of(cls, dataset: GoldData) -> _Splits:
         """The first sentences of each split. Nothing is scored, so one split can serve as all."""
         found = {split: dataset.read(split) for split in dataset.splits}
         if not found:
@@ -65,53 +67,62 @@ class _Splits:
         return cls(found.get("train", test)[:_TRAIN_SENTENCES], dev, test[:_TEST_SENTENCES])
 
 
-def check_system(request: Request, data: DataLike | None, resources: Resources) -> list[Finding]:
+def check_system(session: Session, request: Request) -> list[Finding]:
     """Models are trained in a temporary folder, and nothing is stored."""
-    _, sources = own_stages(request)
-    splits = _Splits.of(InventedTreebank() if data is None else load_dataset(data))
+    subject, splits = subject_of(session.systems, request), _Splits.of(session.data)
     findings = []
-    for stage, spec in sources.items():
-        if not isinstance(spec, SystemSpec):
-            continue
-        if not has_stage(splits.test, stage):
-            findings.append(Finding(stage, "all", Result.SKIPPED, "the data has no gold for it"))
-            continue
-        say(f"Checking {spec.name} ({stage})")
-        with (
-            tempfile.TemporaryDirectory(prefix="stagewise-check-") as folder,
-            closing(_StageCheck(spec, stage, splits, resources, Path(folder))) as check,
-        ):
-            findings += check.findings()
+    with tempfile.TemporaryDirectory(prefix="stagewise-check-") as folder:
+        trainer = _Trainer(session.pool, splits.train, Path(folder))
+        for stage, system in subject.systems.items():
+            if not has_stage(splits.test, stage):
+                skipped = Finding(stage, "all", Result.SKIPPED, "the data has no gold for it")
+                findings.append(skipped)
+                continue
+            say(f"Checking {system.name} ({stage})")
+            part = Part.of(system, stage)
+            part.check_installed()
+            findings += _StageCheck(part, splits, session.pool, trainer).findings()
+            session.pool.close()
     if all(finding.result is Result.SKIPPED for finding in findings):
-        raise InputError(f"nothing to check: the data has none of the stages {', '.join(sources)}")
+        stages = ", ".join(subject.stages)
+        raise InputError(f"nothing to check: the data has none of the stages {stages}")
     return findings
 
 
-class _StageCheck:
-    def __init__(
-        self, spec: SystemSpec, stage: Stage, splits: _Splits, resources: Resources, folder: Path
-    ) -> None:
-        self._spec, self._stage, self._splits = spec, stage, splits
-        self._resources, self._folder = resources, folder
-        self._system = load_system(spec)
-        check_installed(self._system, spec.name)
-        self._process: SystemProcess | None = None
-        self._members: list[Predictor] = []
-        self._stack = ExitStack()
+class _Trainer:
+    """Trains outside the model store, and a shared model once for all of its stages."""
 
-    def close(self) -> None:
-        self._stop()
-        self._stack.close()
+    def __init__(self, pool: WorkerPool, train: Document, folder: Path) -> None:
+        self._pool, self._train, self._folder = pool, train, folder
+        self._models: dict[object, Model] = {}
+
+    def trained(self, part: Part, dev: Document | None) -> Part:
+        return part.with_models(lambda learner: self._model(learner, dev))
+
+    def _model(self, part: Part, dev: Document | None) -> Model:
+        data = TrainingSet.of(part, self._train, dev)
+        key = (part.system, data.stages, dev is None)
+        if key not in self._models:
+            folder, title = Path(tempfile.mkdtemp(dir=self._folder)), f"Training {part.name}"
+            train_into(folder, part, data, self._pool, title, _PREPARE_SECONDS)
+            # The model store also renames a folder once training is over.
+            self._models[key] = Model(str(folder.rename(folder.with_suffix(".model"))))
+        return self._models[key]
+
+
+class _StageCheck:
+    def __init__(self, part: Part, splits: _Splits, pool: WorkerPool, trainer: _Trainer) -> None:
+        self._part, self._stage, self._splits = part, part.stage, splits
+        self._pool, self._trainer = pool, trainer
 
     def findings(self) -> Iterator[Finding]:
         """Stops at a breach that would make every later check fail as well."""
         gold, stage = self._splits.test, self._stage
-        untrained = self._spec
-        trains = untrained.model is None and self._system.trains(stage)
+        untrained = self._part
+        trains = untrained in untrained.learners
         step, advice = "training", ""
         try:
-            self._start_members()
-            self._spec = self._with_model(self._spec, self._splits.dev)
+            self._part = self._trainer.trained(untrained, self._splits.dev)
             if trains:
                 yield self._judge(step, None)
                 advice = (
@@ -119,13 +130,13 @@ class _StageCheck:
                     "`train` must save everything there, with no absolute paths."
                 )
             step = "loading"
-            self._start()
+            self._pool.load(self._part)
             yield self._judge(step, None)
             step, advice = "prediction", ""
             returned = self._predict(gold)
             yield self._judge(step, None)
             step = "text kept" if stage is Stage.TOKENIZATION else "well-formed output"
-            output = take_output(gold, returned, stage, self._spec.name)
+            output = take_output(gold, returned, stage, self._part.system.name)
             yield self._judge(step, None)
         except StagewiseError as error:
             # A refusal to start, such as a missing model, is the user's to mend.
@@ -143,7 +154,10 @@ class _StageCheck:
             assert isinstance(returned, Document)
             changed = rules.changed_input(self._input(gold), returned, stage)
             yield self._judge("input kept", changed, Result.WARNING)
-        yield self._judge("repeatable", self._unrepeatable(output))
+        unrepeatable = self._unrepeatable(output)
+        yield self._judge("repeatable", unrepeatable)
+        if self._part.declared.reads[1:] and not unrepeatable:
+            yield self._judge("no memory", self._memory_fault())
         # A fault on ordinary input has been reported once, which is enough.
         strict = not (incomplete or invalid)
         for name, document in awkward_documents():
@@ -165,7 +179,7 @@ class _StageCheck:
     def _unrepeatable(self, output: Document) -> str | None:
         for occasion in ("A second call", "A new process"):
             if occasion == "A new process":
-                self._stop()
+                self._pool.release(self._part)
             try:
                 fault = rules.difference(output, self._output(self._splits.test))
             except StagewiseError as error:
@@ -192,7 +206,7 @@ class _StageCheck:
         return document.map(lambda sentence: sentence.replace(**absent))
 
     def _absent_layers_fault(self) -> str | None:
-        kept = {"senses", "deps", *self._system.requires(self._stage)}
+        kept = {"senses", "deps", *self._part.declared.requires}
         if "heads" in kept:
             kept.add("deprels")
         layers = [layer for stage in self._stage.upstream[1:] for layer in stage.layers]
@@ -210,69 +224,37 @@ class _StageCheck:
             )
         return None
 
-    def _no_dev_fault(self, spec: SystemSpec) -> str | None:
+    def _memory_fault(self) -> str | None:
+        """A warm worker gets the same words with gold input, and then with a pipeline's."""
+        gold = self._splits.test
+        other = gold.map(rules.with_other_input)
         try:
-            self._with_model(spec, None)
+            self._output(gold)
+            warm = self._output(other)
+            self._pool.release(self._part)
+            fault = rules.difference(warm, self._output(other))
+        except StagewiseError:
+            return None  # odd input is the business of the other checks
+        return fault and (
+            f"It gave {fault} once it had seen the same words with other tags, so it remembers "
+            "earlier input. Keep what may be reused in self.cache, which is emptied in time."
+        )
+
+    def _no_dev_fault(self, untrained: Part) -> str | None:
+        try:
+            self._trainer.trained(untrained, None)
         except StagewiseError as error:
             return f"{error}\n`dev` is None where a treebank has no dev split."
         return None
 
-    def _with_model(self, spec: SystemSpec, dev: Document | None) -> SystemSpec:
-        system, stage = load_system(spec), self._stage
-        if spec.model is not None:
-            return models.pinned(spec, stage)
-        if not system.trains(stage):
-            return spec
-        reads = system.reads(stage)
-        train = training_document(self._splits.train, stage, reads)
-        dev = dev and training_document(dev, stage, reads)
-        folder = Path(tempfile.mkdtemp(dir=self._folder))
-        timeout = self._resources.timeout or _PREPARE_SECONDS
-        with (
-            SystemProcess(replace(spec, members=()), stage, self._resources) as process,
-            progress_bar(f"Training {process.name}") as report,
-        ):
-            process.call("train", train, dev, folder, timeout=timeout, report=report)
-        # The runner also renames a model's folder once training is over.
-        return replace(spec, model=str(folder.rename(folder.with_suffix(".model"))))
-
-    def _start_members(self) -> None:
-        for member in self._with_members(self._spec).members:
-            predictor = Predictor(member, self._stage, self._resources)
-            self._members.append(self._stack.enter_context(predictor))
-
-    def _with_members(self, spec: SystemSpec) -> SystemSpec:
-        check_installed(load_system(spec), spec.name)
-        members = [
-            self._with_model(self._with_members(member), self._splits.dev)
-            for member in members_of(spec, self._stage)
-        ]
-        return replace(spec, members=tuple(members))
-
-    def _start(self) -> SystemProcess:
-        if self._process is None:
-            spec = replace(self._spec, members=())
-            self._process = SystemProcess(spec, self._stage, self._resources)
-            model = None if spec.model is None else Path(spec.model)
-            self._process.call("load", model, timeout=self._resources.timeout or _PREPARE_SECONDS)
-        return self._process
-
-    def _stop(self) -> None:
-        if self._process is not None:
-            self._process.close()
-            self._process = None
-
     def _input(self, document: Document) -> Document:
-        return stage_input(document, self._stage, self._system.reads(self._stage))
+        return stage_input(document, self._stage, self._part.declared.reads)
 
     def _predict(self, document: Document) -> object:
-        outputs = [member.predict(document) for member in self._members] or None
-        timeout = self._resources.timeout or _PREDICT_SECONDS
-        try:
-            return self._start().call("predict", self._input(document), outputs, timeout=timeout)
-        except SystemFailed:
-            self._stop()
-            raise
+        trip = Pass(self._pool)
+        outputs = [trip.predict(member, document)[0] for member in self._part.members]
+        question = trip.question(self._part, document, outputs)
+        return trip.ask(self._part, question, at_least=_PREDICT_SECONDS)[0]
 
     def _output(self, document: Document) -> Document:
-        return take_output(document, self._predict(document), self._stage, self._spec.name)
+        return take_output(document, self._predict(document), self._stage, self._part.system.name)

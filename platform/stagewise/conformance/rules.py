@@ -6,10 +6,10 @@ Each rule returns an explanation of the first breach, or None.
 from dataclasses import fields
 
 from stagewise.core.document import Document
+from stagewise.core.layers import name_sentence
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
 from stagewise.core.trees import explain_fault
-from stagewise.hosting.allow_list import name_sentence
 
 
 def missing_values(output: Document, stage: Stage) -> str | None:
@@ -69,3 +69,9 @@ def difference(first: Document, second: Document) -> str | None:
             if getattr(one, field.name) != getattr(other, field.name):
                 return f"different {field.name} for {name_sentence(first, index)}"
     return None
+
+
+def with_other_input(sentence: Sentence) -> Sentence:
+    """The same words with their tags and lemmas in reverse order, as a poor tagger might give."""
+    layers = (*Stage.POS.layers, *Stage.LEMMA.layers)
+    return sentence.replace(**{x: (v := getattr(sentence, x)) and v[::-1] for x in layers})

@@ -54,6 +54,8 @@ class NLPSystem(ABC):
     needs: ClassVar[Mapping[str, str]] = {}
     # Whether `--model` may be a name that `load` resolves, such as an installed package.
     named_models: ClassVar[bool] = False
+    # Whether it runs on the CPU whatever `--device` says, so that its speed is stored as such.
+    cpu_only: ClassVar[bool] = False
 
     # The runner sets these through `configure`.
     preset: str = "default"
@@ -101,7 +103,7 @@ class NLPSystem(ABC):
         raise NotImplementedError
 
     def load_shared(self, model: Path) -> None:
-        """Prepares to predict every stage of the model that `train_shared` wrote."""
+        """Prepares to predict all of `shared_stages`, from what `train_shared` wrote."""
         raise NotImplementedError
 
     def choose_model(self, model: Path) -> None:  # noqa: B027

@@ -2,9 +2,13 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from stagewise.core.terminal import printable
+
+_collections: ContextVar[tuple[list[str], ...]] = ContextVar("warnings", default=())
 
 
 class StagewiseError(Exception):
@@ -27,7 +31,22 @@ class StagewiseWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(printable(message), StagewiseWarning, stacklevel=2)
+    message = printable(message)
+    for collection in _collections.get():
+        if message not in collection:
+            collection.append(message)
+    warnings.warn(message, StagewiseWarning, stacklevel=2)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Lists what is warned of inside, once each, whether or not a filter lets it be shown."""
+    collection: list[str] = []
+    token = _collections.set((*_collections.get(), collection))
+    try:
+        yield collection
+    finally:
+        _collections.reset(token)
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

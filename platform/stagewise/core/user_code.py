@@ -1,7 +1,6 @@
 """Imports a user's classes, and reports their faults in plain words."""
 
 import functools
-import hashlib
 import importlib
 import importlib.util
 import inspect
@@ -9,13 +8,16 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.metadata import EntryPoint, entry_points
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from stagewise.core.errors import InputError, StagewiseError, unknown_name
+from stagewise.core.user_files import UserFile
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 T = TypeVar("T")
 
@@ -48,9 +50,15 @@ def describe_failure(error: BaseException) -> str:
     return f"{text} ({frames[-1].filename}:{frames[-1].lineno})"
 
 
+def entry_points_of(group: str) -> "dict[str, EntryPoint]":
+    return _entry_points(group, tuple(sys.path))
+
+
 @functools.cache
-def entry_points_of(group: str, search_path: tuple[str, ...]) -> dict[str, EntryPoint]:
+def _entry_points(group: str, search_path: tuple[str, ...]) -> "dict[str, EntryPoint]":
     """Scanning every installed package is slow, so it is done once for each `sys.path`."""
+    from importlib.metadata import entry_points
+
     return {entry.name: entry for entry in entry_points(group=group)}
 
 
@@ -66,10 +74,25 @@ def names_a_class(name: str) -> bool:
     return bool(place) and class_name.isidentifier()
 
 
+def file_of(name: object) -> Path | None:
+    """The file of a class that is named as `file.py:Class`."""
+    place = name.rpartition(":")[0] if isinstance(name, str) else ""
+    return Path(place) if place.endswith(".py") else None
+
+
+def own_modules(name: object) -> AbstractContextManager[None]:
+    """The code of a class that is named as `file.py:Class` must run inside this."""
+    file = file_of(name)
+    return nullcontext() if file is None else UserFile.at(file).active()
+
+
 def import_class(name: str) -> object:
+    """`module:Class`, or `file.py:Class`."""
     place, _, class_name = name.rpartition(":")
     try:
-        module = _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
+        with own_modules(name):
+            file = file_of(name)
+            module = _import_module(place) if file is None else UserFile.at(file).module()
     except StagewiseError:
         raise
     except Exception as error:
@@ -89,26 +112,6 @@ def _import_module(name: str) -> ModuleType:
     if not is_installed(name.partition(".")[0]) and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    path = path.absolute()
-    source = path.read_bytes()
-    # Named by content, so that a file which was edited is not served from `sys.modules`.
-    name = "stagewise_user_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(source, str(path), "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 def build(kind: type[T], name: str) -> T:

@@ -1,6 +1,5 @@
 """From a DATA argument to a `Dataset`: a path, a registered name or `module:Class`."""
 
-import sys
 from pathlib import Path
 
 from stagewise.core.contract import Dataset
@@ -23,7 +22,7 @@ def load_dataset(data: DataLike, *, encoding: str | None = None) -> Dataset:
     found: object = data
     if isinstance(data, str | Path):
         name = str(data)
-        registered = entry_points_of("stagewise.datasets", tuple(sys.path))
+        registered = entry_points_of("stagewise.datasets")
         if Path(name).exists() or not (name in registered or names_a_class(name)):
             return ConlluDataset(Path(name), encoding=encoding)
         found = import_class(registered[name].value if name in registered else name)

@@ -1,21 +1,20 @@
 """Streams text or sentences through a pipeline's stages, a batch at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 
 from stagewise.core.document import Document
-from stagewise.core.errors import AdapterError, InputError, warn
+from stagewise.core.errors import InputError, warn
+from stagewise.core.layers import has_stage
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
 from stagewise.core.trees import are_trees
 from stagewise.deploy.inputs import RawText
+from stagewise.deploy.loading import DeployedPipeline
 from stagewise.deploy.segmenting import segment
-from stagewise.hosting.allow_list import has_stage
-from stagewise.hosting.predictor import Predictor
-from stagewise.hosting.process import Resources
-from stagewise.registry.pipeline_file import PipelineFile
+from stagewise.hosting.pool import WorkerPool
+from stagewise.hosting.prediction import Pass
 
 BATCH_WORDS = 10_000
 # A sentence's text and comments count too, or huge tokens would make a huge batch.
@@ -23,11 +22,11 @@ BATCH_CHARACTERS = 2_000_000
 
 
 class Annotator:
-    """Loads each stage when it is first needed, and keeps it until `close`."""
+    """The session loads each model when it is first needed."""
 
-    def __init__(self, pipeline: PipelineFile, resources: Resources) -> None:
-        self._pipeline, self._resources = pipeline, resources
-        self._predictors: dict[Stage, Predictor] = {}
+    def __init__(self, pipeline: DeployedPipeline, pool: WorkerPool) -> None:
+        self._pipeline = pipeline
+        self._trip = Pass(pool)
 
     def batches(
         self, given: RawText | Iterator[Sentence], start: Stage | None = None
@@ -41,26 +40,21 @@ class Annotator:
             sentences = self._segmented(map(_spaced_text, filter(len, given)))
         else:
             sentences = filter(len, given)
-            first = next(iter(self._pipeline.stages))
+            first = next(iter(self._pipeline.parts))
             start = start or (Stage.POS if first is Stage.TOKENIZATION else first)
         later = [stage for stage in list(Stage)[1:] if stage.position >= start.position]
-        if start is not Stage.TOKENIZATION and not self._pipeline.stages.keys() & later:
+        if start is not Stage.TOKENIZATION and not self._pipeline.parts.keys() & later:
             raise InputError(
                 f"{self._pipeline.name} has nothing to predict from {start} on. "
-                f"It has: {', '.join(self._pipeline.stages)}"
+                f"It has: {', '.join(self._pipeline.parts)}"
             )
         # The input's own ids are often plain numbers, and ids must not repeat.
         prefix = "" if start is Stage.TOKENIZATION else "added-"
         numbered = (_completed(s, f"{prefix}{number}") for number, s in enumerate(sentences, 1))
         return (self._annotated(batch, later) for batch in _batched(numbered))
 
-    def close(self) -> None:
-        with ExitStack() as stack:
-            while self._predictors:
-                stack.enter_context(self._predictors.popitem()[1])
-
     def _segmented(self, pieces: Iterable[str]) -> Iterator[Sentence]:
-        if Stage.TOKENIZATION not in self._pipeline.stages:
+        if Stage.TOKENIZATION not in self._pipeline.parts:
             raise InputError(
                 f"{self._pipeline.name} has no tokenization stage, so it cannot read raw text. "
                 "Give it CoNLL-U, or add [stages.tokenization] to the pipeline file"
@@ -68,7 +62,7 @@ class Annotator:
         return segment(pieces, lambda text: self._predict(Stage.TOKENIZATION, text))
 
     def _annotated(self, batch: Document, stages: Sequence[Stage]) -> Document:
-        own = self._pipeline.stages
+        own = self._pipeline.parts
         for stage in stages:
             if stage not in own and has_stage(batch, stage):
                 warn(
@@ -88,23 +82,16 @@ class Annotator:
         batch = batch.map(lambda sentence: sentence.replace(**blank, **nodes))
         for stage in filter(own.__contains__, stages):
             batch = self._predict(stage, batch)
+        self._trip = Pass(self._trip.pool)  # so that no cache grows with the input
         if Stage.DEPENDENCY in stages and not are_trees(s.heads for s in batch if s.heads).all():
             warn(
-                f"{own[Stage.DEPENDENCY].name} returned heads that are not a tree with one root. "
-                "They are written as they are, which is not valid CoNLL-U"
+                f"{own[Stage.DEPENDENCY].system.name} returned heads that are not a tree with one "
+                "root. They are written as they are, which is not valid CoNLL-U"
             )
         return batch
 
     def _predict(self, stage: Stage, document: Document) -> Document:
-        if stage not in self._predictors:
-            spec = self._pipeline.stages[stage]
-            self._predictors[stage] = Predictor(spec, stage, self._resources)
-        try:
-            return self._predictors[stage].predict(document)
-        except (AdapterError, KeyboardInterrupt):
-            # The worker may be dead, or still owe an answer. The next call starts another.
-            self._predictors.pop(stage).close()
-            raise
+        return self._trip.predict(self._pipeline.parts[stage], document)[0]
 
 
 def _spaced_text(sentence: Sentence) -> str:

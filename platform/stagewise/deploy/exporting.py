@@ -1,30 +1,27 @@
 """A pipeline and everything that it reads, copied into a folder for another machine."""
 
-import dataclasses
-import os
 import re
 import shutil
-import sys
-import sysconfig
 import uuid
 from dataclasses import replace
 from pathlib import Path
 
 from stagewise import __version__
 from stagewise.core.errors import InputError, StagewiseError
-from stagewise.core.stages import Stage
-from stagewise.deploy.loading import deployed_pipeline
-from stagewise.hosting import models
-from stagewise.registry.adapters import adapter_file, load_system, registered_systems, system_class
+from stagewise.deploy.loading import DeployedPipeline, deployed_pipeline
+from stagewise.hosting.models import open_model
+from stagewise.hosting.parts import Part
+from stagewise.registry.adapters import entry_point, path_options
 from stagewise.registry.companions import companions
-from stagewise.registry.identity import path_options
+from stagewise.registry.hashing import source_file
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_text
+from stagewise.registry.resolver import Resolver
 from stagewise.registry.spec import SystemSpec
 
 _NEEDS = "Besides this folder, the pipeline needs:"
 
 
-def export_pipeline(pipeline: PipelineFile, folder: Path) -> list[str]:
+def _export(pipeline: DeployedPipeline, folder: Path) -> list[str]:
     """Returns what else the other machine needs. A failure leaves nothing behind."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new or an empty folder")
@@ -35,10 +32,10 @@ def export_pipeline(pipeline: PipelineFile, folder: Path) -> list[str]:
     try:
         unfinished.mkdir(parents=True)
         bundle = _Bundle(unfinished)
-        stages = {stage: bundle.add(spec, stage) for stage, spec in pipeline.stages.items()}
+        stages = {stage: bundle.add(part) for stage, part in pipeline.parts.items()}
         needs = bundle.needs()
         comments = [_NEEDS, *(f"- {need}" for need in needs)]
-        text = pipeline_text(replace(pipeline, stages=stages), comments, folder=unfinished)
+        text = pipeline_text(PipelineFile(pipeline.name, stages), comments, folder=unfinished)
         (unfinished / "pipeline.toml").write_text(text, encoding="utf-8")
         if is_new:
             unfinished.rename(target)
@@ -61,20 +58,20 @@ class _Bundle:
         self._extras: set[str] = set()
         self._needs: list[str] = []
 
-    def add(self, spec: SystemSpec, stage: Stage) -> SystemSpec:
-        """The spec, pointing at the copies."""
-        self._extras.update(load_system(spec).needs.values())
+    def add(self, part: Part) -> SystemSpec:
+        """The part's spec, pointing at the copies."""
+        spec = part.spec
+        self._extras.update(part.system.needs.values())
         model = spec.model and self._carried(spec.model, "models", spec, "model")
-        copy = replace(
+        if model is not None:
+            open_model(replace(part.system, spec=spec), part.stage, model)  # checks the copy's hash
+        return replace(
             spec,
             system=self._adapter(spec),
             model=model,
-            options={**spec.options, **self._file_settings(spec, stage)},
-            members=tuple(self.add(member, stage) for member in spec.members),
+            options={**spec.options, **self._file_settings(part)},
+            members=tuple(map(self.add, part.members)),
         )
-        if copy.model is not None:
-            models.pinned(replace(spec, model=copy.model), stage)  # checks the copy's hash
-        return copy
 
     def needs(self) -> list[str]:
         extras = ",".join(sorted(self._extras))
@@ -83,23 +80,24 @@ class _Bundle:
 
     def _adapter(self, spec: SystemSpec) -> str:
         assert isinstance(spec.system, str)
-        if entry := registered_systems().get(spec.system):
+        if entry := entry_point(spec):
             if entry.dist is not None and entry.dist.name != "stagewise":
                 package = f"{entry.dist.name} {entry.dist.version}"
                 self._needs.append(f"the package {package}, which provides {spec.name}")
             return spec.system
         module = spec.system.rpartition(":")[0]
-        file = adapter_file(spec) or _loose_file(module)
+        file = source_file(spec)
         if file is None:
             self._needs.append(f"the Python module {module}, which provides {spec.name}")
             return spec.system
         self._needs.append(f"any library or data file that {file.name} itself opens")
         return f"{self._carried(str(file), 'adapters', spec, 'adapter')}:{spec.name}"
 
-    def _file_settings(self, spec: SystemSpec, stage: Stage) -> dict[str, str]:
-        options = {**_remembered_files(spec, stage), **spec.options}
+    def _file_settings(self, part: Part) -> dict[str, str]:
+        spec = part.spec
+        options = {**_remembered_files(part), **spec.options}
         carried = {}
-        for key in path_options(replace(spec, options=options), system_class(spec)):
+        for key in path_options(replace(spec, options=options)):
             if options[key].lower() in ("", "none"):
                 continue
             name = key.rpartition(".")[2]
@@ -143,30 +141,16 @@ class _Bundle:
             shutil.copy2(source, target)
 
 
-def _remembered_files(spec: SystemSpec, stage: Stage) -> dict[str, str]:
+def _remembered_files(part: Part) -> dict[str, str]:
     """Files that the model was trained with, and would look for where they then lay."""
-    manifest = models.read_manifest(Path(spec.model)) if spec.model else None
-    settings = load_system(spec).settings(stage)
-    if manifest is None or settings is None:
-        return {}
-    trained_with = manifest.get("settings", {})
+    trained_with = part.model.stages.get(part.stage, {}) if part.model else {}
     return {
-        field.name: trained_with[field.name]
-        for field in dataclasses.fields(settings)
-        if field.metadata.get("path")
-        and trained_with.get(field.name)
-        and not getattr(settings, field.name)
+        name: trained_with[name]
+        for name in sorted(part.declared.path_settings)
+        if trained_with.get(name) and not part.declared.settings[name]
     }
-
-
-def _loose_file(module: str) -> Path | None:
-    """The file of a module that was found in some folder, rather than installed."""
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if "." in module or file is None or Path(file).name != f"{module}.py":
-        return None
-    return None if file.startswith(sysconfig.get_path("purelib") + os.sep) else Path(file)
 
 
 def export(pipeline: str | Path, folder: str | Path) -> list[str]:
     """Copies a pipeline and its models into a new folder. Returns what else it needs to run."""
-    return export_pipeline(deployed_pipeline(pipeline), Path(folder).expanduser())
+    return _export(deployed_pipeline(Resolver(), pipeline), Path(folder).expanduser())

@@ -1,50 +1,51 @@
 """A pipeline as `annotate` and `export` need it: with every model at hand, and no training."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from stagewise.core.errors import InputError
 from stagewise.core.stages import Stage
-from stagewise.experiments.planning import Request, own_stages
-from stagewise.hosting import models
-from stagewise.registry.adapters import load_system, members_of
-from stagewise.registry.pipeline_file import PipelineFile, read_pipeline
+from stagewise.experiments.requests import Request, subject_of
+from stagewise.hosting.parts import Part
+from stagewise.registry.pipeline_file import read_pipeline
+from stagewise.registry.resolver import Resolver
 from stagewise.registry.spec import SystemSpec
 
 
-def deployed_pipeline(pipeline: str | Path) -> PipelineFile:
+@dataclass(frozen=True)
+class DeployedPipeline:
+    name: str
+    parts: Mapping[Stage, Part]
+
+
+def deployed_pipeline(systems: Resolver, pipeline: str | Path) -> DeployedPipeline:
     """A pipeline file, or one system that brings its model, as `udpipe[model=FILE]` does."""
     path = Path(pipeline).expanduser()
-    if path.is_dir() and (isinstance(pipeline, Path) or (path / "pipeline.toml").exists()):
-        found = read_pipeline(path / "pipeline.toml")
-    elif path.is_file() and path.suffix.lower() != ".toml":
-        found = read_pipeline(path)
+    is_folder = path.is_dir() and (isinstance(pipeline, Path) or (path / "pipeline.toml").exists())
+    if is_folder or (path.is_file() and path.suffix.lower() != ".toml"):
+        file = read_pipeline(path / "pipeline.toml" if is_folder else path)
+        name, specs = file.name, file.stages
     else:
-        subject, own = own_stages(Request(path if path.is_file() else pipeline))
-        specs = {stage: spec for stage, spec in own.items() if isinstance(spec, SystemSpec)}
-        found = PipelineFile(subject if isinstance(subject, str) else subject.name, specs)
-    if not found.stages:
+        subject = subject_of(systems, Request(path if path.is_file() else pipeline))
+        name, specs = subject.name, {stage: one.spec for stage, one in subject.systems.items()}
+    if not specs:
         raise InputError(f"{pipeline} is not a pipeline file or a system")
-    stages = {}
-    for stage, spec in found.stages.items():
+    parts = {}
+    for stage, spec in specs.items():
         try:
-            stages[stage] = _with_model(spec, stage)
+            parts[stage] = _trained_part(systems, spec, stage)
         except InputError as error:
             raise InputError(f"{pipeline}, {stage} stage: {error}") from None
-    return replace(found, stages=stages)
+    return DeployedPipeline(name, parts)
 
 
-def _with_model(spec: SystemSpec, stage: Stage) -> SystemSpec:
-    system = load_system(spec)
-    if stage not in system.stages:
-        raise InputError(f"{spec.name} has no such stage. It has: {', '.join(system.stages)}")
-    if members := members_of(spec, stage):
-        return replace(spec, members=tuple(_with_model(member, stage) for member in members))
-    if spec.model is not None:
-        return models.pinned(spec, stage)
-    if system.trains(stage):
+def _trained_part(systems: Resolver, spec: SystemSpec, stage: Stage) -> Part:
+    part = Part.of(systems.resolve(spec), stage)
+    for learner in part.learners:
+        named = learner.system.spec
         raise InputError(
-            f"{spec.name} has no model. `stagewise train DATA {spec.system} {stage}` prints the "
+            f"{named.name} has no model. `stagewise train DATA {named.system} {stage}` prints the "
             'folder of one; name it in the pipeline file, as model = "FOLDER"'
         )
-    return spec
+    return part

@@ -12,7 +12,7 @@ from stagewise.core.stages import Stage
 from stagewise.deploy.annotator import Annotator
 from stagewise.deploy.inputs import TextSource, open_input
 from stagewise.deploy.loading import deployed_pipeline
-from stagewise.hosting.process import Resources, default_threads
+from stagewise.experiments.session import Session
 
 
 class Pipeline:
@@ -29,9 +29,10 @@ class Pipeline:
         threads: int | None = None,
         timeout: float | None = None,
     ) -> None:
-        resources = Resources(device, default_threads() if threads is None else threads, timeout)
-        self._annotator = Annotator(deployed_pipeline(pipeline), resources)
-        weakref.finalize(self, self._annotator.close)
+        self._session = Session(device=device, threads=threads, timeout=timeout)
+        deployed = deployed_pipeline(self._session.systems, pipeline)
+        self._annotator = Annotator(deployed, self._session.pool)
+        weakref.finalize(self, self._session.close)
 
     def annotate(
         self,
@@ -52,7 +53,7 @@ class Pipeline:
 
     def close(self) -> None:
         """Ends the processes that hold the models."""
-        self._annotator.close()
+        self._session.close()
 
     def __enter__(self) -> Pipeline:
         return self

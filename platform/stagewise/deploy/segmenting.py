@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from stagewise.core.document import Document
 from stagewise.core.errors import warn
+from stagewise.core.layers import visible_text
 from stagewise.core.limits import RAW_SENTENCE_WORDS, WINDOW_CHARACTERS
 from stagewise.core.sentence import Multiword, Sentence
 from stagewise.deploy.tidying import composed, tidied
 from stagewise.deploy.tokens import PlacedToken, boundaries, placed_tokens
-from stagewise.hosting.allow_list import visible_text
 
 # A break this near the window's end was judged without what follows, so it is judged again.
 MARGIN_CHARACTERS = 1_000

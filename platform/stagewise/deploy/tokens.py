@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import regex
 
+from stagewise.core.layers import visible_text
 from stagewise.core.sentence import Sentence
-from stagewise.hosting.allow_list import visible_text
 
 _CHARACTER = regex.compile(r"\X")
 _MANY_FLAGS = regex.compile(r"\p{Regional_Indicator}{32}(?=\p{Regional_Indicator})")

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from pathlib import Path
 
-from stagewise.core.errors import InputError
 from stagewise.core.stages import Stage
-from stagewise.registry.pipeline_file import is_pipeline_file, read_pipeline
-from stagewise.registry.spec import SystemLike, SystemSpec
+from stagewise.hosting.parts import Part
+from stagewise.registry.hashing import digest
 
 AUTODEL_FOLDS = 5
 
@@ -22,7 +20,7 @@ class Given(StrEnum):
     FILE = "file"
 
 
-Source = Given | SystemSpec
+Source = Given | Part
 
 
 @dataclass(frozen=True)
@@ -43,13 +41,13 @@ class Chain:
         return list(self.sources)[-1]
 
     @property
-    def systems(self) -> dict[Stage, SystemSpec]:
-        return {s: source for s, source in self.sources.items() if isinstance(source, SystemSpec)}
+    def parts(self) -> dict[Stage, Part]:
+        return {s: source for s, source in self.sources.items() if isinstance(source, Part)}
 
     @property
     def seed(self) -> int | None:
         """That of the last system."""
-        return next((spec.seed for spec in reversed(self.systems.values())), None)
+        return next((part.seed for part in reversed(self.parts.values())), None)
 
     @property
     def starts_at(self) -> Stage:
@@ -64,6 +62,33 @@ class Chain:
             if source is not Given.GOLD and not self.prunes(stage)
         ]
 
+    @property
+    def answers(self) -> list[Stage]:
+        """The stages whose layers are gold, or were made with its help."""
+        return [stage for stage in self.sources if stage not in self.evaluated]
+
+    @property
+    def plan_key(self) -> str:
+        """Equal for chains that ask for the same. Nothing need be trained."""
+        return digest(self._described("plan_key"), self.jackknife, self.autodel)
+
+    @property
+    def key(self) -> str:
+        """Equal for trained chains that must give equal output. Stored runs are found by it."""
+        return digest(self._described("key"), self.autodel)
+
+    @property
+    def lineage(self) -> str:
+        """Equal for trained chains whose systems differ in nothing but their seeds."""
+        sources = self._described("lineage")
+        return digest({stage: sources[stage] for stage in sources if sources[stage] != Given.GOLD})
+
+    def _described(self, identity: str) -> dict[Stage, str]:
+        return {
+            stage: source if isinstance(source, Given) else getattr(source, identity)
+            for stage, source in self.sources.items()
+        }
+
     def gold_inputs(self, stage: Stage) -> tuple[Stage, ...]:
         return tuple(s for s in stage.upstream if self.sources.get(s) is Given.GOLD)
 
@@ -75,7 +100,7 @@ class Chain:
 
     def folds(self, stage: Stage) -> int | None:
         """In how many folds the stage's system predicts the training data of later stages."""
-        if stage is Stage.TOKENIZATION or stage not in self.systems:
+        if stage is Stage.TOKENIZATION or stage not in self.parts:
             return None
         return self.jackknife or (AUTODEL_FOLDS if self.prunes(stage) else None)
 
@@ -94,24 +119,3 @@ class Chain:
         """Gold before `start`, and `sources` from there on."""
         later = {s: source for s, source in sources.items() if s.position >= start.position}
         return cls(dict.fromkeys(start.upstream, Given.GOLD) | later)
-
-
-def parse_source(
-    stage: Stage, source: SystemLike, *, preset: str, seed: int
-) -> tuple[Source, bool]:
-    """Reads the SOURCE of `--with STAGE=SOURCE`. The flag says whether it asks for AUTODEL."""
-    autodel = isinstance(source, str) and source.startswith("autodel:")
-    if autodel:
-        source = str(source).removeprefix("autodel:")
-        if stage is not Stage.DEPENDENCY or source == Given.GOLD:
-            raise InputError(
-                "autodel removes a parser's wrong arcs: --with dependency=autodel:file"
-            )
-    if isinstance(source, str) and source in tuple(Given):
-        return Given(source), autodel
-    if is_pipeline_file(source):
-        stages = read_pipeline(Path(str(source))).stages
-        if stage not in stages:
-            raise InputError(f"{source} has no {stage} stage. It has: {', '.join(stages)}")
-        return stages[stage], autodel
-    return SystemSpec.parse(source, preset=preset, seed=seed), autodel

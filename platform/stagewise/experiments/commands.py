@@ -1,26 +1,24 @@
-"""`run`, `train`, `import` and `systems` from Python."""
+"""`run`, `train` and `import` from Python."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from stagewise.core.errors import StagewiseError
-from stagewise.core.settings import describe_settings
+from stagewise.core.errors import InputError, warn
+from stagewise.core.progress import say
 from stagewise.core.stages import Stage
-from stagewise.datasets.loading import DataLike, load_dataset
-from stagewise.experiments import jobs
-from stagewise.experiments.planning import Request
-from stagewise.experiments.recording import Recorder
-from stagewise.experiments.runner import Runner
-from stagewise.hosting.process import Resources, default_threads
-from stagewise.registry.adapters import (
-    load_system,
-    missing_extras,
-    registered_systems,
-    system_class,
-)
-from stagewise.registry.spec import SystemLike, SystemSpec
+from stagewise.datasets.loading import DataLike
+from stagewise.experiments.evaluating import Run
+from stagewise.experiments.imported import import_run
+from stagewise.experiments.planning import plan
+from stagewise.experiments.recording import Outcome
+from stagewise.experiments.requests import Request
+from stagewise.experiments.scheduling import run_step, train_steps
+from stagewise.experiments.session import Session
+from stagewise.experiments.training import with_trained
+from stagewise.formats.reading import read_document
+from stagewise.registry.spec import SystemLike
 from stagewise.storage.database import Database
 from stagewise.storage.records import StoredRun
 
@@ -56,14 +54,23 @@ def run(
     request = Request(
         system, stage, start, sources or {}, jackknife, model, preset, options or {}, seed
     )
-    runner = Runner(
-        load_dataset(data, encoding=encoding),
-        Resources(device, threads or default_threads(), timeout),
+    with Session(
+        data,
+        dataset=dataset,
+        encoding=encoding,
+        device=device,
+        threads=threads,
+        timeout=timeout,
         allow_text_mismatch=allow_text_mismatch,
-    )
-    with Database.open(db) as database:
-        stored = jobs.evaluate(Recorder(runner, database, dataset), request, split, name, again)
-        return _results(database, stored)
+        db=db,
+    ) as session:
+        # A database that cannot take the run must show before hours of training.
+        gold, database = session.data.read(split), session.database
+        planned = plan(session.systems, request, gold)
+        label = _checked_name(planned.label if name is None else name)
+        steps = [run_step(session, chain, split, label, again=again) for chain in planned.chains]
+        stored = {step: _announced(step.outcome(session)) for step in _least_gold_first(steps)}
+        return _results(database, [stored[step] for step in steps])
 
 
 def train(
@@ -86,16 +93,26 @@ def train(
     request = Request(
         system, stage, start, sources or {}, jackknife, None, preset, options or {}, seed
     )
-    runner = Runner(
-        load_dataset(data, encoding=encoding),
-        Resources(device, threads or default_threads(), timeout),
-    )
+    rows = []
+    with Session(
+        data, encoding=encoding, device=device, threads=threads, timeout=timeout
+    ) as session:
+        if "train" not in session.data.splits:
+            raise InputError(
+                f"{session.data.name} has no training split. To evaluate a model trained "
+                "elsewhere, pass it to `stagewise run` with --model PATH"
+            )
+        for chain in plan(session.systems, request, session.data.read("train")).chains:
+            for trained, steps in train_steps(session, chain).items():
+                for step in steps.values():
+                    step.do(session)
+                for part in with_trained(chain.parts[trained], steps, session).walk():
+                    if (found := part.model) is not None:
+                        rows.append((part.system.name, trained.value, found.location, found.hash))
+    if not rows:
+        warn("there is nothing to train: this system does not learn")
     return pd.DataFrame(
-        [
-            (spec.name, trained.value, spec.model, spec.model_hash)
-            for trained, spec in jobs.train_models(runner, request)
-        ],
-        columns=["system", "stage", "model", "model_hash"],
+        list(dict.fromkeys(rows)), columns=["system", "stage", "model", "model_hash"]
     )
 
 
@@ -113,39 +130,32 @@ def import_predictions(
     db: str | None = None,
 ) -> pd.DataFrame:
     """Scores and stores predictions that were made elsewhere, from raw text unless `start` says."""
-    runner = Runner(load_dataset(data, encoding=encoding), allow_text_mismatch=allow_text_mismatch)
-    with Database.open(db) as database:
-        recorder = Recorder(runner, database, dataset)
-        stored = jobs.import_file(recorder, Path(file), split, name, start, encoding, again)
-        return _results(database, [stored])
+    with Session(
+        data, dataset=dataset, encoding=encoding, allow_text_mismatch=allow_text_mismatch, db=db
+    ) as session:
+        first = Stage.named(start) if start else Stage.TOKENIZATION
+        predictions = read_document(Path(file), gold=False, encoding=session.encoding)
+        outcome = import_run(session, predictions, split, _checked_name(name), first, again=again)
+        return _results(session.database, [_announced(outcome)])
 
 
-def systems(system: SystemLike | None = None) -> pd.DataFrame:
-    """The registered systems; or, given one, its settings and their values in each preset."""
-    if system is not None:
-        adapter = load_system(system)
-        return pd.DataFrame(
-            describe_settings(adapter.settings_classes, adapter.presets),
-            columns=["stage", "setting", "quick", "default", "paper", "help"],
-        )
-    return pd.DataFrame(
-        map(_describe_system, sorted(registered_systems())),
-        columns=["system", "stages", "status", "description"],
-    )
+def _checked_name(name: str) -> str:
+    if not name.strip():
+        raise InputError("--name must not be empty")
+    return name
 
 
-def _describe_system(name: str) -> tuple[str, str, str, str]:
-    try:
-        kind = system_class(SystemSpec(name))
-    except StagewiseError as error:  # one broken plug-in must not hide the others
-        return name, "", "broken", str(error)
-    extras = sorted(set(missing_extras(kind).values()))
-    return (
-        name,
-        ", ".join(stage for stage in Stage if stage in getattr(kind, "stages", ())),
-        f"needs extra: {', '.join(extras)}" if extras else "ready",
-        (kind.__doc__ or "").strip().partition("\n")[0],
-    )
+def _least_gold_first(steps: list[Run]) -> list[Run]:
+    """A shared model is loaded anew before it is shown less gold than it has seen."""
+    if not any(one.is_shared for step in steps for part in step.parts for one in part.walk()):
+        return steps
+    return sorted(steps, key=lambda step: len(step.chain.answers))
+
+
+def _announced(outcome: Outcome) -> StoredRun:
+    if outcome.scored is None:
+        say(f"Run {outcome.run.run_id} is already stored; --again measures it anew")
+    return outcome.run
 
 
 def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:

@@ -1,14 +1,54 @@
-"""Checks the claim that predictions made elsewhere started from gold input."""
+"""Stores predictions that were made elsewhere, and checks what they claim to have been given."""
 
 from itertools import zip_longest
 
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, warn
+from stagewise.core.errors import InputError, collected_warnings, warn
+from stagewise.core.layers import has_stage, name_sentence, visible_text
 from stagewise.core.stages import Stage
-from stagewise.hosting.allow_list import copy_stage, has_stage, name_sentence, visible_text
+from stagewise.experiments import recording
+from stagewise.experiments.chain import Chain, Given
+from stagewise.experiments.evaluating import stage_info
+from stagewise.experiments.recording import Outcome
+from stagewise.experiments.session import Session
+from stagewise.formats.packing import content_hash
+from stagewise.hosting.allow_list import copy_stage
+from stagewise.registry.hashing import digest
 
 
-def with_gold_inputs(predictions: Document, gold: Document, start: Stage) -> Document:
+def import_run(
+    session: Session, predictions: Document, split: str, name: str, start: Stage, *, again: bool
+) -> Outcome:
+    """`start` is the first stage for which the system was not given gold."""
+    gold = session.data.read(split)
+    with collected_warnings() as warned:
+        predictions = _with_gold_inputs(predictions, gold, start)
+        stages = [
+            stage
+            for stage in list(Stage)[start.position :]
+            if stage is Stage.TOKENIZATION
+            or (has_stage(gold, stage) and has_stage(predictions, stage))
+        ]
+        if not stages:
+            raise InputError(f"{predictions.source} has nothing to score from {start} on")
+        if start not in stages and has_stage(gold, start):
+            warn(f"{predictions.source} has no {' or '.join(start.layers)}: {start} has no scores")
+    chain = Chain.starting_at(start, dict.fromkeys(stages, Given.FILE))
+    info = recording.run_info(
+        session,
+        split,
+        name,
+        source_key=digest(start, content_hash(predictions)),
+        seed=None,
+        stages=[stage_info(chain, stage) for stage in stages],
+        warnings=warned,
+    )
+    if not again and (stored := session.database.find_run(info.key, info.dataset, name)):
+        return recording.reuse(session, stored, info)
+    return recording.store(session, recording.score(session, info, predictions, is_repeat=again))
+
+
+def _with_gold_inputs(predictions: Document, gold: Document, start: Stage) -> Document:
     """The predictions, with those gold inputs filled in that the system did not write back."""
     if start.position <= Stage.DEPENDENCY.position:
         _check_graph_is_predicted(predictions, gold)

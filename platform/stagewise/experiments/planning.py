@@ -2,37 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, unknown_name, warn
-from stagewise.core.settings import setting_names
+from stagewise.core.errors import InputError, warn
+from stagewise.core.layers import has_stage
 from stagewise.core.stages import Stage
-from stagewise.core.user_code import blaming
-from stagewise.experiments.chain import Chain, Given, Source, parse_source
-from stagewise.hosting import models
-from stagewise.hosting.allow_list import NO_RAW_TEXT, has_stage
-from stagewise.registry.adapters import check_installed, load_system, stages_of
-from stagewise.registry.identity import bracketed, system_label
-from stagewise.registry.pipeline_file import is_pipeline_file, read_pipeline
-from stagewise.registry.spec import SystemLike, SystemSpec
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `stagewise run` that say what to run."""
-
-    system: SystemLike
-    stage: str | None = None
-    start: str | None = None
-    sources: Mapping[str, SystemLike] = field(default_factory=dict)
-    jackknife: int | None = None
-    model: str | Path | None = None
-    preset: str = "default"
-    options: Mapping[str, object] = field(default_factory=dict)
-    seed: int = 1
+from stagewise.experiments.chain import Chain, Given, Source
+from stagewise.experiments.requests import Provider, Request, Subject, source_of, subject_of
+from stagewise.hosting.allow_list import NO_RAW_TEXT
+from stagewise.hosting.parts import Part
+from stagewise.registry.resolved import lacks_stage
+from stagewise.registry.resolver import Resolver
 
 
 @dataclass(frozen=True)
@@ -41,62 +23,54 @@ class Plan:
     chains: list[Chain]
 
 
-def plan(request: Request, gold: Document) -> Plan:
+def plan(systems: Resolver, request: Request, gold: Document) -> Plan:
     if request.jackknife is not None and request.jackknife < 2:
         raise InputError("--jackknife needs at least 2 folds")
-    subject, own = own_stages(request)
-    name = subject if isinstance(subject, str) else subject.name
-    if isinstance(subject, str) and request.seed != 1 and not request.sources:
+    subject = subject_of(systems, request)
+    if subject.system is None and request.seed != 1 and not request.sources:
         warn(f"--seed has no effect on {request.system}")
     if request.stage is not None:
-        stages = [_requested_stage(Stage.named(request.stage), own, gold, name)]
+        stages = [_requested_stage(Stage.named(request.stage), subject, gold)]
     else:
-        stages = _common_stages(own, gold, name)
-    usable = {stage: source for stage, source in own.items() if has_stage(gold, stage)}
+        stages = _common_stages(subject, gold)
     extra: dict[str, str] = {}
     if request.stage is None and request.start is None and not request.sources:
-        chains = [Chain.starting_at(stage, usable).up_to(stage) for stage in stages]
+        own = {stage: _source(subject.stages[stage], stage) for stage in stages}
+        chains = [Chain.starting_at(stage, own).up_to(stage) for stage in stages]
         if len(stages) > 1:
-            chains.append(Chain.starting_at(stages[0], usable))
+            chains.append(Chain.starting_at(stages[0], own))
     else:
         start = stages[0] if request.start is None else Stage.named(request.start)
-        chains = [_pipeline(request, start, stages[-1], own, gold, name, extra)]
+        chains = [_pipeline(systems, request, subject, start, stages[-1], gold, extra)]
     chains = [replace(chain, jackknife=request.jackknife) for chain in chains]
     for chain in chains:
         check_chain(chain, gold)
-    if isinstance(subject, SystemSpec):
+    if subject.system is not None:
         _warn_of_idle_options(chains)
-    if any(Stage.TOKENIZATION in chain.systems for chain in chains):
-        _warn_of_tokenized_text(gold)
     if request.jackknife is not None:
-        if any(set(chain.systems) - {Stage.TOKENIZATION, chain.last} for chain in chains):
+        if any(set(chain.parts) - {Stage.TOKENIZATION, chain.last} for chain in chains):
             extra["jackknife"] = str(request.jackknife)
         else:
             warn("--jackknife has no effect: no stage of this run reads predicted tags or trees")
-    label = bracketed(subject, extra) if isinstance(subject, str) else system_label(subject, extra)
-    return Plan(label, chains)
+    return Plan(subject.label(extra), chains)
+
+
+def _source(provider: Provider, stage: Stage) -> Source:
+    return provider if isinstance(provider, Given) else Part.of(provider, stage)
 
 
 def _warn_of_idle_options(chains: list[Chain]) -> None:
     """A setting of another stage is valid, and would get into the label without doing anything."""
-    specs = [(stage, spec) for chain in chains for stage, spec in chain.systems.items()]
+    parts = [part for chain in chains for part in chain.parts.values()]
     used = {
         key
-        for stage, spec in specs
-        for name in setting_names(load_system(spec).settings_classes.get(stage))
-        for key in {name, f"{stage}.{name}"} & spec.options.keys()
+        for part in parts
+        for stage in (part.system.shared if part.is_shared else [part.stage])
+        for name in part.system.stages[stage].settings
+        for key in {name, f"{stage}.{name}"} & part.system.spec.options.keys()
     }
-    for key in sorted({key for _, spec in specs for key in spec.options} - used):
+    for key in sorted({key for part in parts for key in part.system.spec.options} - used):
         warn(f"the setting {key} has no effect: it belongs to a stage that is not in this run")
-
-
-def _warn_of_tokenized_text(gold: Document) -> None:
-    # A few short sentences may well have no punctuation.
-    if gold.word_count > 200 and all(all(s.space_after or ()) for s in gold):
-        warn(
-            "the data's text has a space after every token, so it seems to be tokenized already, "
-            "and scores from raw text are too high"
-        )
 
 
 def check_chain(chain: Chain, gold: Document) -> None:
@@ -108,8 +82,8 @@ def check_chain(chain: Chain, gold: Document) -> None:
             raise InputError("autodel compares arcs with gold, so it needs gold tokenization")
     available = {"forms", "multiwords", "space_after"}
     for stage, source in chain.sources.items():
-        if isinstance(source, SystemSpec):
-            _check_system(chain, stage, source, available)
+        if isinstance(source, Part):
+            _check_part(chain, source, available)
             available.update(stage.layers)
         elif stage is not Stage.TOKENIZATION and tokenizer is not Given.GOLD:
             raise InputError(
@@ -128,114 +102,84 @@ def check_chain(chain: Chain, gold: Document) -> None:
             available.update(filter(automatic.has, stage.layers))
 
 
-def _check_system(chain: Chain, stage: Stage, spec: SystemSpec, available: set[str]) -> None:
-    system = load_system(spec)
-    if stage not in system.stages:
-        raise _lacks(spec.name, stage, list(system.stages))
-    check_installed(system, spec.name)
-    if chain.is_oracle(stage):
-        system.check_partial_trees(stage)
-    providers = {layer: other for other in Stage for layer in other.layers}
-    with blaming(f"{spec.name} ({stage})"):
-        system.trains(stage)
-        _check_names("reads", system.reads(stage), "stage", list(Stage))
-        _check_names("requires", system.requires(stage), "layer", providers)
-    for layer in system.requires(stage):
+def _check_part(chain: Chain, part: Part, available: set[str]) -> None:
+    part.check_installed()
+    if chain.is_oracle(part.stage):
+        part.system.ask("check_partial_trees", part.stage)
+    providers = {layer: stage for stage in Stage for layer in stage.layers}
+    for layer in part.declared.requires:
         if layer not in available:
             raise InputError(
-                f"{spec.name} ({stage}) needs {layer}, which nothing in this run provides. "
+                f"{part.name} needs {layer}, which nothing in this run provides. "
                 f"Name a source with --with {providers[layer]}=SYSTEM"
             )
 
 
-def _check_names(method: str, names: Collection[str], kind: str, known: Collection[str]) -> None:
-    if isinstance(names, str):
-        raise InputError(f"`{method}` must return a collection, such as {{{str(names)!r}}}")
-    for name in names:
-        if name not in known:
-            raise unknown_name(f"{kind} in `{method}`", name, known)
-
-
-def own_stages(request: Request) -> tuple[SystemSpec | str, dict[Stage, Source]]:
-    """The system or the pipeline's name, and what it runs at each stage."""
-    system, options = request.system, dict(request.options)
-    if system == Given.FILE:
-        return "file", dict.fromkeys((Stage.POS, Stage.LEMMA, Stage.DEPENDENCY), Given.FILE)
-    if is_pipeline_file(system):
-        if options or request.model or request.preset != "default":
-            raise InputError(f"{system} sets its own presets, settings and models; edit it")
-        pipeline = read_pipeline(Path(str(system)))
-        return pipeline.name, dict(pipeline.stages)
-    if request.model is not None:
-        options["model"] = str(request.model)
-    spec = SystemSpec.parse(system, preset=request.preset, seed=request.seed).with_options(options)
-    stages = stages_of(spec)
-    # A model that Stagewise trained serves one stage; any other may serve them all.
-    if spec.model and (manifest := models.read_manifest(Path(spec.model).expanduser())):
-        served = Stage.named(request.stage or manifest["stage"])
-        if request.stage is None and request.start is None:
-            stages = [served]
-        return spec, {s: spec if s is served else replace(spec, model=None) for s in stages}
-    return spec, dict.fromkeys(stages, spec)
-
-
-def _lacks(name: str, stage: Stage, stages: list[Stage]) -> InputError:
-    return InputError(f"{name} has no {stage} stage. It has: {', '.join(stages)}")
-
-
-def _requested_stage(stage: Stage, own: Mapping[Stage, Source], gold: Document, name: str) -> Stage:
-    if stage not in own:
-        raise _lacks(name, stage, list(own))
+def _requested_stage(stage: Stage, subject: Subject, gold: Document) -> Stage:
+    if stage not in subject.stages:
+        raise lacks_stage(subject.name, stage, list(subject.stages))
     if not has_stage(gold, stage):
         reason = NO_RAW_TEXT if stage is Stage.TOKENIZATION else "the data has no gold for it"
         raise InputError(f"cannot evaluate {stage}: {reason}")
     return stage
 
 
-def _common_stages(own: Mapping[Stage, Source], gold: Document, name: str) -> list[Stage]:
+def _common_stages(subject: Subject, gold: Document) -> list[Stage]:
+    own = subject.stages
     if Stage.TOKENIZATION in own and not has_stage(gold, Stage.TOKENIZATION):
         warn(f"skipping tokenization: {NO_RAW_TEXT}")
     stages = [stage for stage in own if has_stage(gold, stage)]
     if not stages:
-        raise InputError(f"the data has gold for none of {name}'s stages: {', '.join(own)}")
+        raise InputError(f"the data has gold for none of {subject.name}'s stages: {', '.join(own)}")
     return stages
 
 
 def _pipeline(
+    systems: Resolver,
     request: Request,
+    subject: Subject,
     start: Stage,
     last: Stage,
-    own: Mapping[Stage, Source],
     gold: Document,
-    name: str,
     label_parts: dict[str, str],
 ) -> Chain:
     """The one chain that --from and --with describe. Adds its sources to `label_parts`."""
     if start.position > last.position:
         raise InputError(f"--from {start} comes after {last}, the stage to evaluate")
-    usable = {stage: source for stage, source in own.items() if has_stage(gold, stage)}
-    chain = Chain.starting_at(start, usable).up_to(last)
-    run_seed = request.seed if chain.seed is None else chain.seed
+    providers: dict[Stage, Provider] = dict.fromkeys(start.upstream, Given.GOLD)
+    for stage in list(Stage)[start.position : last.position + 1]:
+        if stage in subject.stages and has_stage(gold, stage):
+            providers[stage] = subject.stages[stage]
+    own = providers.get(last)
+    run_seed = request.seed if own is None or isinstance(own, Given) else own.spec.seed
+    prunes = False
     for stage_name, text in request.sources.items():
         stage = Stage.named(stage_name)
         if stage not in last.upstream:
             raise InputError(f"--with {stage}=… must name a stage before {last}")
-        source, autodel = parse_source(stage, text, preset=request.preset, seed=request.seed)
-        if source != chain.sources.get(stage) or autodel:
-            label_parts[stage] = "autodel:" * autodel + _source_label(source, run_seed)
-        chain = replace(chain.with_source(stage, source), autodel=chain.autodel or autodel)
-    if start not in chain.sources and start not in own:
+        provider, autodel = source_of(systems, request, stage, text)
+        if provider is not providers.get(stage) or autodel:
+            label_parts[stage] = "autodel:" * autodel + _provider_label(provider, run_seed)
+        providers[stage], prunes = provider, prunes or autodel
+    if start not in providers and start not in subject.stages:
         raise InputError(
-            f"{name} has no {start} stage to start from. Name a source with --with {start}=SYSTEM"
+            f"{subject.name} has no {start} stage to start from. "
+            f"Name a source with --with {start}=SYSTEM"
         )
-    if Stage.TOKENIZATION not in chain.sources:
+    if Stage.TOKENIZATION not in providers:
         raise InputError(f"cannot start from raw text: {NO_RAW_TEXT}")
-    # To start at a stage that the data lacks is to start at the next one.
-    for stage in last.upstream:
+    chain = Chain({stage: _source(one, stage) for stage, one in providers.items()}, autodel=prunes)
+    return _with_usual_gold(chain, gold)
+
+
+def _with_usual_gold(chain: Chain, gold: Document) -> Chain:
+    """Spells in one way the stages that the data lacks, so that equal runs are equal."""
+    # To start at such a stage is to start at the next one.
+    for stage in chain.last.upstream:
         if stage is chain.starts_at and stage not in chain.sources and not has_stage(gold, stage):
             chain = chain.with_source(stage, Given.GOLD)
-    # Gold that the data lacks is no input, and must not set this run apart from its equals.
-    sources = {
+    # After the start, gold that the data lacks is no input.
+    sources: Mapping[Stage, Source] = {
         stage: source
         for stage, source in chain.sources.items()
         if source is not Given.GOLD
@@ -245,8 +189,9 @@ def _pipeline(
     return replace(chain, sources=sources)
 
 
-def _source_label(source: Source, run_seed: int | None) -> str:
-    if isinstance(source, Given):
-        return source
+def _provider_label(provider: Provider, run_seed: int) -> str:
+    if isinstance(provider, Given):
+        return provider
     # The `seed` column holds only the run's own seed.
-    return system_label(source, {} if source.seed == run_seed else {"seed": str(source.seed)})
+    seed = provider.spec.seed
+    return provider.label({} if seed == run_seed else {"seed": str(seed)})

@@ -2,101 +2,78 @@
 
 from __future__ import annotations
 
-import functools
 import logging
+import pickle
 import uuid
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from distributed import (
-    Client,
-    KilledWorker,
-    Nanny,
-    Scheduler,
-    SpecCluster,
-    as_completed,
-    get_worker,
-)
+from distributed import Client, KilledWorker, Nanny, Scheduler, SpecCluster, as_completed
 
-from stagewise.core.contract import Dataset
-from stagewise.core.errors import StagewiseError, StagewiseWarning
-from stagewise.core.progress import forbid_bars, say
+from stagewise.core.errors import StagewiseError
+from stagewise.core.progress import say
 from stagewise.core.user_code import describe_failure
-from stagewise.datasets.loading import load_dataset
-from stagewise.experiments.recording import Recorder
-from stagewise.experiments.runner import Runner
+from stagewise.experiments.session import Session
+from stagewise.grids.performing import Context, Ending, close_sessions, perform
 from stagewise.grids.tasks import Task
-from stagewise.hosting.gpus import local_gpus
-from stagewise.hosting.hardware import available_cores
-from stagewise.hosting.process import Resources
-from stagewise.storage.database import Database
-from stagewise.storage.location import Location
+from stagewise.hosting.hardware import available_cores, local_gpus
 
 # A wildcard address makes Dask probe the outside network, and lets anyone submit code.
 _LOOPBACK = "127.0.0.1"
 
 
-@dataclass(frozen=True)
-class Outcome:
-    run_id: int | None = None
-    error: str | None = None
-    warnings: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Context:
-    """What every task of one grid shares."""
-
-    database: Location
-    encoding: str | None
-    timeout: float | None
-    # None: the workers of a host share out its cores.
-    threads: int | None
-    slots_by_host: Mapping[str, int] | None = None
-    # Tells grids apart, so that a long-lived worker does not serve data that has since changed.
-    token: str = ""
-
-
 def run_tasks(
-    tasks: Mapping[str, Task], context: Context, workers: int | None, scheduler: str | None
-) -> Iterator[tuple[str, Outcome]]:
-    """Yields each task's key and outcome as it ends."""
+    tasks: Mapping[str, Task], session: Session, workers: int | None, scheduler: str | None
+) -> Iterator[tuple[str, Ending]]:
+    """Yields each task's key and ending as it comes."""
     with _client(workers or min(available_cores(), len(tasks)), scheduler) as client:
         found = client.scheduler_info(n_workers=-1)["workers"].values()
         slots = Counter(worker["host"] for worker in found for _ in range(worker["nthreads"]))
         has_gpu = any(worker["resources"].get("GPU") for worker in found)
-        context = replace(context, slots_by_host=dict(slots), token=uuid.uuid4().hex)
+        location = session.database.connections.location
+        context = Context(
+            location, session.encoding, session.resources, dict(slots), uuid.uuid4().hex
+        )
         futures: dict[str, Any] = {}
         for key, task in tasks.items():
-            on_gpu = (
-                task.can_use_gpu and task.device != "cpu" and (has_gpu or task.device != "auto")
-            )
+            on_gpu = task.wants_gpu and (has_gpu or task.device != "auto")
             # Dask would wait for ever for a resource that no worker has.
             refusal = "it asks for a GPU, and no worker has the resource GPU"
-            earlier = [Outcome(error=refusal)] if on_gpu and not has_gpu else []
+            earlier = [Ending(error=refusal)] if on_gpu and not has_gpu else []
             earlier += [futures[need] for need in task.needs if need in futures]
             futures[key] = client.submit(
-                _perform,
-                replace(task, device=task.device if on_gpu else "cpu"),
+                perform,
+                # As bytes: unpacking builds its systems, and Dask must not meet their faults.
+                pickle.dumps(task.step),
+                task.data,
+                task.device if on_gpu else "cpu",
                 context,
                 *earlier,
                 key=f"{key}-{context.token}",
                 resources={"GPU": 1} if on_gpu and has_gpu else None,
                 # Training is the long part, so it goes first.
-                priority=int(task.kind != "run"),
+                priority=int(task.step.kind != "run"),
             )
         keys = {future.key: key for key, future in futures.items()}
-        for future in as_completed(list(futures.values()), loop=client.loop):
-            try:
-                yield keys[future.key], future.result()
-            except KilledWorker:
-                yield keys[future.key], Outcome(error="every worker that tried it died")
-            except Exception as error:  # noqa: BLE001 - such as a lost scheduler
-                yield keys[future.key], Outcome(error=describe_failure(error))
+        try:
+            for future in as_completed(list(futures.values()), loop=client.loop):
+                yield keys[future.key], _ending(future)
+        finally:
+            if scheduler:  # its workers live on, and would keep their models loaded
+                with suppress(OSError, RuntimeError):
+                    client.run(close_sessions, context.token, on_error="ignore")
+
+
+def _ending(future: Any) -> Ending:
+    try:
+        ending: Ending = future.result()
+    except KilledWorker:
+        return Ending(error="every worker that tried it died")
+    except Exception as error:  # noqa: BLE001 - such as a lost scheduler
+        return Ending(error=describe_failure(error))
+    return ending
 
 
 @contextmanager
@@ -134,30 +111,3 @@ def _local_cluster(workers: int) -> Any:
         scheduler={"cls": Scheduler, "options": scheduler | {"dashboard": False}},
         silence_logs=logging.ERROR,
     )
-
-
-def _perform(task: Task, context: Context, *earlier: Outcome) -> Outcome:
-    """Runs on a worker. It never raises: Dask would log its arguments, and cancel what follows."""
-    for outcome in earlier:
-        if outcome.error is not None:
-            return Outcome(error=outcome.error)
-    forbid_bars()
-    slots = (context.slots_by_host or {}).get(get_worker().ip, 1)
-    threads = context.threads or max(1, available_cores() // slots)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", StagewiseWarning)
-        try:
-            dataset = _dataset(task.data, context.encoding, context.token)
-            runner = Runner(dataset, Resources(task.device, threads, context.timeout))
-            run_id = task.perform(Recorder(runner, Database(context.database)))
-        except StagewiseError as error:
-            return Outcome(error=str(error))
-        except Exception as error:  # noqa: BLE001 - the other jobs go on
-            return Outcome(error=describe_failure(error))
-    ours = (str(warning.message) for warning in caught if warning.category is StagewiseWarning)
-    return Outcome(run_id, warnings=tuple(ours))
-
-
-@functools.lru_cache(maxsize=2)
-def _dataset(data: str, encoding: str | None, token: str) -> Dataset:
-    return load_dataset(data, encoding=encoding)

@@ -1,17 +1,18 @@
 """Runs a grid's jobs, and accounts for every step."""
 
-import importlib.util
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.progress import say
+from stagewise.experiments.evaluating import Run
+from stagewise.experiments.steps import Step
 from stagewise.grids.file import Job
-from stagewise.grids.tasks import Task, TaskGraph
-from stagewise.storage.location import Location
+from stagewise.grids.tasks import TaskGraph
+from stagewise.registry.resolved import check_installed
 
 
-class Step(NamedTuple):
+class StepRow(NamedTuple):
     step: str
     dataset: str
     system: str
@@ -24,60 +25,55 @@ class Step(NamedTuple):
     error: str | None = None
 
 
-def survey(graph: TaskGraph, jobs: Sequence[Job]) -> dict[str, Step]:
+def survey(graph: TaskGraph, jobs: Sequence[Job]) -> dict[str, StepRow]:
     """Every step, with what is stored already. A job that cannot be planned is a failed step."""
-    steps = {}
+    rows = {}
     for number, job in enumerate(jobs):
         try:
             graph.add(job)
         except StagewiseError as error:
             request = job.request
             names = (job.data, str(request.system), request.stage, request.seed, job.split)
-            steps[f"job-{number}"] = Step("run", *names, "failed", error=str(error))
+            rows[f"job-{number}"] = StepRow("run", *names, "failed", error=str(error))
     for key, task in graph.tasks.items():
-        step = _step(graph, task)
+        step, session = task.step, graph.session(task.data, task.device)
+        row = StepRow(step.kind, session.data.name, *_subject(step), step.detail, "to do")
         try:
-            if stored := graph.stored(task):
-                step = step._replace(status="stored", run_id=stored if task.kind == "run" else None)
+            if step.is_done(session):
+                run = step.stored(session) if isinstance(step, Run) else None
+                row = row._replace(status="stored", run_id=run.run_id if run else None)
         except StagewiseError as error:
-            step = step._replace(status="failed", error=str(error))
-        steps[key] = step
-    return steps
+            row = row._replace(status="failed", error=str(error))
+        rows[key] = row
+    return rows
 
 
 def execute(
-    graph: TaskGraph,
-    steps: dict[str, Step],
-    location: Location,
-    *,
-    workers: int | None,
-    scheduler: str | None,
-    threads: int | None,
-    timeout: float | None,
+    graph: TaskGraph, rows: dict[str, StepRow], *, workers: int | None, scheduler: str | None
 ) -> None:
-    """Does the steps that are still to do, and updates them."""
-    pending = {key: task for key, task in graph.tasks.items() if steps[key].status == "to do"}
+    """Does the steps that are still to do, and updates their rows."""
+    for key, task in graph.tasks.items():
+        if isinstance(task.step, Run) and rows[key].status == "stored":
+            # It is shown as this grid's run, so it becomes the latest.
+            outcome = task.step.outcome(graph.session(task.data, task.device))
+            rows[key] = rows[key]._replace(run_id=outcome.run.run_id)
+    pending = {key: task for key, task in graph.tasks.items() if rows[key].status == "to do"}
     if not pending:
         return
-    if importlib.util.find_spec("distributed") is None:
-        raise InputError(
-            "grids run on Dask, which is not installed. Install the 'grid' extra: "
-            'in a clone of Stagewise, pip install ".[grid]"'
-        )
-    from stagewise.grids.cluster import Context, run_tasks
+    check_installed("grid", {"distributed": "grid"})
+    from stagewise.grids.cluster import run_tasks
 
-    context = Context(location, graph.encoding, timeout, threads)
-    for count, (key, outcome) in enumerate(run_tasks(pending, context, workers, scheduler), 1):
-        status = "done" if outcome.error is None else "failed"
-        step = steps[key] = steps[key]._replace(
-            status=status, run_id=outcome.run_id, error=outcome.error
-        )
-        say(f"[{count}/{len(pending)}] {status}: {step.system} {step.stage}, {step.detail}")
-        for message in outcome.warnings:
+    for count, (key, end) in enumerate(run_tasks(pending, graph.base, workers, scheduler), 1):
+        status = "done" if end.error is None else "failed"
+        row = rows[key] = rows[key]._replace(status=status, run_id=end.run_id, error=end.error)
+        say(f"[{count}/{len(pending)}] {status}: {row.system} {row.stage}, {row.detail}")
+        for message in end.warnings:
             warn(message)
 
 
-def _step(graph: TaskGraph, task: Task) -> Step:
-    dataset = graph.recorder(task.data).dataset_name
-    stage = task.chain.last.value
-    return Step(task.kind, dataset, task.label, stage, task.chain.seed, task.describe(), "to do")
+def _subject(step: Step) -> tuple[str, str, int | None]:
+    """Its system, stage and seed."""
+    if isinstance(step, Run):
+        return step.name, step.chain.last.value, step.chain.seed
+    part = step.parts[-1]
+    return part.system.label(), part.stage.value, part.seed

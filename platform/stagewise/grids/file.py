@@ -13,9 +13,9 @@ from stagewise.comparison.sentence_counts import check_relevance
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell
 from stagewise.core.value_kinds import check_table
-from stagewise.experiments.planning import Request
+from stagewise.experiments.requests import Request
 from stagewise.formats.toml_tables import flat_options, read_toml
-from stagewise.hosting.process import Resources
+from stagewise.hosting.resources import Resources
 from stagewise.scoring.metrics import check_cell
 
 # Each of these takes one value or a list, and the jobs are the product of the lists.

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from stagewise.core.errors import StagewiseError, unknown_name
 from stagewise.core.settings import setting_names
-from stagewise.experiments.planning import Request
+from stagewise.experiments.requests import Request
 from stagewise.grids.file import Job
-from stagewise.registry.adapters import system_class
-from stagewise.registry.identity import bracketed
-from stagewise.registry.spec import SystemLike, SystemSpec
+from stagewise.registry.adapters import adapter_class
+from stagewise.registry.spec import SystemLike, SystemSpec, bracketed
 
 
 def with_overrides(jobs: Sequence[Job], options: Mapping[str, object]) -> list[Job]:
@@ -26,7 +25,7 @@ def with_overrides(jobs: Sequence[Job], options: Mapping[str, object]) -> list[J
 
 def _settings(system: SystemLike) -> set[str]:
     try:
-        kind = system_class(SystemSpec.parse(str(system).removeprefix("autodel:")))
+        kind = adapter_class(SystemSpec.parse(str(system).removeprefix("autodel:")))
     except StagewiseError:  # gold, file, a pipeline file, or a name that planning will refuse
         return set()
     return {

@@ -1,18 +1,18 @@
 """`grid` from Python."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 
 from stagewise.core.errors import InputError
+from stagewise.experiments.session import Session
 from stagewise.grids import results
-from stagewise.grids.execution import Step, execute, survey
+from stagewise.grids.execution import StepRow, execute, survey
 from stagewise.grids.file import read_grid
 from stagewise.grids.overrides import with_overrides
 from stagewise.grids.tasks import TaskGraph
-from stagewise.storage.database import Database
-from stagewise.storage.location import Location
 
 
 def grid(
@@ -38,20 +38,16 @@ def grid(
     if workers is not None and scheduler is not None:
         raise InputError("give --workers for local workers or --scheduler for a cluster, not both")
     jobs = with_overrides(read_grid(Path(file), variables, only), options or {})
-    with Database.open(db, read_only=dry_run) as database:
-        graph = TaskGraph(database, encoding)
-        steps = survey(graph, jobs)
+    with (
+        Session(
+            encoding=encoding, threads=threads, timeout=timeout, db=db, read_only=dry_run
+        ) as session,
+        closing(TaskGraph(session)) as graph,
+    ):
+        rows = survey(graph, jobs)
         if not dry_run:
-            execute(
-                graph,
-                steps,
-                Location.of(db),
-                workers=workers,
-                scheduler=scheduler,
-                threads=threads,
-                timeout=timeout,
-            )
-    frame = pd.DataFrame(steps.values(), columns=list(Step._fields))
+            execute(graph, rows, workers=workers, scheduler=scheduler)
+    frame = pd.DataFrame(rows.values(), columns=list(StepRow._fields))
     return frame.astype({"seed": "Int64", "run_id": "Int64"})
 
 
@@ -66,5 +62,8 @@ def grid_results(
 ) -> pd.DataFrame:
     """The stored scores that the grid file shows: a row for each job and cell. Runs nothing."""
     jobs = with_overrides(read_grid(Path(file), variables, only), options or {})
-    with Database.open(db, read_only=True) as database:
-        return results.grid_results(TaskGraph(database, encoding), jobs)
+    with (
+        Session(encoding=encoding, db=db, read_only=True) as session,
+        closing(TaskGraph(session)) as graph,
+    ):
+        return results.grid_results(graph, jobs)

@@ -4,6 +4,8 @@ import contextlib
 import os
 import platform
 import re
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -35,3 +37,40 @@ def peak_memory_mb() -> float | None:
 
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024**2
     return None
+
+
+def reset_peak_memory() -> None:
+    """Makes `peak_memory_mb` start again from what the process holds now. Linux alone can."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
+def free_memory_mb() -> float:
+    """What the machine can still give, or the container if that is less."""
+    import psutil
+
+    free = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        usage = dict(map(str.split, Path("/sys/fs/cgroup/memory.stat").read_text().splitlines()))
+        free = min(free, limit - int(usage["anon"]))
+    return free / 2**20
+
+
+def local_gpus() -> list[str]:
+    """NVIDIA's, found without importing torch."""
+    if shutil.which("nvidia-smi") is None:
+        return []
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        return [
+            gpu for gpu in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if gpu not in ("", "-1")
+        ]
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    done = subprocess.run(query, capture_output=True, text=True)
+    return done.stdout.split() if done.returncode == 0 else []
+
+
+def may_have_gpu() -> bool:
+    """True also where torch offers `cuda` without `nvidia-smi`: ROCm, WSL and Jetson."""
+    drivers = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "/dev/nvgpu")
+    return any(Path(driver).exists() for driver in drivers) or bool(local_gpus())

@@ -1,192 +1,195 @@
-"""Trained models under `STAGEWISE_HOME`: one folder each, named by what it was trained from."""
+"""A trained model, and the manifest in which its folder says what it came from."""
 
+from __future__ import annotations
+
+import hashlib
 import json
-import os
 import re
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import filelock
-
-from stagewise.core.contract import NLPSystem
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.errors import InputError
 from stagewise.core.home import home_folder
-from stagewise.core.progress import progress_bar, say
+from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
-from stagewise.formats.packing import content_hash
-from stagewise.hosting.process import Resources, SystemProcess, WorkNeeded
-from stagewise.registry import identity
-from stagewise.registry.adapters import load_system
-from stagewise.registry.spec import SystemSpec
+from stagewise.registry.hashing import path_hash
+from stagewise.registry.resolved import ResolvedSystem
 
 MANIFEST = "stagewise-model.json"
-FORMAT_VERSION = 1
+# Version 2 is that of a model for several stages. Others are still written as version 1.
+FORMAT_VERSION = 2
+
+_MARK_BYTES = 5
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """A training split. `words` counts those that the model was shown."""
+
+    name: str
+    hash: str
+    words: int
+
+
+@dataclass(frozen=True)
+class Model:
+    """All but its place is unknown for a model that was trained elsewhere."""
+
+    # An absolute path, or a name that the adapter resolves, which has no hash.
+    location: str
+    hash: str | None = None
+    system: str | None = None
+    # The stages that it serves, each with the settings that it was trained under.
+    stages: Mapping[Stage, Mapping[str, Any]] = field(default_factory=dict)
+    seed: int | None = None
+    words: int | None = None
+    # The next four are unknown for a model of the first release, until a run finds it by its data.
+    trained_on: TrainingData | None = None
+    # Equal for models that differ in nothing but the seed.
+    lineage: str | None = None
+    # The `sentence_mark` of each training sentence, joined.
+    marks: str = field(default="", repr=False)
+    # The `store_name` of each model whose predictions it learnt from, directly or not.
+    sources: tuple[str, ...] = ()
+    # What its training warned of.
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether Stagewise trained it, here or on another machine."""
+        return self.system is not None
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it lies in this home's model store."""
+        return self.path.parent.parent == models_folder()
+
+    @property
+    def seen(self) -> set[str]:
+        return set(re.findall(f".{{{2 * _MARK_BYTES}}}", self.marks))
 
 
 def models_folder() -> Path:
     return home_folder() / "models"
 
 
-def is_stored(spec: SystemSpec) -> bool:
-    """Whether the spec's model is one that the runner trained and keeps."""
-    return spec.model is not None and Path(spec.model).parent.parent == models_folder()
+def store_name(folder: Path) -> str:
+    """The end of a stored model's path, which is the same in every home."""
+    return "/".join(folder.parts[-2:])
 
 
-def model_folder(spec: SystemSpec, stage: Stage, train: Document, dev: Document | None) -> Path:
-    """Where the model for these settings, seed and data is or will be."""
-    key = identity.digest(
-        *identity.training_identity(spec, stage), content_hash(train), dev and content_hash(dev)
-    )
-    return models_folder() / re.sub(r"[^\w.-]", "_", spec.name) / f"{stage}-{key[:16]}"
+def sentence_mark(sentence: Sentence) -> str:
+    """Tells sentences apart without holding their text, however they are tokenized."""
+    text = "".join(sentence.forms).encode(errors="surrogatepass")
+    return hashlib.blake2b(text, digest_size=_MARK_BYTES).hexdigest()
 
 
-def trained(
-    spec: SystemSpec,
-    stage: Stage,
-    train: Document,
-    dev: Document | None,
-    resources: Resources,
-    note: str = "",
-) -> SystemSpec:
-    """The spec with its model, which is trained unless it exists."""
-    folder = model_folder(spec, stage, train, dev)
-    title = f"{spec.name} {stage}{note}"
-    if not folder.exists():
-        if resources.dry_run:
-            raise WorkNeeded
-        with _locked(folder, title):
-            if not folder.exists():
-                _train(spec, stage, train, dev, resources, folder, title)
-                return pinned(replace(spec, model=str(folder)), stage)
-    if not resources.dry_run:
-        say(f"Reusing the trained model for {title}: {folder}")
-    return pinned(replace(spec, model=str(folder)), stage)
+def sentence_marks(document: Document) -> str:
+    return "".join(sorted(set(map(sentence_mark, document))))
 
 
-def pinned(spec: SystemSpec, stage: Stage) -> SystemSpec:
-    """The spec with its model checked and hashed."""
-    assert spec.model is not None
-    path = Path(spec.model).expanduser()
+def open_model(system: ResolvedSystem, stage: Stage, location: str | Path) -> Model:
+    """Checks that the model is whole, and is the one that the system and its spec ask for."""
+    path, pinned = Path(location).expanduser(), system.spec.model_hash
     if not path.exists():
-        if load_system(spec).named_models and spec.model_hash is None:
-            return spec
-        raise InputError(f"{path}: no such model, for {spec.name} ({stage})")
-    model_hash = identity.path_hash(path, leaving_out={MANIFEST})
-    manifest = read_manifest(path)
-    if manifest is not None:
-        if manifest["stage"] != stage or manifest["system"] != spec.name:
+        if system.named_models and pinned is None:
+            return Model(str(location))
+        raise InputError(f"{path}: no such model, for {system.name} ({stage})")
+    model = read_manifest(path) or Model(str(path.absolute()))
+    found = files_hash(path)
+    if model.is_own:
+        if stage not in model.stages or model.system != system.name:
             raise InputError(
-                f"{path} is a model for {manifest['system']} ({manifest['stage']}), "
-                f"not for {spec.name} ({stage})"
+                f"{path} is a model for {model.system} ({', '.join(model.stages)}), "
+                f"not for {system.name} ({stage})"
             )
-        if manifest["model_hash"] != model_hash:
+        if model.hash != found:
             raise _corrupt(path, "its files have changed since it was trained")
-    if spec.model_hash not in (None, model_hash):
+    if pinned not in (None, found):
         raise InputError(f"{path} is not the model that the pipeline names: the hashes differ")
-    return replace(spec, model=str(path.absolute()), model_hash=model_hash)
+    return replace(model, hash=found)
 
 
-def read_manifest(folder: Path) -> dict[str, Any] | None:
-    """None for a model that was trained elsewhere."""
-    path = folder / MANIFEST
-    if not path.is_file():
+def files_hash(path: Path) -> str:
+    return path_hash(path, leaving_out={MANIFEST})
+
+
+def read_manifest(folder: Path) -> Model | None:
+    """What the folder says of itself, unchecked. None for a model that was trained elsewhere."""
+    if not (folder / MANIFEST).is_file():
         if folder.parent.parent == models_folder():
             raise _corrupt(folder, f"{MANIFEST} is missing")
         return None
     try:
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was trained by a newer Stagewise; upgrade to use it")
-        if not {"system", "stage", "model_hash"} <= manifest.keys():
-            raise ValueError
-    except (ValueError, KeyError, TypeError):
+        stages = manifest.get("stages") or {manifest["stage"]: manifest.get("settings", {})}
+        data = manifest.get("trained_on")
+        return Model(
+            location=str(folder.absolute()),
+            hash=manifest["model_hash"],
+            system=manifest["system"],
+            stages={Stage(name): settings for name, settings in stages.items()},
+            seed=manifest.get("seed"),
+            words=manifest.get("training", {}).get("words"),
+            trained_on=data and TrainingData(**data),
+            lineage=manifest.get("lineage"),
+            sources=tuple(manifest.get("sources", ())),
+            marks=manifest.get("sentences", ""),
+            warnings=tuple(manifest.get("warnings", ())),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise _corrupt(folder, f"{MANIFEST} cannot be read") from None
-    return manifest
+
+
+def write_manifest(model: Model, system: ResolvedSystem, training: Mapping[str, Any]) -> None:
+    """`training` says what the training took."""
+    (stage, settings), *_ = model.stages.items()
+    is_shared = stage in system.shared
+    manifest = {
+        "format_version": FORMAT_VERSION if is_shared else 1,
+        "system": model.system,
+        "system_version": system.version,
+        **({"stages": model.stages} if is_shared else {"stage": stage, "settings": settings}),
+        "preset": system.spec.preset,
+        "seed": model.seed,
+        "model_hash": model.hash,
+        "training": {"words": model.words, **training},
+        "warnings": model.warnings,
+    }
+    _save(model, manifest)
+
+
+def add_origin(model: Model) -> None:
+    """Tells a manifest of the first release what its model was trained on."""
+    _save(model, json.loads((model.path / MANIFEST).read_bytes()))
+
+
+def _save(model: Model, manifest: Mapping[str, Any]) -> None:
+    assert model.trained_on is not None
+    origin = {"trained_on": asdict(model.trained_on), "lineage": model.lineage}
+    text = json.dumps(
+        {**manifest, **origin, "sources": model.sources, "sentences": model.marks}, indent=2
+    )
+    # Beside the folder: any other file inside it would change its hash for whoever looks.
+    draft = model.path.with_name(f".{uuid.uuid4().hex}.json")
+    try:
+        draft.write_text(text + "\n")
+        draft.replace(model.path / MANIFEST)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _corrupt(folder: Path, cause: str) -> InputError:
     return InputError(
         f"the model in {folder} is corrupt: {cause}. Restore it, or delete it to train anew."
     )
-
-
-@contextmanager
-def _locked(folder: Path, title: str) -> Iterator[None]:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder.with_name(f".{folder.name}.lock"))
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        say(f"Waiting for another process that is training {title}")
-        lock.acquire(poll_interval=0.2)
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _train(
-    spec: SystemSpec,
-    stage: Stage,
-    train: Document,
-    dev: Document | None,
-    resources: Resources,
-    folder: Path,
-    title: str,
-) -> None:
-    # The work survives a kill under another name, and becomes a model in one rename.
-    unfinished = folder.with_name(f".{folder.name}.unfinished")
-    resumed = unfinished.exists() and any(unfinished.iterdir())
-    unfinished.mkdir(exist_ok=True)
-    say(f"Training {title} on {train.word_count:,} words" + ", after an interruption" * resumed)
-    start = time.monotonic()
-    with SystemProcess(spec, stage, resources) as process, progress_bar(title) as report:
-        cpu_seconds = process.call(
-            "train", train, dev, unfinished, timeout=resources.timeout, report=report
-        )
-    seconds = time.monotonic() - start
-    if not any(unfinished.iterdir()):
-        warn(
-            f"{title} wrote nothing to its model's folder. Prediction runs in another process, "
-            "so `train` must save what it learnt, and `load` must read it"
-        )
-    training = {
-        "words": train.word_count,
-        "cpu_seconds": round(cpu_seconds, 1),
-        "wall_seconds": round(seconds, 1),
-        "threads": resources.threads,
-        # If so, the seconds cover only the last attempt.
-        "resumed": resumed,
-    }
-    try:
-        _finish(spec, load_system(spec), stage, unfinished, training)
-        unfinished.rename(folder)
-    except OSError as error:
-        raise StagewiseError(f"cannot save the model in {folder}: {error.strerror}") from error
-    say(f"Trained {title} in {seconds:.0f} s: {folder}")
-
-
-def _finish(
-    spec: SystemSpec, system: NLPSystem, stage: Stage, folder: Path, training: dict[str, Any]
-) -> None:
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "system": spec.name,
-        "system_version": system.version,
-        "stage": stage,
-        "preset": spec.preset,
-        "seed": spec.seed,
-        "settings": identity.effective_settings(system, stage),
-        "model_hash": identity.path_hash(folder, leaving_out={MANIFEST}),
-        "training": training,
-    }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())

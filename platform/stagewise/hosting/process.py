@@ -1,91 +1,57 @@
-"""The runner's handle on one stage of one system in a worker process."""
-
-from __future__ import annotations
+"""A host that is a process of its own, so that a system's crash, hang or memory is its own."""
 
 import contextlib
-import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
 import cloudpickle
 import psutil
 
-from stagewise.core.errors import AdapterError, InputError, warn
-from stagewise.core.passwords import child_environment
+from stagewise.core.children import ChildProcess
+from stagewise.core.errors import warn
 from stagewise.core.progress import Report
-from stagewise.core.stages import Stage
-from stagewise.hosting.hardware import available_cores
-from stagewise.registry.spec import SystemSpec
+from stagewise.hosting.hosts import SystemFailed
+from stagewise.hosting.resources import Resources
+from stagewise.registry.adapters import entry_point
+from stagewise.registry.resolved import ResolvedSystem
+from stagewise.registry.resolver import IMPORT_SECONDS
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-
-
-class SystemFailed(AdapterError):
-    """The system raised an exception, died or stopped answering."""
-
-
-class WorkNeeded(Exception):
-    """In a dry run: the answer is not at hand without training or predicting."""
+# -P keeps a folder named like a module, such as `platform`, off the path.
+_WORKER = (sys.executable, "-P", "-m", "stagewise.hosting.worker")
 
 
-def default_threads() -> int:
-    chosen = os.environ.get("OMP_NUM_THREADS", "")
-    return int(chosen) if chosen.isdecimal() and int(chosen) else available_cores()
-
-
-@dataclass(frozen=True)
-class Resources:
-    device: str = "auto"
-    threads: int = field(default_factory=default_threads)
-    # Seconds that a system may go without answering or reporting progress. None: see `patience`.
-    timeout: float | None = None
-    # Raise WorkNeeded rather than start a system.
-    dry_run: bool = False
-
-    def __post_init__(self) -> None:
-        kind, _, number = self.device.partition(":")
-        if self.device not in ("auto", "cpu", "cuda") and not (kind == "cuda" and number.isdigit()):
-            raise InputError(f"unknown device {self.device!r}. Choose from: auto, cpu, cuda")
-        if self.threads < 1 or (self.timeout is not None and self.timeout <= 0):
-            raise InputError("threads and timeout must be above zero")
-
-    def patience(self, words: int, at_least: float = 600) -> float:
-        """How long to wait for a prediction. The default allows for 50 words a second."""
-        return self.timeout or at_least + words / 50
-
-
-class SystemProcess:
-    def __init__(self, spec: SystemSpec, stage: Stage, resources: Resources) -> None:
-        if resources.dry_run:
-            raise WorkNeeded
-        self.name = f"{spec.name} ({stage})"
+class ProcessHost:
+    def __init__(self, system: ResolvedSystem, resources: Resources, name: str) -> None:
+        system.check_unedited()
+        spec = replace(system.spec, members=())
+        if entry := entry_point(spec):  # which spares the worker a scan of every package
+            spec = replace(spec, system=entry.value)
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, args=(resources.threads,), daemon=True).start()
-        started = self._replies.get()
-        if isinstance(started, OSError):
-            raise started
-        self._process: subprocess.Popen[bytes] = started
+        self._process = ChildProcess(
+            _WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=resources.environment()
+        )
         try:
+            threading.Thread(target=self._listen, daemon=True).start()
             self._send(sys.path)
-            self.call("start", spec, stage, resources.device, resources.threads)
+            limit = resources.timeout and max(resources.timeout, IMPORT_SECONDS)
+            self.call(name, "start", spec, resources.device, resources.thread_count, timeout=limit)
         except BaseException:
             self.close()
             raise
 
     def call(
         self,
+        name: str,
         method: str,
         *arguments: Any,
         timeout: float | None = None,
         report: Report | None = None,
     ) -> Any:
-        """Calls a method of `Worker`. Each report of progress restarts the timeout."""
         self._send((method, arguments))
         while True:
             try:
@@ -93,7 +59,7 @@ class SystemProcess:
             except queue.Empty:
                 self.close()
                 raise SystemFailed(
-                    f"{self.name} gave no answer in {timeout:g} seconds (--timeout sets the limit)"
+                    f"{name} gave no answer in {timeout:g} seconds (--timeout sets the limit)"
                 ) from None
             if kind == "result":
                 return content[0]
@@ -102,35 +68,28 @@ class SystemProcess:
             elif kind == "warning":
                 warn(content[0])
             elif kind == "refused":
-                raise content[0](f"{self.name}: {content[1]}")
+                raise content[0](f"{name}: {content[1]}")
             elif kind == "failed":
-                raise SystemFailed(f"{self.name} failed: {content[0]}")
+                raise SystemFailed(f"{name} failed: {content[0]}")
             elif kind == "ended":
-                raise SystemFailed(f"{self.name} {self._ending()}")
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(5)
+                self.close()
+                raise SystemFailed(f"{name} {self._process.ending()}")
+
+    def memory_mb(self) -> float | None:
+        if self._process.poll() is not None:
+            return None
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss / 2**20
+        except psutil.Error:
+            return None
 
     def close(self) -> None:
-        """Ends the worker, and whatever it started."""
-        if self._process.stdin is None or self._process.stdin.closed:
-            return
-        with contextlib.suppress(psutil.Error):
-            is_running = self._process.returncode is None
-            for child in psutil.Process(self._process.pid).children(True) if is_running else ():
-                with contextlib.suppress(psutil.Error):
-                    child.kill()
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                self._process.kill()
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.stop()
+        assert self._process.stdin is not None
         with contextlib.suppress(OSError):
             self._process.stdin.close()
-        self._process.wait()
-
-    def __enter__(self) -> SystemProcess:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _send(self, message: object) -> None:
         assert self._process.stdin is not None
@@ -139,37 +98,13 @@ class SystemProcess:
             self._process.stdin.write(cloudpickle.dumps(message))
             self._process.stdin.flush()
 
-    def _listen(self, threads: int) -> None:
-        # This thread starts the worker, because Linux kills the worker when that thread ends.
-        try:
-            process = subprocess.Popen(
-                # -P keeps a folder named like a module, such as `platform`, off the path.
-                [sys.executable, "-P", "-m", "stagewise.hosting.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=child_environment() | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
-                process_group=None if sys.platform == "win32" else 0,
-            )
-        except OSError as error:
-            self._replies.put(error)
-            return
-        self._replies.put(process)
-        assert process.stdout is not None
-        with process.stdout:
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as replies:
             try:
                 while True:
-                    self._replies.put(pickle.load(process.stdout))
+                    self._replies.put(pickle.load(replies))
             except (EOFError, pickle.UnpicklingError):
                 self._replies.put(("ended",))
             except Exception as error:  # noqa: BLE001 - the caller would wait for ever
                 self._replies.put(("failed", f"its answer cannot be read: {error}"))
-
-    def _ending(self) -> str:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        self.close()
-        status = self._process.returncode
-        if status >= 0:
-            return f"exited with status {status}"
-        hint = " (out of memory?)" if -status == signal.SIGKILL else ""
-        return f"crashed with {signal.Signals(-status).name}{hint}"

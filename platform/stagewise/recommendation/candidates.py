@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
+from stagewise.core.document import Document
 from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.planning import check_chain
-from stagewise.experiments.recording import Recorder
-from stagewise.hosting.gpus import can_use_gpu, local_gpus
-from stagewise.hosting.hardware import processor_name
-from stagewise.hosting.process import Resources
+from stagewise.experiments.scheduling import run_step
+from stagewise.experiments.session import Session
+from stagewise.hosting.parts import Part
+from stagewise.hosting.pool import worker_key
 from stagewise.recommendation.entrants import Entrant
 from stagewise.recommendation.objective import Objective
-from stagewise.registry.identity import spec_key
-from stagewise.registry.spec import SystemSpec
 from stagewise.storage.database import Database
-from stagewise.storage.records import Speed, StoredRun
+from stagewise.storage.records import Speed, StageInfo, StoredRun
 
 
 @dataclass(frozen=True)
@@ -29,22 +27,28 @@ class Candidate:
 
     name: str
     stage: Stage
-    # None for predictions that were imported.
-    spec: SystemSpec | None
+    # None if it is known from a stored run alone.
+    part: Part | None
     run: StoredRun
     # What `score` measures.
     measure: str
     score: float
     speed: Speed | None
+    # What it predicted, if it did so just now.
+    output: Document | None = None
+
+    @property
+    def info(self) -> StageInfo:
+        return next(info for info in self.run.info.stages if info.stage is self.stage)
 
     @property
     def words_per_second(self) -> float | None:
         return self.speed.words_per_second if self.speed else None
 
-    @cached_property
+    @property
     def key(self) -> str:
         """Equal for candidates that must give equal output."""
-        return spec_key(self.spec, self.stage) if self.spec else self.run.info.key
+        return self.part.key if self.part else self.run.info.key
 
     @property
     def label(self) -> str:
@@ -53,29 +57,28 @@ class Candidate:
 
 
 def run_candidates(
-    recorder: Recorder, entrants: Sequence[Entrant], stage: Stage, objective: Objective
+    session: Session, entrants: Sequence[Entrant], stage: Stage, objective: Objective
 ) -> Iterator[Candidate]:
     """Makes the dev runs that are missing. One system's failure does not stop the others."""
     for entrant in (entrant for entrant in entrants if stage in entrant.stages):
         try:
-            chain = Chain.starting_at(stage, {stage: entrant.stages[stage]})
-            check_chain(chain, recorder.runner.gold("dev"))
-            chain = recorder.runner.resolve(chain)
-            run = recorder.find(chain, "dev", entrant.name)
-            if run is None or not _was_timed_here(run, chain, recorder.runner.resources):
-                run = recorder.record(chain, "dev", entrant.name, again=run is not None)
+            chain = Chain.starting_at(stage, {stage: Part.of(entrant.stages[stage], stage)})
+            check_chain(chain, session.data.read("dev"))
+            step = replace(run_step(session, chain, "dev", entrant.name), timed_here=True)
+            prepared = step.prepare(session)
         except StagewiseError as error:
             warn(f"{entrant.name} is left out of {stage}: {error}")
             continue
-        found = candidate(recorder.database, run, stage, chain.systems[stage], objective)
+        outcome, part = step.finish(session, prepared), step.trained(session).parts[stage]
+        found = candidate(session.database, outcome.run, stage, part, objective)
         if found is None:
             warn(f"{entrant.name} is left out: it has no {objective.for_stage(stage).name} on dev")
         else:
-            yield found
+            yield replace(found, output=outcome.scored.run.predictions if outcome.scored else None)
 
 
 def candidate(
-    database: Database, run: StoredRun, stage: Stage, spec: SystemSpec | None, objective: Objective
+    database: Database, run: StoredRun, stage: Stage, part: Part | None, objective: Objective
 ) -> Candidate | None:
     own = objective.for_stage(stage)
     # Data without UPOS, such as CoNLL-2009, ranks its taggers by XPOS.
@@ -84,16 +87,17 @@ def candidate(
         rows = database.scores(run.run_id, metric=judge.cell.metric, factor=judge.cell.factor)
         if (score := judge.value(row for _, row in rows)) is not None:
             speed = next(info.speed for info in run.info.stages if info.stage is stage)
-            return Candidate(run.info.system, stage, spec, run, judge.name, score, speed)
+            return Candidate(run.info.system, stage, part, run, judge.name, score, speed)
     return None
 
 
-def _was_timed_here(run: StoredRun, chain: Chain, resources: Resources) -> bool:
-    """Whether the stored speed is from the processor, threads and device that a run gets now."""
-    speed, stage = run.info.stages[0].speed, chain.last
-    if speed is None or (speed.processor, speed.threads) != (processor_name(), resources.threads):
-        return False
-    if not can_use_gpu(chain.systems[stage], stage):
-        return True
-    on_gpu = bool(local_gpus()) if resources.device == "auto" else resources.device != "cpu"
-    return on_gpu == (speed.device != "cpu")
+def speed_limit(parts: Sequence[Candidate]) -> float | None:
+    """The most that a chain can reach, by its parts' speeds alone. It needs no run."""
+    seconds: dict[object, float] = {}
+    for one in parts:
+        if not one.words_per_second:
+            return None
+        # The stages of a shared model take at least as long as the slowest of them.
+        model = worker_key(one.part) if one.part else one.stage
+        seconds[model] = max(seconds.get(model, 0), 1 / one.words_per_second)
+    return 1 / sum(seconds.values())

@@ -8,17 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from stagewise.core.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
+from stagewise.core.layers import has_stage
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
 from stagewise.experiments.chain import Chain
-from stagewise.experiments.recording import Recorder
-from stagewise.hosting.allow_list import has_stage
-from stagewise.recommendation.candidates import Candidate, run_candidates
+from stagewise.experiments.session import Session
+from stagewise.recommendation.candidates import Candidate, run_candidates, speed_limit
 from stagewise.recommendation.entrants import Entrant
 from stagewise.recommendation.fit import Fit
 from stagewise.recommendation.objective import Objective
-from stagewise.registry.adapters import load_system, members_of
-from stagewise.registry.spec import SystemSpec
 from stagewise.scoring.evaluation import Evaluation
 
 Parts = tuple[Candidate, ...]
@@ -26,15 +24,12 @@ Parts = tuple[Candidate, ...]
 
 @dataclass(frozen=True)
 class Trial:
-    """A chain of candidates, and its score on dev."""
+    """A chain of candidates, with its score and speed on dev."""
 
     parts: Parts
     chain: Chain
     score: float
-
-    @property
-    def words_per_second(self) -> float | None:
-        return chain_speed(self.parts)
+    words_per_second: float | None
 
     @property
     def is_single(self) -> bool:
@@ -57,24 +52,18 @@ class Choice:
     single: Trial | None
 
 
-def chain_speed(parts: Sequence[Candidate]) -> float | None:
-    """The stages run one after another, so their times add up."""
-    speeds = [part.words_per_second for part in parts if part.words_per_second]
-    return 1 / sum(1 / speed for speed in speeds) if len(speeds) == len(parts) else None
-
-
 def choose(
-    recorder: Recorder,
+    session: Session,
     entrants: Sequence[Entrant],
     objective: Objective,
     start: Stage | None,
     shortlist: int,
 ) -> Choice:
-    gold = recorder.runner.gold("dev")
+    gold = session.data.read("dev")
     stages = [s for s in (*objective.stage.upstream, objective.stage) if has_stage(gold, s)]
-    _check_aim(recorder, entrants, objective, start)
+    _check_aim(session, entrants, objective, start)
     found = {
-        stage: list(run_candidates(recorder, entrants, stage, objective))
+        stage: list(run_candidates(session, entrants, stage, objective))
         for stage in stages
         if start is None or stage.position >= start.position
     }
@@ -84,7 +73,7 @@ def choose(
             wanted = objective.for_stage(stage).name
             raise InputError(f"no system has a score for {stage} ({wanted}) on the dev split")
     first = next(iter(candidates))
-    fit = Fit(recorder.database, gold, [c for options in candidates.values() for c in options])
+    fit = Fit(session, [c for options in candidates.values() for c in options])
     singles = list(_single_systems(candidates))
     proposals = [*singles, *itertools.product(*_shortlists(candidates, objective, shortlist))]
     # Single systems come first, so that one is never passed off as a hybrid of its own parts.
@@ -93,15 +82,15 @@ def choose(
         distinct.setdefault(tuple(part.key for part in parts), parts)
     trials, rejected = [], []
     for number, parts in enumerate(distinct.values(), 1):
-        chain = Chain.starting_at(first, {part.stage: part.spec for part in parts if part.spec})
+        chain = Chain.starting_at(first, {c.stage: c.part for c in parts if c.part})
         reason = fit.objection(chain, parts)
-        trial = Trial(parts, chain, 0)
+        trial = Trial(parts, chain, 0, speed_limit(parts))
         if reason is None and not trial.is_single and not objective.is_fast_enough(trial):
             reason = f"at {trial.words_per_second or 0:,.0f} words/s it is below the floor"
         if reason is None:
             say(f"Chain {number} of {len(distinct)} on dev: {trial.name}")
             try:
-                trials.append(Trial(parts, chain, dev_score(recorder, chain, objective)))
+                trials.append(Trial(parts, chain, *on_dev(session, chain, objective)))
             except StagewiseError as error:
                 reason = str(error)
         if reason is not None:
@@ -117,10 +106,10 @@ def choose(
 
 
 def _check_aim(
-    recorder: Recorder, entrants: Sequence[Entrant], objective: Objective, start: Stage | None
+    session: Session, entrants: Sequence[Entrant], objective: Objective, start: Stage | None
 ) -> None:
     """Refuses what cannot work before the earlier stages train, which may take hours."""
-    gold, (metric, base, factor, labels, bucket) = recorder.runner.gold("dev"), objective.cell
+    gold, (metric, base, factor, labels, bucket) = session.data.read("dev"), objective.cell
     objective.check_start(start)
     for stage in (objective.stage, start or objective.stage):
         if not any(stage in entrant.stages for entrant in entrants):
@@ -129,7 +118,7 @@ def _check_aim(
         if not has_stage(gold, stage):
             raise InputError(f"the dev split has no gold for {stage}")
     with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
-        perfect = Evaluation(gold, gold, frequencies=recorder.training_counts())
+        perfect = Evaluation(gold, gold, frequencies=session.data.training_counts)
     if metric not in perfect.metrics:
         raise InputError(perfect.why_absent(metric))
     rows = perfect.rows(metrics=[metric], bases=[base], factors=[factor], labels=[labels])
@@ -139,17 +128,19 @@ def _check_aim(
         raise unknown_name(f"{factor} bucket on dev", bucket, buckets)
 
 
-def dev_score(recorder: Recorder, chain: Chain, objective: Objective) -> float:
-    runner = recorder.runner
+def on_dev(session: Session, chain: Chain, objective: Objective) -> tuple[float, float | None]:
+    """The chain's score, and its words per second."""
+    gold = session.data.read("dev")
     # The isolated runs have already said what is odd about each system.
     with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+        prediction = session.chains.predict(chain, gold, timed=False)
         evaluation = Evaluation(
-            runner.gold("dev"),
-            runner.predict(chain, "dev", timed=False).document,
+            gold,
+            prediction.document,
             stages=[objective.stage],
-            frequencies=recorder.training_counts(),
+            frequencies=session.data.training_counts,
         )
-    return objective.score(evaluation) or 0.0
+    return objective.score(evaluation) or 0.0, prediction.chain_speeds[chain.last]
 
 
 def _single_systems(candidates: Mapping[Stage, Sequence[Candidate]]) -> Iterator[Parts]:
@@ -188,12 +179,10 @@ def _matters(
     """False for lemmas that nothing reads or scores: trying several would only repeat chains."""
     if stage is not Stage.LEMMA or objective.cell.metric in ("Lemmas", "BLEX"):
         return True
-    readers = (c for options in candidates.values() for c in options)
-    return any(c.spec and _reads(c.spec, c.stage, stage) for c in readers)
-
-
-def _reads(spec: SystemSpec, own: Stage, upstream: Stage) -> bool:
-    return any(upstream in load_system(part).reads(own) for part in members_of(spec, own) or [spec])
+    parts = (c.part for options in candidates.values() for c in options if c.part)
+    return any(
+        stage in one.declared.reads for part in parts for one in part.walk() if not one.members
+    )
 
 
 def _nothing_works(trials: Sequence[Trial], rejected: Sequence[tuple[Parts, str]]) -> str:

@@ -6,29 +6,40 @@ from stagewise.comparison.statistics import SIGNIFICANCE, resample
 from stagewise.comparison.stored_runs import StoredEvaluations
 from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
+from stagewise.experiments.cautions import ORDINARY_OVERLAP, overlap
 from stagewise.experiments.chain import Chain, Given
-from stagewise.experiments.recording import Recorder
+from stagewise.experiments.recording import Outcome
+from stagewise.experiments.scheduling import run_step
+from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate
-from stagewise.recommendation.choice import Choice, Trial, dev_score
+from stagewise.recommendation.choice import Choice, Trial, on_dev
+from stagewise.recommendation.notes import notes_on
 from stagewise.recommendation.objective import Objective, frontier
 from stagewise.recommendation.result import Recommendation, Row
-from stagewise.storage.records import StoredRun
 
 
-def confirm(recorder: Recorder, choice: Choice, objective: Objective) -> Recommendation:
+def confirm(session: Session, choice: Choice, objective: Objective) -> Recommendation:
     winner = choice.winner
-    _stored(recorder, winner, "dev")
-    costs = _costs(recorder, winner, objective)
-    tested = _test(recorder, choice, objective) if "test" in recorder.runner.dataset.splits else []
+    runs = [_stored(session, winner, "dev").run]
+    costs = _costs(session, winner, objective)
+    trials = {"winner": winner}
+    if choice.single is not None and choice.single is not winner:
+        trials["best single"] = choice.single
+    obstacle = _why_unconfirmed(session)
+    outcomes = {} if obstacle else {role: _stored(session, t, "test") for role, t in trials.items()}
+    tested = _test(session, outcomes, objective) if outcomes else []
+    notes = notes_on(choice.candidates, [*runs, *(one.run for one in outcomes.values())])
+    if tested and (share := overlap(session.data, "test", "dev")):
+        notes.append(f"{share:.2%} of the test words are in sentences that dev has too.")
     on_frontier = frontier(choice.trials)
     return Recommendation(
-        dataset=recorder.dataset_name,
+        dataset=session.data.name,
         objective=objective.name,
         settings=objective_settings(objective),
         name=winner.name,
         pipeline=pipeline_names(winner.parts),
         starts_at=winner.chain.starts_at.value,
-        verdict=_verdict(choice, objective, tested),
+        verdict=_verdict(choice, objective, tested, obstacle),
         confirmed=bool(tested),
         stages=stage_rows(choice.candidates, winner.parts),
         chains=[
@@ -46,6 +57,7 @@ def confirm(recorder: Recorder, choice: Choice, objective: Objective) -> Recomme
         rejected=[{"pipeline": pipeline_names(p), "reason": why} for p, why in choice.rejected],
         costs=costs,
         confirmation=tested,
+        notes=notes,
     )
 
 
@@ -73,24 +85,34 @@ def stage_rows(
             "words_per_second": candidate.words_per_second,
             "threads": candidate.speed and candidate.speed.threads,
             "chosen": any(candidate is part for part in chosen),
+            "trained_on": candidate.info.trained_on,
+            "run_id": candidate.run.run_id,
         }
         for stage, options in candidates.items()
         for candidate in sorted(options, key=lambda candidate: -candidate.score)
     ]
 
 
-def _stored(recorder: Recorder, trial: Trial, split: str) -> StoredRun:
-    """`record` would advise --again, which this command does not have."""
-    found = recorder.find(trial.chain, split, trial.name)
-    return found or recorder.record(trial.chain, split, trial.name)
+def _stored(session: Session, trial: Trial, split: str) -> Outcome:
+    return run_step(session, trial.chain, split, trial.name).outcome(session)
 
 
-def _costs(recorder: Recorder, winner: Trial, objective: Objective) -> list[Row]:
+def _why_unconfirmed(session: Session) -> str | None:
+    if "test" not in session.data.splits:
+        return "there is no test score"
+    if (share := overlap(session.data, "test", "dev")) > ORDINARY_OVERLAP:
+        reason = f"{share:.0%} of the words of the test split are in sentences that dev has too"
+        warn(f"{reason}, so it cannot confirm a choice that was made on dev")
+        return reason
+    return None
+
+
+def _costs(session: Session, winner: Trial, objective: Objective) -> list[Row]:
     """Each row puts gold in for one more stage; its gain is what that stage's errors cost."""
     rows: list[Row] = [{"gold_through": None, "score": winner.score, "gain": None}]
     for replaced in winner.parts[:-1]:
         chain = Chain.starting_at(replaced.stage, winner.chain.sources)
-        score = dev_score(recorder, chain.with_source(replaced.stage, Given.GOLD), objective)
+        score, _ = on_dev(session, chain.with_source(replaced.stage, Given.GOLD), objective)
         rows.append(
             {
                 "gold_through": replaced.stage.value,
@@ -101,20 +123,20 @@ def _costs(recorder: Recorder, winner: Trial, objective: Objective) -> list[Row]
     return rows
 
 
-def _test(recorder: Recorder, choice: Choice, objective: Objective) -> list[Row]:
-    trials = {"winner": choice.winner}
-    if choice.single is not None and choice.single is not choice.winner:
-        trials["best single"] = choice.single
-    runs = {role: _stored(recorder, trial, "test") for role, trial in trials.items()}
-    evaluations = StoredEvaluations(recorder.database)
-    systems = {role: [evaluations.of(run)] for role, run in runs.items()}
+def _test(session: Session, outcomes: Mapping[str, Outcome], objective: Objective) -> list[Row]:
+    runs = {role: outcome.run for role, outcome in outcomes.items()}
+    stored = StoredEvaluations(session.database)
+    systems = {
+        role: [one.scored.evaluation if one.scored else stored.of(one.run)]
+        for role, one in outcomes.items()
+    }
     try:
         statistics = resample(systems, objective.cell, objective.relevance)
     except InputError as error:
         warn(f"the test split has no {objective.name}: {error}")
         return []
     rows: list[Row] = [
-        {"role": e.system, "name": trials[e.system].name, "run_id": runs[e.system].run_id}
+        {"role": e.system, "name": runs[e.system].info.system, "run_id": runs[e.system].run_id}
         | {"score": e.score, "ci_low": e.ci_low, "ci_high": e.ci_high, "p_value": None}
         for e in statistics.estimates
     ]
@@ -125,10 +147,12 @@ def _test(recorder: Recorder, choice: Choice, objective: Objective) -> list[Row]
     ]
 
 
-def _verdict(choice: Choice, objective: Objective, tested: Sequence[Row]) -> str:
+def _verdict(
+    choice: Choice, objective: Objective, tested: Sequence[Row], obstacle: str | None
+) -> str:
     rows = {row["role"]: row for row in tested}
     if "winner" not in rows:
-        return "Chosen on dev, and unconfirmed: there is no test score."
+        return f"Chosen on dev, and unconfirmed: {obstacle or 'there is no test score'}."
     scored = f"{rows['winner']['score']:.2f} {objective.name} on test"
     if (start := choice.winner.chain.starts_at) is not Stage.TOKENIZATION:
         scored += f" with gold input before {start}"

@@ -1,22 +1,26 @@
 """The systems that compete for a recommendation, each under a name of its own."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.stages import Stage
 from stagewise.experiments.chain import Chain
-from stagewise.experiments.planning import Request, own_stages
-from stagewise.experiments.runner import Runner
+from stagewise.experiments.requests import Request, subject_of
+from stagewise.experiments.scheduling import train_steps
+from stagewise.experiments.session import Session
+from stagewise.experiments.training import with_trained
 from stagewise.hosting.models import models_folder, read_manifest
-from stagewise.hosting.process import Resources, WorkNeeded
-from stagewise.registry import identity
-from stagewise.registry.adapters import load_system, stages_of
+from stagewise.hosting.parts import Part
 from stagewise.registry.pipeline_file import spec_from_table
-from stagewise.registry.spec import SystemLike, SystemSpec
-from stagewise.storage.records import StageInfo, StoredRun
+from stagewise.registry.resolved import ResolvedSystem
+from stagewise.registry.resolver import Resolver
+from stagewise.registry.spec import SystemLike
+from stagewise.storage.latest import lateness
+from stagewise.storage.records import StoredRun
+from stagewise.storage.results import Result
 
 
 @dataclass(frozen=True)
@@ -24,87 +28,91 @@ class Entrant:
     """A system, under the name that its runs are stored by."""
 
     name: str
-    stages: Mapping[Stage, SystemSpec]
+    stages: Mapping[Stage, ResolvedSystem]
     # What to call it if another entrant has the same name, in order of preference.
     other_names: Sequence[str] = ()
 
     @property
-    def seed(self) -> int | None:
-        return Chain(self.stages).seed
+    def seed(self) -> int:
+        return list(self.stages.values())[-1].spec.seed
 
 
-def named_entrants(systems: Sequence[SystemLike], preset: str, seed: int) -> list[Entrant]:
+def named_entrants(
+    resolver: Resolver, systems: Sequence[SystemLike], preset: str, seed: int
+) -> list[Entrant]:
     entrants: list[Entrant] = []
     for system in systems:
         is_file = str(system).lower().endswith(".toml")
-        subject, own = own_stages(
-            Request(system, preset="default" if is_file else preset, seed=seed)
-        )
-        name = subject if isinstance(subject, str) else identity.system_label(subject)
-        stages = {stage: x for stage, x in own.items() if isinstance(x, SystemSpec)}
-        if not stages:
-            warn(f"{name} is left out: the data's own columns cannot annotate new text")
-        elif all(stages != entrant.stages for entrant in entrants):
+        request = Request(system, preset="default" if is_file else preset, seed=seed)
+        subject = subject_of(resolver, request)
+        if not subject.systems:
+            warn(f"{subject.name} is left out: the data's own columns cannot annotate new text")
+        elif all(subject.systems != entrant.stages for entrant in entrants):
             written = [str(system)] * isinstance(system, str | Path)
-            entrants.append(Entrant(name, stages, written))
+            entrants.append(Entrant(subject.label(), subject.systems, written))
     return _with_distinct_names(entrants)
 
 
-def stored_entrants(runner: Runner, runs: Sequence[StoredRun]) -> list[Entrant]:
+def stored_entrants(session: Session, runs: Sequence[StoredRun]) -> list[Entrant]:
     """The systems behind stored runs of any split. No score is looked at."""
-    lookup = Runner(runner.dataset, Resources(dry_run=True))
     entrants: dict[object, Entrant] = {}
     # A run of one stage names its system best: a pipeline's name covers several.
-    for run, info in sorted(_latest(runs), key=lambda found: len(found[0].info.stages) > 1):
+    for result in sorted(_repeatable(runs), key=lambda found: len(found.run.info.stages) > 1):
         try:
-            entrants.setdefault(*_entrant(lookup, run, info))
+            entrants.setdefault(*_entrant(session, result))
         except StagewiseError as error:
-            warn(f"{run.info.system} is left out, since it cannot be run now: {error}")
+            warn(f"{result.run.info.system} is left out, since it cannot be run now: {error}")
     return _with_distinct_names(list(entrants.values()))
 
 
-def _latest(runs: Sequence[StoredRun]) -> Iterator[tuple[StoredRun, StageInfo]]:
+def _repeatable(runs: Sequence[StoredRun]) -> Iterable[Result]:
     """The stages that can be run again, less those of a model that has been replaced since."""
-    latest: dict[object, tuple[StoredRun, StageInfo]] = {}
-    for run in sorted(runs, key=lambda run: run.run_id):
+    found: dict[object, Result] = {}
+    for run in sorted(runs, key=lateness):
         for info in run.info.stages:
             if info.recipe is not None and not info.oracle:
                 names = (run.info.dataset, run.info.system, info.recipe["system"])
-                latest[*names, run.info.seed, info.stage] = run, info
-    return iter(latest.values())
+                found[*names, run.info.seed, info.stage] = Result(run, info)
+    return found.values()
 
 
-def _entrant(lookup: Runner, run: StoredRun, info: StageInfo) -> tuple[object, Entrant]:
+def _entrant(session: Session, result: Result) -> tuple[object, Entrant]:
     """The whole system if the run used its usual model for this data; else that one model."""
-    spec, stage = spec_from_table(info.recipe or {}), info.stage
-    plain = replace(spec, model=None, model_hash=None, members=())
+    run, stage, resolve = result.run, result.info.stage, session.systems.resolve
+    spec = spec_from_table(result.info.recipe or {})
+    whole = resolve(replace(spec, model=None, model_hash=None, members=()))
     name = run.info.system if len(run.info.stages) == 1 else None
-    if spec.model is None or (spec.model_hash or "") == _usual_model(lookup, plain, stage):
-        whole = plain
+    if spec.model is None or (spec.model_hash or "") == _usual_model(session, whole, stage):
+        pass
     elif _was_lost(Path(spec.model)):
-        whole, name = plain, None
+        name = None
     elif read_manifest(Path(spec.model)) is None:  # trained elsewhere, maybe for every stage
-        whole = spec
+        whole = resolve(spec)
     else:
-        own = f"{identity.system_label(plain)} from run {run.run_id}"
-        name = run.info.system if info is run.info.stages[-1] else own
-        return identity.spec_key(spec, stage), Entrant(name, {stage: spec}, [own])
-    label, system = identity.system_label(whole), load_system(whole)
-    written = f"{whole.system}{label.removeprefix(whole.name)}"
-    entrant = Entrant(name or label, dict.fromkeys(stages_of(whole), whole), [label, written])
-    return (*identity.code_identity(whole, system), label, whole.seed), entrant
+        own = f"{whole.label()} from run {run.run_id}"
+        name = run.info.system if result.info is run.info.stages[-1] else own
+        return Part.of(resolve(spec), stage).key, Entrant(name, {stage: resolve(spec)}, [own])
+    label = whole.label()
+    written = f"{whole.spec.system}{label.removeprefix(whole.name)}"
+    entrant = Entrant(name or label, dict.fromkeys(whole.stages, whole), [label, written])
+    return (*whole.code, label, whole.spec.seed), entrant
 
 
 def _was_lost(model: Path) -> bool:
-    """Whether the runner trained it, but it was deleted or lies on another machine."""
+    """Whether Stagewise trained it, but it was deleted or lies on another machine."""
     return not model.exists() and model.parent.parent == Path(models_folder().name)
 
 
-def _usual_model(lookup: Runner, spec: SystemSpec, stage: Stage) -> str | None:
+def _usual_model(session: Session, system: ResolvedSystem, stage: Stage) -> str | None:
+    """The hash of the model that the system would use on this data, if it has been trained."""
     try:
-        return lookup.with_model(Chain.starting_at(stage, {stage: spec}), stage).model_hash
-    except (WorkNeeded, StagewiseError):
-        return None
+        part = Part.of(system, stage)
+        steps = train_steps(session, Chain.starting_at(stage, {stage: part}))[stage]
+        if all(step.is_done(session) for step in steps.values()):
+            return with_trained(part, steps, session).model_hash
+    except StagewiseError:
+        pass
+    return None
 
 
 def _with_distinct_names(entrants: list[Entrant]) -> list[Entrant]:

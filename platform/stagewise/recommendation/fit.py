@@ -5,13 +5,11 @@ from collections.abc import Collection, Sequence
 
 from stagewise.core.document import Document
 from stagewise.core.stages import Stage
+from stagewise.experiments.cautions import is_trained_here
 from stagewise.experiments.chain import Chain, Given
-from stagewise.hosting import models
+from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate
-from stagewise.registry.adapters import load_system
-from stagewise.registry.spec import SystemSpec
 from stagewise.scoring.tag_sets import count_labels, foreign_labels
-from stagewise.storage.database import Database
 
 # For each stage, the layers that hold a tag set; the first that both sides have decides.
 _TAG_SETS = {Stage.POS: ("upos", "xpos"), Stage.DEPENDENCY: ("deprels",)}
@@ -20,9 +18,15 @@ _TAG_SETS = {Stage.POS: ("upos", "xpos"), Stage.DEPENDENCY: ("deprels",)}
 class Fit:
     """Judges from each candidate's isolated output on dev, so that no chain needs to be run."""
 
-    def __init__(self, database: Database, gold: Document, candidates: Sequence[Candidate]) -> None:
-        self._gold, self._candidates = gold, candidates
-        self._outputs = {c.run.run_id: database.predictions(c.run.run_id) for c in candidates}
+    def __init__(self, session: Session, candidates: Sequence[Candidate]) -> None:
+        self._data, self._gold, self._candidates = (
+            session.data,
+            session.data.read("dev"),
+            candidates,
+        )
+        self._outputs = {
+            c.run.run_id: c.output or session.database.predictions(c.run.run_id) for c in candidates
+        }
         self._counts: dict[tuple[int, str], Counter[str]] = {}
 
     def objection(self, chain: Chain, parts: Sequence[Candidate]) -> str | None:
@@ -30,14 +34,14 @@ class Fit:
         outputs = {stage: self._gold for stage, s in chain.sources.items() if s is Given.GOLD}
         outputs |= {part.stage: self._outputs[part.run.run_id] for part in parts}
         for part in parts:
-            system = load_system(chain.systems[part.stage])
-            required = system.requires(part.stage)
+            declared = chain.parts[part.stage].declared
+            required = declared.requires
             for stage in part.stage.upstream[1:]:
                 for layer in stage.layers:
                     if layer in required and not (stage in outputs and outputs[stage].has(layer)):
                         return f"{part.label} ({part.stage}) needs {layer}, which it would not get"
             for source in parts:
-                if source.stage in system.reads(part.stage) and (
+                if source.stage in declared.reads and (
                     clash := self._clash(source, part, required)
                 ):
                     return clash
@@ -56,7 +60,7 @@ class Fit:
 
     def _expected(self, reader: Candidate, stage: Stage) -> Document:
         """A system trained here knows the gold's tags; one from elsewhere knows its own."""
-        if reader.spec is not None and not _was_trained_here(reader.spec):
+        if reader.part is not None and not is_trained_here(reader.part, self._data):
             for own in self._candidates:
                 if (own.name, own.stage) == (reader.name, stage):
                     return self._outputs[own.run.run_id]
@@ -67,7 +71,3 @@ class Fit:
         if key not in self._counts:
             self._counts[key] = count_labels(document, layer)
         return self._counts[key]
-
-
-def _was_trained_here(spec: SystemSpec) -> bool:
-    return models.is_stored(spec) or any(map(_was_trained_here, spec.members))

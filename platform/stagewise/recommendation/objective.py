@@ -21,6 +21,9 @@ class Scored(Protocol):
 
 S = TypeVar("S", bound=Scored)
 
+# Timings vary by this much, and a choice that turned on less would change from run to run.
+_AS_FAST = 0.9
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -71,12 +74,14 @@ class Objective:
         return self.min_speed is None or (option.words_per_second or 0) >= self.min_speed
 
     def best(self, options: Sequence[S]) -> S:
-        """The highest score; among ties the fastest; among equals the first."""
+        """The highest score; among ties the clearly fastest; among equals the first."""
         top = max(option.score for option in options)
         tied = [option for option in options if option.score >= top - self.tolerance - 1e-9]
         if any(option.words_per_second is None for option in tied):
             return max(tied, key=lambda option: option.score)
-        return max(tied, key=lambda option: option.words_per_second or 0)
+        least = _AS_FAST * max(option.words_per_second or 0 for option in tied)
+        fastest = [option for option in tied if (option.words_per_second or 0) >= least]
+        return max(fastest, key=lambda option: round(option.score, 9))
 
 
 def frontier(options: Sequence[S]) -> list[S]:

@@ -7,14 +7,12 @@ from pathlib import Path
 from stagewise.comparison.stored_data import find_stored_data
 from stagewise.core.errors import InputError, StagewiseError, warn
 from stagewise.core.files import write_atomically
+from stagewise.core.layers import has_stage
 from stagewise.core.progress import say
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
-from stagewise.datasets.loading import DataLike, load_dataset
-from stagewise.experiments.recording import Recorder
-from stagewise.experiments.runner import Runner
-from stagewise.hosting.allow_list import has_stage
-from stagewise.hosting.process import Resources, default_threads
+from stagewise.datasets.loading import DataLike
+from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate
 from stagewise.recommendation.choice import choose
 from stagewise.recommendation.confirmation import confirm
@@ -24,7 +22,6 @@ from stagewise.recommendation.result import Recommendation
 from stagewise.recommendation.unconfirmed import best_per_stage
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_text, spec_from_table
 from stagewise.registry.spec import SystemLike, SystemSpec, split_systems
-from stagewise.storage.database import Database
 
 _HEADING = "Recommended for"
 
@@ -70,29 +67,38 @@ def recommend(
 
     first = Stage.named(start) if start else None
     listed = split_systems(systems) if isinstance(systems, str) else list(systems or ())
-    with Database.open(db) as database:
+    with Session(
+        data,
+        dataset=dataset,
+        encoding=encoding,
+        device=device,
+        threads=threads,
+        timeout=timeout,
+        db=db,
+    ) as session:
+        database = session.database
         if no_run:
             dev = find_stored_data(database, data, "dev", dataset=dataset, encoding=encoding)
             stored = {run.info.system for run in dev.runs}
             names = [str(s) for s in listed if s in stored]
-            others = named_entrants([s for s in listed if s not in stored], preset, seed)
+            others = named_entrants(
+                session.systems, [s for s in listed if s not in stored], preset, seed
+            )
             names += [entrant.name for entrant in others]
             runs = [run for run in dev.runs if run.info.system in (names or stored)]
             objective = objective_among([info.stage for run in runs for info in run.info.stages])
             result, parts = best_per_stage(database, dev, objective, first, names)
             gold_hash, specs = dev.gold_hash, _stored_specs(parts) if output else None
         else:
-            resources = Resources(device, threads or default_threads(), timeout)
-            runner = Runner(load_dataset(data, encoding=encoding), resources)
-            recorder = Recorder(runner, database, dataset)
-            entrants = _entrants(recorder, listed, preset, seed)
-            gold = runner.gold("dev")
+            entrants = _entrants(session, listed, preset, seed)
+            gold = session.data.read("dev")
             objective = objective_among(
                 [s for e in entrants for s in e.stages if has_stage(gold, s)]
             )
-            choice = choose(recorder, entrants, objective, first, shortlist)
-            result = confirm(recorder, choice, objective)
-            gold_hash, specs = runner.gold_hash("dev"), choice.winner.chain.systems
+            choice = choose(session, entrants, objective, first, shortlist)
+            result = confirm(session, choice, objective)
+            gold_hash = session.data.hash("dev")
+            specs = {stage: part.spec for stage, part in choice.winner.chain.parts.items()}
         database.store_recommendation(result.dataset, gold_hash, result.content())
     if output is not None and specs is not None:
         _write(Path(output), result, specs)
@@ -100,22 +106,22 @@ def recommend(
 
 
 def _entrants(
-    recorder: Recorder, systems: Sequence[SystemLike], preset: str, seed: int
+    session: Session, systems: Sequence[SystemLike], preset: str, seed: int
 ) -> list[Entrant]:
-    runner, database = recorder.runner, recorder.database
-    if "dev" not in runner.dataset.splits:
+    data = session.data
+    if "dev" not in data.splits:
         raise InputError(
-            f"{recorder.dataset_name} has no dev split to choose on, and choosing on test would "
+            f"{data.name} has no dev split to choose on, and choosing on test would "
             "flatter the result. Set part of the training file aside as dev.conllu"
         )
     if systems:
-        return named_entrants(systems, preset, seed)
-    runs = database.runs(dataset=recorder.dataset_name)
-    runs += database.runs(gold_hash=runner.gold_hash("dev"))
-    entrants = stored_entrants(runner, runs)
+        return named_entrants(session.systems, systems, preset, seed)
+    runs = session.database.runs(dataset=data.name)
+    runs += session.database.runs(gold_hash=data.hash("dev"))
+    entrants = stored_entrants(session, runs)
     if not entrants:
         raise InputError(
-            f"no system that can be run has been evaluated on {recorder.dataset_name}. "
+            f"no system that can be run has been evaluated on {data.name}. "
             "Name some, as in --systems udpipe,biaffine"
         )
     return entrants
@@ -124,7 +130,7 @@ def _entrants(
 def _stored_specs(parts: Sequence[Candidate]) -> dict[Stage, SystemSpec] | None:
     specs = {}
     for part in parts:
-        recipe = next(info.recipe for info in part.run.info.stages if info.stage is part.stage)
+        recipe = part.info.recipe
         try:
             if recipe is None:
                 raise InputError("its predictions were imported")

@@ -30,7 +30,8 @@ class Recommendation:
     verdict: str
     # Whether it was run on the test split.
     confirmed: bool = False
-    # Each candidate alone on dev: stage, system, measure, score, words_per_second, threads, chosen.
+    # Each candidate alone on dev: stage, system, measure, score, words_per_second, threads, chosen,
+    # trained_on, run_id.
     stages: list[Row]
     # Each chain on dev: name, pipeline, score, words_per_second, frontier, winner, best_single.
     chains: list[Row] = field(default_factory=list)

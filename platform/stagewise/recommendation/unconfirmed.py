@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stagewise.comparison.stored_data import StoredData
-from stagewise.comparison.stored_runs import Result, comparable_results
+from stagewise.comparison.stored_runs import Result, comparable_results, displaced_notes
 from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
-from stagewise.recommendation.candidates import Candidate, candidate
-from stagewise.recommendation.choice import chain_speed
+from stagewise.recommendation.candidates import Candidate, candidate, speed_limit
 from stagewise.recommendation.confirmation import objective_settings, pipeline_names, stage_rows
+from stagewise.recommendation.notes import notes_on
 from stagewise.recommendation.objective import Objective, frontier
 from stagewise.recommendation.result import Recommendation
 from stagewise.storage.database import Database
@@ -57,6 +57,7 @@ def best_per_stage(
         notes.append(f"Speeds come from {_UNLIKE}, so they are neither shown nor compared.")
         candidates = {s: [replace(c, speed=None) for c in cs] for s, cs in candidates.items()}
     chosen = _fast_enough_chain(candidates, objective)
+    shown = [Result(c.run, c.info) for options in candidates.values() for c in options]
     recommendation = Recommendation(
         dataset=dev.name,
         objective=objective.name,
@@ -66,7 +67,7 @@ def best_per_stage(
         starts_at=chosen[0].stage.value,
         verdict="Unconfirmed: each part is the best alone on dev, but the chain has not been run.",
         stages=stage_rows(candidates, chosen),
-        notes=notes,
+        notes=notes + notes_on(candidates) + displaced_notes(dev.runs, shown),
     )
     return recommendation, chosen
 
@@ -90,10 +91,10 @@ def _fast_enough_chain(
     """The best of each stage; under a floor, the fast enough chain whose scores sum highest."""
     best = [objective.best(options) for options in candidates.values()]
     floor = objective.min_speed
-    if floor is None or (chain_speed(best) or 0) >= floor:
+    if floor is None or (speed_limit(best) or 0) >= floor:
         return best
     chains = itertools.product(*map(frontier, candidates.values()))
-    fast = [parts for parts in chains if (chain_speed(parts) or 0) >= floor]
+    fast = [parts for parts in chains if (speed_limit(parts) or 0) >= floor]
     if not fast:
         raise InputError(f"no chain of the stored systems reaches {floor:,.0f} words/s")
     return list(max(fast, key=lambda parts: sum(part.score for part in parts)))

@@ -32,6 +32,12 @@ def companions(path: Path) -> tuple[list[Path], list[Path]]:
     return inside, outside
 
 
+def imported_files(path: Path) -> list[Path]:
+    """The Python files in the file's folder that it may run."""
+    found = (sorted(one.rglob("*.py")) if one.is_dir() else [one] for one in _imported(path))
+    return [file for files in found for file in files]
+
+
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         # An argument may be written --model=FILE.

@@ -12,10 +12,10 @@ import tomlkit
 from stagewise.core.errors import InputError
 from stagewise.core.home import home_folder
 from stagewise.core.stages import Stage
+from stagewise.core.user_code import file_of
 from stagewise.core.value_kinds import check_table
 from stagewise.formats.toml_tables import flat_options, read_toml
-from stagewise.registry.adapters import adapter_file, system_class
-from stagewise.registry.identity import path_options
+from stagewise.registry.adapters import adapter_class, path_options
 from stagewise.registry.spec import SystemSpec
 
 FORMAT_VERSION = 1
@@ -90,11 +90,11 @@ def spec_table(spec: SystemSpec, folder: Path | None = None) -> dict[str, Any]:
         return path.relative_to(root).as_posix() if root else str(path)
 
     folder = folder and folder.absolute()
-    kind = system_class(spec)
+    kind = adapter_class(spec)
     system = spec.system if isinstance(spec.system, str) else f"{kind.__module__}:{kind.__name__}"
-    if file := adapter_file(spec):
+    if file := file_of(spec.system):
         system = f"{written(str(file), [folder])}:{spec.name}"
-    paths = {key: written(spec.options[key], [folder]) for key in path_options(spec, kind)}
+    paths = {key: written(spec.options[key], [folder]) for key in path_options(spec)}
     table = {
         "system": system,
         "preset": spec.preset,
@@ -120,11 +120,9 @@ def spec_from_table(table: Mapping[str, Any], folder: Path | None = None) -> Sys
     spec = SystemSpec.parse(
         table["system"], preset=table.get("preset", "default"), seed=table.get("seed", 1)
     ).with_options(flat_options(table.get("options", {})))
-    if file := adapter_file(spec):
+    if file := file_of(spec.system):
         spec = replace(spec, system=f"{found(str(file), [folder])}:{spec.name}")
-    paths = {
-        key: found(spec.options[key], [folder]) for key in path_options(spec, system_class(spec))
-    }
+    paths = {key: found(spec.options[key], [folder]) for key in path_options(spec)}
     model = table.get("model", spec.model)
     return replace(
         spec,

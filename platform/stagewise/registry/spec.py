@@ -66,6 +66,11 @@ class SystemSpec:
         return (self.system if isinstance(self.system, type) else type(self.system)).__name__
 
 
+def bracketed(name: str, differences: Mapping[str, str]) -> str:
+    listed = ",".join(f"{key}={value}" for key, value in sorted(differences.items()))
+    return f"{name}[{listed}]" if listed else name
+
+
 def parse_pairs(pairs: Iterable[str], form: str = "KEY=VALUE") -> dict[str, str]:
     parsed: dict[str, str] = {}
     for pair in pairs:

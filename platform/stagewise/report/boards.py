@@ -10,8 +10,8 @@ from stagewise.comparison.stored_runs import (
     table_order,
 )
 from stagewise.core.document import Document
+from stagewise.core.layers import has_stage
 from stagewise.core.rows import Cell
-from stagewise.hosting.allow_list import has_stage
 from stagewise.storage.latest import standings
 from stagewise.storage.records import Speed, StoredRun
 from stagewise.storage.results import Condition, Result

@@ -113,10 +113,13 @@ class Database:
             lambda: self._make_latest(lambda connection: reuse_run(connection, run.run_id, info))
         )
 
-    def find_run(self, key: str, dataset: str, system: str) -> StoredRun | None:
-        """The latest run with this key that was stored under these names."""
+    def find_runs(self, key: str, dataset: str, system: str) -> list[StoredRun]:
+        """The runs with this key that were stored under these names, the latest first."""
         found = self._runs(*_equal(tables.runs, key=key, dataset=dataset, system=system))
-        return max(found, key=lateness, default=None)
+        return sorted(found, key=lateness, reverse=True)
+
+    def find_run(self, key: str, dataset: str, system: str) -> StoredRun | None:
+        return next(iter(self.find_runs(key, dataset, system)), None)
 
     def runs(
         self, *, dataset: str | None = None, split: str | None = None, gold_hash: str | None = None

@@ -1,0 +1,28 @@
+from stagewise import stored_models
+from stagewise.cli.command import Arguments, command_for
+from stagewise.cli.flags import Flag
+from stagewise.cli.output import Format, print_frame
+from stagewise.hosting.models import models_folder
+
+
+@command_for(
+    stored_models,
+    examples=["stagewise models", "stagewise models --prune"],
+    flags={
+        "prune": Flag("Remove the models that no run or recommendation names."),
+        "yes": Flag("Do not ask."),
+    },
+)
+def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
+    """List the stored models, with their size, training data and runs."""
+    models = stored_models(**arguments)
+    if not output_format.for_people:
+        print_frame(models, output_format)
+        return
+    home = f"{models_folder()}/"
+    shown = models.assign(
+        runs=[", ".join(map(str, runs)) for runs in models["runs"]],
+        model=[path.removeprefix(home) for path in models["model"]],
+    )
+    names = {"trained_on": "trained on", "train_words": "words", "megabytes": "MB"}
+    print_frame(shown.rename(columns=names), output_format, notes=[f"The folders are in {home}"])

@@ -1,0 +1,23 @@
+"""Questions about a document's layers and text that several parts ask."""
+
+import unicodedata
+
+from stagewise.core.document import Document
+from stagewise.core.stages import Stage
+
+
+def has_stage(document: Document, stage: Stage) -> bool:
+    """Whether the document holds what it takes to train or evaluate the stage."""
+    if stage is Stage.TOKENIZATION:
+        return any(sentence.space_after is not None for sentence in document)
+    return any(map(document.has, stage.layers))
+
+
+def name_sentence(document: Document, index: int) -> str:
+    return f"sentence {index + 1} {document[index].excerpt()}"
+
+
+def visible_text(text: str) -> str:
+    """The text without spaces, invisible characters or differences of normalisation."""
+    hidden = {c for c in set(text) if c.isspace() or unicodedata.category(c) in ("Cf", "Cc")}
+    return unicodedata.normalize("NFC", text.translate(dict.fromkeys(map(ord, hidden))))

@@ -1,0 +1,62 @@
+"""The rules for sentences that a user's code builds. A breach raises TypeError or ValueError."""
+
+import operator
+from typing import Any
+
+from stagewise.core.sentence import Argument, Multiword, Sentence
+
+
+def _checked_string(value: object, layer: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{layer} must be strings, not {value!r}")
+    if "\t" in value or "\n" in value or "\r" in value:
+        raise ValueError(f"{value!r} in {layer} holds a tab or a line break")
+    return str(value)
+
+
+def checked_layer(sentence: Sentence, layer: str) -> tuple[Any, ...] | None:
+    values = getattr(sentence, layer)
+    if values is None:
+        return None
+    if layer == "arguments":
+        return tuple(
+            Argument(operator.index(predicate), operator.index(word), _checked_string(role, layer))
+            for predicate, word, role in values
+        )
+    if layer == "heads":
+        return tuple(_checked_head(head, len(sentence)) for head in values)
+    blanks = (None, "_") if layer == "senses" else (None, "_", "")
+    return tuple(None if value in blanks else _checked_string(value, layer) for value in values)
+
+
+def _checked_head(head: Any, length: int) -> int | None:
+    if head is None:
+        return None
+    if not hasattr(head, "__index__"):
+        raise TypeError(f"heads must be whole numbers, not {head!r}")
+    # Every head out of range is equally wrong, and the scorer warns of it.
+    return operator.index(head) if 0 <= head <= length else length + 1
+
+
+def check_arguments(sentence: Sentence) -> None:
+    predicates = set(sentence.predicates) if sentence.arguments else ()
+    for argument in sentence.arguments or ():
+        if argument.predicate not in predicates:
+            raise ValueError(f"{argument} belongs to a word that is not a predicate")
+        if not 1 <= argument.word <= len(sentence):
+            raise ValueError(f"{argument} is outside the sentence; words count from 1")
+
+
+def checked_tokens(sentence: Sentence) -> Sentence:
+    for form in (*sentence.forms, *(multiword.form for multiword in sentence.multiwords)):
+        if not _checked_string(form, "forms"):
+            raise ValueError("a word is empty")
+    if not sentence.forms:
+        raise ValueError("it has no words")
+    end = 0
+    for multiword in sentence.multiwords:
+        if not end < multiword.first <= multiword.last <= len(sentence):
+            raise ValueError(f"{multiword} overlaps another or lies outside the sentence")
+        end = multiword.last
+    multiwords = tuple(Multiword(m.first, m.last, m.form) for m in sentence.multiwords)
+    return Sentence(sentence.forms, multiwords=multiwords, space_after=sentence.space_after)

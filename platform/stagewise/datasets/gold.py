@@ -1,0 +1,81 @@
+"""A data set's gold splits, each read, checked and hashed once."""
+
+from functools import cached_property
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError
+from stagewise.core.layers import has_stage, name_sentence
+from stagewise.core.sentence import Sentence
+from stagewise.core.stages import Stage
+from stagewise.core.trees import check_gold_trees
+from stagewise.core.user_code import blaming, own_modules
+from stagewise.core.validation import check_arguments, checked_layer, checked_tokens
+from stagewise.datasets.files import ConlluDataset
+from stagewise.datasets.loading import DataLike, load_dataset
+from stagewise.formats.packing import content_hash
+
+
+class GoldData:
+    """`name` is what results are stored under: the data set's own, unless another is given."""
+
+    def __init__(
+        self, data: DataLike, *, name: str | None = None, encoding: str | None = None
+    ) -> None:
+        self._source = data
+        with own_modules(data):
+            self._dataset = load_dataset(data, encoding=encoding)
+            self.name = name or self._dataset.name
+            self.splits = tuple(self._dataset.splits)
+        self._documents: dict[str, Document] = {}
+        self._hashes: dict[str, str] = {}
+
+    def read(self, split: str) -> Document:
+        if split not in self._documents:
+            self._documents[split] = self._read(split)
+        return self._documents[split]
+
+    def hash(self, split: str) -> str:
+        if split not in self._hashes:
+            self._hashes[split] = content_hash(self.read(split))
+        return self._hashes[split]
+
+    def has(self, split: str, stage: Stage) -> bool:
+        return split in self.splits and has_stage(self.read(split), stage)
+
+    @cached_property
+    def training_counts(self) -> dict[str, int] | None:
+        """How often each form occurs in the training split, for the `frequency` factor."""
+        if "train" not in self.splits:
+            return None
+        return self.read("train").columns.layers["forms"].counts()
+
+    def _read(self, split: str) -> Document:
+        if split not in self.splits:
+            raise InputError(
+                f"{self.name} has no {split} split. --split may be: {', '.join(self.splits)}"
+            )
+        if type(self._dataset) is ConlluDataset:
+            return self._dataset.read(split)
+        with own_modules(self._source), blaming(f"{self.name} cannot read {split}"):
+            document = self._dataset.read(split)
+        document = _checked_gold(document, f"{self.name} ({split})")
+        check_gold_trees(document)
+        return document
+
+
+def _checked_gold(document: object, source: str) -> Document:
+    """A user's `Dataset` is held to the rules of a system's output; readers check their own."""
+    if not isinstance(document, Document) or not all(isinstance(s, Sentence) for s in document):
+        raise InputError(f"{source} must be a Document of Sentences, not {document!r:.60}")
+    if not len(document):
+        raise InputError(f"{source} has no sentences")
+    layers = [layer for stage in list(Stage)[1:] for layer in stage.layers]
+    sentences = []
+    for index, sentence in enumerate(document):
+        try:
+            checked_tokens(sentence)
+            sentences.append(sentence.replace(**{n: checked_layer(sentence, n) for n in layers}))
+            check_arguments(sentences[-1])
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{source}, {name_sentence(document, index)}: {error}") from None
+    return Document(sentences, source=source)

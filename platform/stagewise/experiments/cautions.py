@@ -1,0 +1,83 @@
+"""What in the data would make a score misleading. Overlap between splits is checked here alone."""
+
+from collections.abc import Collection
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, warn
+from stagewise.core.stages import Stage
+from stagewise.datasets.gold import GoldData
+from stagewise.experiments.chain import Chain
+from stagewise.hosting import unfinished
+from stagewise.hosting.models import sentence_mark
+from stagewise.hosting.parts import Part
+from stagewise.hosting.training_sets import check_unmasked
+
+# Real splits share a few stock sentences, such as "Thanks!". This is the most that passes unsaid.
+ORDINARY_OVERLAP = 0.05
+
+
+def check_evaluation(data: GoldData, chain: Chain, split: str) -> None:
+    gold = data.read(split)
+    if chain.parts:
+        _check_masked_text(gold, split)
+        _check_held_out(data, chain, split)
+    # A few short sentences may well have no punctuation.
+    is_spaced = gold.word_count > 200 and all(all(s.space_after or ()) for s in gold)
+    if is_spaced and Stage.TOKENIZATION in chain.parts:
+        warn(
+            "the data's text has a space after every token, so it seems to be tokenized already, "
+            "and scores from raw text are too high"
+        )
+
+
+def is_trained_here(part: Part, data: GoldData) -> bool:
+    """Whether a model of the part was, or is to be, trained on this data's training split."""
+    origins = [model.trained_on.hash for model in part.models if model.trained_on]
+    return bool(
+        part.learners or (origins and "train" in data.splits and data.hash("train") in origins)
+    )
+
+
+def overlap(data: GoldData, split: str, other: str) -> float:
+    """The share of a split's words that are in sentences which the other split has too."""
+    return _share(data.read(split), set(map(sentence_mark, data.read(other))))
+
+
+def _share(gold: Document, seen: Collection[str]) -> float:
+    return sum(len(s) for s in gold if sentence_mark(s) in seen) / gold.word_count if seen else 0
+
+
+def _check_masked_text(gold: Document, split: str) -> None:
+    check_unmasked(gold, gold.source or f"the {split} split")
+    if share := unfinished.masked_share(gold):
+        warn(f"{share:.0%} of the words of the {split} split are masked as `_`, so scores are low")
+
+
+def _check_held_out(data: GoldData, chain: Chain, split: str) -> None:
+    """A model must not have seen the answers, whether it is yet to be trained or was given."""
+    if split == "train":
+        warn("scores on the training split say little about new text")
+        return
+    gold = data.read(split)
+    models = [model for part in chain.parts.values() for model in part.models]
+    learns_here = any(part.learners for part in chain.parts.values())
+    if learns_here and data.read("train") is gold:
+        raise InputError(
+            f"{gold.source} would be both the training data and the {split} data. Name the "
+            "folder that holds both splits, or pass a trained model with --model PATH"
+        )
+    shares = [_share(gold, model.seen) for model in models]
+    shares += [overlap(data, split, "train")] if learns_here else []
+    if (share := max(shares, default=0)) > ORDINARY_OVERLAP:
+        warn(
+            f"{share:.0%} of the words of the {split} split are in sentences that the training "
+            "split has too, so the scores are too high"
+        )
+    if split != "test" or not {"train", "dev"} <= set(data.splits):
+        return
+    saw_dev = any(is_trained_here(part, data) for part in chain.parts.values())
+    if saw_dev and (share := overlap(data, split, "dev")) > ORDINARY_OVERLAP:
+        warn(
+            f"{share:.0%} of the words of the test split are in sentences that the dev split has "
+            "too. Training may choose its best pass on dev, so the scores may be too high"
+        )

@@ -1,0 +1,164 @@
+"""The step that evaluates a chain: it finds the stored run, or predicts, scores and stores it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from stagewise.core.errors import StagewiseError
+from stagewise.core.layers import has_stage
+from stagewise.core.stages import Stage
+from stagewise.experiments import recording
+from stagewise.experiments.chain import Chain
+from stagewise.experiments.predicting import Prediction
+from stagewise.experiments.recording import Outcome, ScoredRun
+from stagewise.experiments.session import Session
+from stagewise.experiments.steps import Step
+from stagewise.experiments.training import Train, with_trained
+from stagewise.hosting import hardware
+from stagewise.hosting.parts import Part
+from stagewise.hosting.resources import Resources
+from stagewise.registry.hashing import digest
+from stagewise.registry.pipeline_file import spec_table
+from stagewise.storage.records import RunInfo, Speed, StageInfo, StoredRun
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run(Step):
+    kind = "run"
+    chain: Chain
+    trains: Mapping[Stage, Mapping[str, Train]]
+    split: str
+    name: str
+    again: bool = False
+    # Whether a stored run serves only if it was timed on this processor, threads and device.
+    timed_here: bool = False
+    # What planning warned of.
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def parts(self) -> list[Part]:
+        return list(self.chain.parts.values())
+
+    @property
+    def detail(self) -> str:
+        return f"{self.split}, from {self.chain.starts_at}"
+
+    def trained(self, session: Session) -> Chain:
+        """The chain with its models, once its needs are done."""
+        parts = {s: with_trained(p, self.trains[s], session) for s, p in self.chain.parts.items()}
+        return replace(self.chain, sources={**self.chain.sources, **parts})
+
+    def stored(self, session: Session) -> StoredRun | None:
+        """The run that makes this step needless, once its needs are done."""
+        chain = self.trained(session)
+        suitable = (run for run in self._namesakes(session, chain) if self._suits(run, session))
+        return None if self.again else next(suitable, None)
+
+    def outcome(self, session: Session) -> Outcome:
+        """Does the step and its needs. Its run becomes the latest, whether it is new or not."""
+        return self.finish(session, self.prepare(session))
+
+    def prepare(self, session: Session) -> StoredRun | ScoredRun:
+        """The first half of `outcome`, in which systems can fail. It writes to no database."""
+        for need in self.needs:
+            need.do(session)
+        chain = self.trained(session)
+        try:
+            stored = self.stored(session)
+            is_repeat = self.again or (stored is None and bool(self._namesakes(session, chain)))
+        except StagewiseError:
+            # The database went away during training. The run is kept if it is not back in time.
+            stored, is_repeat = None, self.again
+        if stored is not None:
+            return stored
+        prediction = session.chains.predict(chain, session.data.read(self.split))
+        info = self._info(session, chain, prediction)
+        return recording.score(session, info, prediction.document, is_repeat=is_repeat)
+
+    def finish(self, session: Session, prepared: StoredRun | ScoredRun) -> Outcome:
+        if isinstance(prepared, ScoredRun):
+            return recording.store(session, prepared)
+        return recording.reuse(session, prepared, self._info(session, self.trained(session), None))
+
+    def _exists(self, session: Session) -> bool:
+        return self.stored(session) is not None
+
+    def _perform(self, session: Session) -> None:
+        self.outcome(session)
+
+    def _namesakes(self, session: Session, chain: Chain) -> list[StoredRun]:
+        key = recording.run_key(session, self.split, chain.key)
+        return session.database.find_runs(key, session.data.name, self.name)
+
+    def _suits(self, run: StoredRun, session: Session) -> bool:
+        speeds = {info.stage: info.speed for info in run.info.stages if info.speed}
+        return all(
+            _is_speed_asked_for(speeds[stage], part, session.resources, self.timed_here)
+            for stage, part in self.chain.parts.items()
+            if stage in speeds
+        )
+
+    def _info(self, session: Session, chain: Chain, prediction: Prediction | None) -> RunInfo:
+        gold = session.data.read(self.split)
+        parts = [one for part in chain.parts.values() for one in part.walk()]
+        versions = {name: number for part in parts for name, number in part.system.versions.items()}
+        trained = [warning for part in parts if part.model for warning in part.model.warnings]
+        predicted = prediction.warnings if prediction else ()
+        return recording.run_info(
+            session,
+            self.split,
+            self.name,
+            source_key=chain.key,
+            seed=chain.seed,
+            versions=versions,
+            stages=[
+                stage_info(chain, s, prediction) for s in chain.evaluated if has_stage(gold, s)
+            ],
+            warnings=[*self.warnings, *trained, *predicted],
+        )
+
+
+def stage_info(chain: Chain, stage: Stage, prediction: Prediction | None = None) -> StageInfo:
+    """A row of the `runs` view, less its speeds if there is no prediction."""
+    info = StageInfo(
+        stage=stage,
+        mode=chain.mode(stage),
+        starts_at=chain.starts_at,
+        gold_inputs=chain.gold_inputs(stage),
+        oracle=chain.is_oracle(stage),
+    )
+    part, so_far = chain.parts.get(stage), chain.up_to(stage)
+    if part is None:
+        return info
+    models = [model for one in so_far.parts.values() for model in one.models]
+    origins = [model.trained_on for model in models if model.trained_on]
+    names = list(dict.fromkeys(origin.name for origin in origins))
+    # Naming only some of the data would pass the chain off as trained on no other.
+    names += ["unknown"] * (0 < len(origins) < len(models))
+    hashes = sorted({origin.hash for origin in origins})
+    return replace(
+        info,
+        options=part.settings,
+        model_hash=part.model_hash,
+        recipe=spec_table(part.spec),
+        speed=prediction.speeds[stage] if prediction else None,
+        chain_words_per_second=prediction.chain_speeds[stage] if prediction else None,
+        trained_on=" + ".join(names) or None,
+        train_words=max((model.words for model in part.models if model.words), default=None),
+        train_hash=digest(hashes) if len(hashes) > 1 else next(iter(hashes), None),
+        system_hash=so_far.lineage,
+    )
+
+
+def _is_speed_asked_for(speed: Speed, part: Part, resources: Resources, exactly: bool) -> bool:
+    """What the user left open matches anything, unless it must be `exactly` as a run gets now."""
+    threads = resources.thread_count if exactly else resources.threads or speed.threads
+    if speed.threads != threads or (exactly and speed.processor != hardware.processor_name()):
+        return False
+    systems = [one.system for one in part.walk() if not one.system.cpu_only]
+    if resources.device != "auto" and systems:
+        return (speed.device == "cpu") == (resources.device == "cpu")
+    if exactly and any(system.can_use_gpu for system in systems):
+        return (speed.device == "cpu") != bool(hardware.local_gpus())
+    return True

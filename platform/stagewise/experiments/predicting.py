@@ -1,0 +1,102 @@
+"""Runs trained chains on gold splits, stage by stage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from stagewise.core.document import Document
+from stagewise.core.errors import collected_warnings
+from stagewise.core.progress import progress_bar
+from stagewise.core.sentence import Sentence
+from stagewise.core.stages import Stage
+from stagewise.experiments.chain import Chain, Given
+from stagewise.hosting.allow_list import copy_stage, keep_stages
+from stagewise.hosting.pool import WorkerPool
+from stagewise.hosting.prediction import Call, Pass
+from stagewise.hosting.timing import Stopwatch
+from stagewise.storage.records import Speed
+
+
+@dataclass(frozen=True)
+class Prediction:
+    document: Document
+    calls: Mapping[Stage, Call] = field(default_factory=dict)
+    # Each stage alone, if the chain was timed.
+    speeds: Mapping[Stage, Speed] = field(default_factory=dict)
+    # The chain up to each stage, in words per second.
+    chain_speeds: Mapping[Stage, float | None] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+class ChainRunner:
+    """Computes a prefix that chains share only once."""
+
+    def __init__(self, pool: WorkerPool, *, check_text: bool = True) -> None:
+        self._pool, self._check_text = pool, check_text
+        self.forget()
+
+    def forget(self) -> None:
+        """Frees the predictions so far. The workers stay warm."""
+        self._stopwatch = Stopwatch(self._pool)
+        self._known: dict[tuple[int, str], tuple[Document, Prediction]] = {}
+
+    def predict(self, chain: Chain, gold: Document, *, timed: bool = True) -> Prediction:
+        """Timing each stage alone takes three more passes. The chain's speed is always measured."""
+        trip = Pass(self._pool, chain.answers, self._check_text)
+        prediction = Prediction(keep_stages(gold, ()))
+        speeds: dict[Stage, Speed] = {}
+        chain_speeds: dict[Stage, float | None] = {}
+        for stage, source in chain.sources.items():
+            key = (id(gold), chain.up_to(stage).key)
+            if key not in self._known:  # `gold` is kept, so that its id stays its own
+                self._known[key] = gold, _advance(trip, chain, stage, prediction, gold)
+            prediction = self._known[key][1]
+            calls = prediction.calls
+            if not isinstance(source, Given) and (timed or stage is chain.last):
+                with progress_bar(f"Timing {source.system.name} {stage}") as report:
+                    watch = self._stopwatch
+                    if timed:
+                        speeds[stage] = watch.stage_speed(
+                            calls[stage], calls.values(), gold, report
+                        )
+                    chain_speeds[stage] = watch.chain_speed(calls.values(), gold, report)
+        return Prediction(
+            prediction.document, prediction.calls, speeds, chain_speeds, prediction.warnings
+        )
+
+
+def _advance(
+    trip: Pass, chain: Chain, stage: Stage, before: Prediction, gold: Document
+) -> Prediction:
+    source, calls = chain.sources[stage], dict(before.calls)
+    with collected_warnings() as warned:
+        if isinstance(source, Given):
+            document = copy_stage(before.document, given_layers(gold, source), stage)
+        else:
+            with progress_bar(f"Running {source.system.name} {stage}") as report:
+                document, calls[stage] = trip.predict(source, before.document, report)
+    if chain.prunes(stage):
+        document = without_wrong_arcs(document, gold)
+    return Prediction(document, calls, warnings=(*before.warnings, *warned))
+
+
+def given_layers(gold: Document, source: Given) -> Document:
+    if source is Given.GOLD:
+        return gold
+    return gold.map(lambda sentence: sentence.automatic or Sentence(sentence.forms))
+
+
+def without_wrong_arcs(document: Document, gold: Document) -> Document:
+    """AUTODEL: blanks the head and the label of each word where either is wrong."""
+
+    def arcs(sentence: Sentence) -> list[tuple[int | None, str | None]]:
+        blank = (None,) * len(sentence)
+        return list(zip(sentence.heads or blank, sentence.deprels or blank, strict=True))
+
+    pruned = []
+    for sentence, answer in zip(document, gold, strict=True):
+        pairs = zip(arcs(sentence), arcs(answer), strict=True)
+        heads, deprels = zip(*(a if a == b else (None, None) for a, b in pairs), strict=True)
+        pruned.append(sentence.replace(heads=heads, deprels=deprels, deps=None))
+    return Document(pruned)

@@ -1,0 +1,89 @@
+"""What one command works with: its data, database, resources, systems and warm workers."""
+
+from __future__ import annotations
+
+import os
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from stagewise.datasets.gold import GoldData
+from stagewise.datasets.loading import DataLike
+from stagewise.experiments.predicting import ChainRunner
+from stagewise.hosting.hosts import HostKind
+from stagewise.hosting.model_store import ModelOrder, ModelStore
+from stagewise.hosting.models import Model
+from stagewise.hosting.pool import WorkerPool
+from stagewise.hosting.process import ProcessHost
+from stagewise.hosting.resources import Resources
+from stagewise.registry.resolver import Resolver
+
+if TYPE_CHECKING:  # `annotate` and `train` should not wait for SQLAlchemy
+    from stagewise.storage.database import Database
+
+
+class Session:
+    """Nothing is read, opened or started before it is needed. Close it, or use `with`."""
+
+    def __init__(
+        self,
+        data: DataLike | None = None,
+        *,
+        dataset: str | None = None,
+        encoding: str | None = None,
+        device: str = "auto",
+        threads: int | None = None,
+        timeout: float | None = None,
+        allow_text_mismatch: bool = False,
+        db: str | os.PathLike[str] | Database | None = None,
+        read_only: bool = False,
+        host: HostKind = ProcessHost,
+    ) -> None:
+        self._dataset, self._db, self._read_only, self._host = dataset, db, read_only, host
+        self.encoding, self.allow_text_mismatch = encoding, allow_text_mismatch
+        self.systems = Resolver(timeout)
+        self._begin(data, Resources(device, threads, timeout))
+
+    def on(self, data: DataLike, *, device: str) -> Session:
+        """A session for other data, which shares this one's database and systems."""
+        other = copy(self)
+        other._db = self.database
+        vars(other).pop("data", None)
+        other._begin(data, replace(self.resources, device=device))
+        return other
+
+    def _begin(self, data: DataLike | None, resources: Resources) -> None:
+        self._source, self.resources = data, resources
+        self.pool = WorkerPool(resources, self._host)
+        self.store = ModelStore(self.pool)
+        self.chains = ChainRunner(self.pool, check_text=not self.allow_text_mismatch)
+        # What steps have found out, by their keys.
+        self.finished: set[str] = set()
+        self.orders: dict[str, ModelOrder] = {}
+        self.models: dict[str, Model] = {}
+        self.cached: dict[str, Path] = {}
+
+    @cached_property
+    def data(self) -> GoldData:
+        assert self._source is not None
+        return GoldData(self._source, name=self._dataset, encoding=self.encoding)
+
+    @cached_property
+    def database(self) -> Database:
+        from stagewise.storage.database import Database
+
+        if isinstance(self._db, Database):
+            return self._db
+        return Database.open(self._db, read_only=self._read_only)
+
+    def close(self) -> None:
+        self.pool.close()
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,192 @@
+"""The models under `STAGEWISE_HOME`: one folder each, named by what it was trained from."""
+
+import contextlib
+import os
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import filelock
+
+from stagewise.core.errors import StagewiseError, collected_warnings, warn
+from stagewise.core.progress import progress_bar, say
+from stagewise.hosting import models
+from stagewise.hosting.models import Model, TrainingData
+from stagewise.hosting.parts import Part
+from stagewise.hosting.pool import WorkerPool
+from stagewise.hosting.training_sets import TrainingSet
+from stagewise.registry.hashing import digest
+
+UNFINISHED = ".unfinished"
+
+
+@dataclass(frozen=True, eq=False)
+class ModelOrder:
+    """A model that is wanted: who learns, from what, and what will be known of its origin."""
+
+    part: Part
+    data: TrainingSet
+    trained_on: TrainingData
+    lineage: str
+    # `models.sentence_marks` of the training split.
+    marks: str
+    sources: tuple[str, ...]
+    # For messages, such as ", fold 1 of 5".
+    note: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.part.system.name} {', '.join(self.data.stages)}{self.note}"
+
+    def with_origin(self, model: Model) -> Model:
+        """The same model may have been trained under another name, so the order knows best."""
+        origin = ("trained_on", "lineage", "marks", "sources")
+        return replace(model, **{name: getattr(self, name) for name in origin})
+
+    @property
+    def folder(self) -> Path:
+        """Where the model is, or will be."""
+        system, stages = self.part.system, self.data.stages
+        key = digest(*system.training_identity(stages), *self.data.hashes)
+        kind = "shared" if self.part.is_shared else stages[0]
+        return models.models_folder() / re.sub(r"[^\w.-]", "_", system.name) / f"{kind}-{key[:16]}"
+
+
+class ModelStore:
+    """A model that it has handed out is safe from pruning until `close`."""
+
+    def __init__(self, pool: WorkerPool) -> None:
+        self._pool = pool
+        self._claims: dict[Path, filelock.BaseFileLock] = {}
+
+    def find(self, order: ModelOrder) -> Model | None:
+        folder = order.folder
+        if not folder.exists():
+            return None
+        self._claim(folder)
+        stored = models.open_model(order.part.system, order.part.stage, folder)
+        model = order.with_origin(stored)
+        if stored.trained_on is None:
+            with contextlib.suppress(OSError):  # the home may be read-only
+                models.add_origin(model)
+        return replace(model, warnings=tuple(dict.fromkeys(order.data.warnings + model.warnings)))
+
+    def train(self, order: ModelOrder) -> None:
+        """Unless another process does, which this one then waits for."""
+        folder = order.folder
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        self._claim(folder)
+        lock = training_lock(folder)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            say(f"Waiting for another process that is training {order.title}")
+            lock.acquire(poll_interval=0.2)
+        try:
+            if not folder.exists():
+                self._train(order)
+        finally:
+            lock.release()
+
+    def close(self) -> None:
+        while self._claims:
+            claim = self._claims.popitem()[1]
+            claim.release()
+            Path(claim.lock_file).unlink(missing_ok=True)
+
+    def _claim(self, folder: Path) -> None:
+        if folder not in self._claims:
+            name = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.claim")
+            claim = filelock.FileLock(name, thread_local=False)
+            with contextlib.suppress(OSError):  # the home may be read-only
+                claim.acquire()
+                self._claims[folder] = claim
+
+    def _train(self, order: ModelOrder) -> None:
+        folder, data, system = order.folder, order.data, order.part.system
+        # The work survives a kill under another name, and becomes a model in one rename.
+        unfinished = folder.with_name(f".{folder.name}{UNFINISHED}")
+        resumed = unfinished.exists() and any(unfinished.iterdir())
+        unfinished.mkdir(exist_ok=True)
+        words = data.train.word_count
+        say(f"Training {order.title} on {words:,} words" + ", after an interruption" * resumed)
+        start = time.monotonic()
+        with collected_warnings() as warned:
+            cpu_seconds = train_into(unfinished, order.part, data, self._pool, order.title)
+        seconds = time.monotonic() - start
+        training = {
+            "cpu_seconds": round(cpu_seconds, 1),
+            "wall_seconds": round(seconds, 1),
+            "threads": self._pool.resources.thread_count,
+            # If so, the seconds cover only the last attempt.
+            "resumed": resumed,
+        }
+        try:
+            model = Model(
+                location=str(unfinished),
+                hash=models.files_hash(unfinished),
+                system=system.name,
+                stages={stage: system.stages[stage].settings for stage in data.stages},
+                seed=system.spec.seed,
+                words=words,
+                warnings=tuple(warned),
+            )
+            models.write_manifest(order.with_origin(model), system, training)
+            _flush(unfinished)
+            unfinished.rename(folder)
+        except OSError as error:
+            raise StagewiseError(f"cannot save the model in {folder}: {error.strerror}") from error
+        say(f"Trained {order.title} in {seconds:.0f} s: {folder}")
+
+
+def train_into(
+    folder: Path,
+    part: Part,
+    data: TrainingSet,
+    pool: WorkerPool,
+    title: str,
+    timeout: float | None = None,
+) -> float:
+    """Returns the CPU seconds used. `timeout` holds unless the user has set one."""
+    for message in data.warnings:
+        warn(message)
+    with pool.trainer(part) as host, progress_bar(title) as report:
+        arguments = (data.stages, data.train, data.dev, folder)
+        timeout = pool.resources.timeout or timeout
+        cpu_seconds = host.call(part.name, "train", *arguments, timeout=timeout, report=report)
+    if not any(folder.iterdir()):
+        warn(
+            f"{title} wrote nothing to its model's folder. Prediction runs in another process, "
+            "so `train` must save what it learnt, and `load` must read it"
+        )
+    return float(cpu_seconds)
+
+
+def training_lock(folder: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder.with_name(f".{folder.name}.lock"))
+
+
+@contextlib.contextmanager
+def unless_in_use(folder: Path) -> Iterator[bool]:
+    """Whether no command is training or using the model. If so, none starts to train it inside."""
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(training_lock(folder).acquire(timeout=0))
+            for path in folder.parent.glob(f".{folder.name}.*.claim"):
+                with filelock.FileLock(path, timeout=0):
+                    path.unlink(missing_ok=True)  # its command was killed
+        except filelock.Timeout:
+            is_free = False
+        else:
+            is_free = True
+        yield is_free
+
+
+def _flush(folder: Path) -> None:
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())

@@ -1,0 +1,142 @@
+"""Warm workers: each model is loaded once, and stays loaded while memory allows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from stagewise.core.errors import InputError, StagewiseError, collected_warnings
+from stagewise.core.stages import Stage
+from stagewise.hosting import hardware
+from stagewise.hosting.hosts import Host, HostKind, SystemFailed
+from stagewise.hosting.parts import Part
+from stagewise.hosting.process import ProcessHost
+from stagewise.hosting.resources import Resources
+from stagewise.registry.hashing import digest
+
+_MEMORY_VARIABLE = "STAGEWISE_WORKER_MEMORY_MB"
+# Loading may download a model, which deserves more time than a short --timeout.
+_LOAD_SECONDS = 600
+
+
+@dataclass(eq=False)
+class Worker:
+    """A host with its model loaded."""
+
+    host: Host
+    load_seconds: float
+    # What loading warned of, which holds for every run that it serves.
+    warnings: list[str]
+    # The stages whose gold layers it has been shown.
+    shown: set[Stage] = field(default_factory=set)
+    # The chain that its cache belongs to.
+    chain: object = None
+    has_predicted: bool = False
+    on_gpu: bool = False
+
+
+class WorkerPool:
+    def __init__(self, resources: Resources, host_kind: HostKind = ProcessHost) -> None:
+        self.resources = resources
+        self._host_kind = host_kind
+        # The one that has been idle longest comes first.
+        self._workers: dict[str, Worker] = {}
+
+    @contextmanager
+    def worker(
+        self, part: Part, gold: Collection[Stage] = (), *, is_scored: bool = True
+    ) -> Iterator[Worker]:
+        """The part's worker, for input in which the layers of `gold` are the answers."""
+        key = worker_key(part)
+        worker = self._workers.pop(key, None)
+        if worker is not None:
+            # A model for several stages could remember gold, wherever it likes, and give it back
+            # where it is withheld. Only a new process is sure to have forgotten.
+            may_leak = is_scored and part.is_shared and not worker.shown <= set(gold)
+            if may_leak or worker.host.memory_mb() is None:
+                worker.host.close()
+                worker = None
+        worker = self._workers[key] = worker or self._loaded(part)
+        worker.shown.update(gold)
+        try:
+            yield worker
+        except BaseException as error:
+            # After a refusal all is well. Otherwise it may be dead, or still owe an answer.
+            if isinstance(error, SystemFailed) or not isinstance(error, StagewiseError):
+                self.release(part)
+            raise
+
+    def load(self, part: Part, gold: Collection[Stage] = ()) -> None:
+        with self.worker(part, gold):
+            pass
+
+    @contextmanager
+    def trainer(self, part: Part) -> Iterator[Host]:
+        """A host of its own, so that nothing of the training data lingers in one that predicts."""
+        self._make_room(gpu_workers=0)
+        host = self._start(part)
+        try:
+            yield host
+        finally:
+            host.close()
+
+    def release(self, part: Part) -> None:
+        """Ends the part's worker, but not those of its members."""
+        if worker := self._workers.pop(worker_key(part), None):
+            worker.host.close()
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.popitem()[1].host.close()
+
+    def _start(self, part: Part) -> Host:
+        part.check_installed()
+        if not part.system.cpu_only:
+            self.resources.check_device()
+        system = replace(part.system, spec=part.spec)
+        return self._host_kind(system, self.resources, part.name)
+
+    def _loaded(self, part: Part) -> Worker:
+        self._make_room(gpu_workers=len(Stage))
+        model = part.model.path if part.model else None
+        timeout = max(_LOAD_SECONDS, self.resources.timeout or 0)
+        with collected_warnings() as warned:
+            host = self._start(part)
+            try:
+                seconds = host.call(part.name, "load", part.stage, model, timeout=timeout)
+            except BaseException:
+                host.close()
+                raise
+        return Worker(host, seconds, warned)
+
+    def _make_room(self, gpu_workers: int) -> None:
+        """Ends the longest idle workers until the rest fit. A GPU's memory is not measured."""
+        on_gpu = [key for key, worker in self._workers.items() if worker.on_gpu]
+        for key in on_gpu[: max(0, len(on_gpu) - gpu_workers)]:
+            self._workers.pop(key).host.close()
+        held = {key: worker.host.memory_mb() or 0 for key, worker in self._workers.items()}
+        total = sum(held.values())
+        bound = _memory_bound(total)
+        for key, size in held.items():
+            if total > bound:
+                self._workers.pop(key).host.close()
+                total -= size
+
+
+def worker_key(part: Part) -> str:
+    """Equal for parts that one loaded adapter can serve."""
+    spec, model = part.system.spec, part.model
+    place: Any = model and (model.location, model.hash)
+    stage = "shared" if part.is_shared else part.stage
+    return digest(part.system.code, spec.preset, dict(spec.options), spec.seed, stage, place)
+
+
+def _memory_bound(held: float) -> float:
+    """By default half of what there would be without them, which leaves room for the next."""
+    text = os.environ.get(_MEMORY_VARIABLE, "")
+    if text and not text.isdecimal():
+        raise InputError(f"{_MEMORY_VARIABLE} must be a whole number, not {text!r}")
+    return int(text) if text else (hardware.free_memory_mb() + held) / 2

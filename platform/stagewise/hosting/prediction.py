@@ -1,0 +1,129 @@
+"""Asks a part for its stage, through the allow-list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.layers import name_sentence
+from stagewise.core.progress import Report, say
+from stagewise.core.stages import Stage
+from stagewise.hosting.allow_list import stage_input
+from stagewise.hosting.hosted import Question, Usage, size
+from stagewise.hosting.hosts import SystemFailed
+from stagewise.hosting.outputs import take_output
+from stagewise.hosting.parts import Part
+from stagewise.hosting.pool import WorkerPool
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """One answered question, kept so that it can be timed."""
+
+    part: Part
+    question: Question
+    # The stages whose gold layers the question holds.
+    gold: frozenset[Stage]
+    usage: Usage
+    load_seconds: float
+    # False for a worker's first prediction, which pays for whatever it sets up lazily.
+    was_warm: bool
+    members: tuple[Call, ...]
+
+    def walk(self) -> Iterator[Call]:
+        for member in self.members:
+            yield from member.walk()
+        yield self
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """One trip of a document through a chain. Shared models keep their cache for that long."""
+
+    pool: WorkerPool
+    # The stages whose layers in the document are gold, or were made with its help.
+    gold: Collection[Stage] = ()
+    check_text: bool = True
+
+    def predict(
+        self, part: Part, document: Document, report: Report | None = None
+    ) -> tuple[Document, Call]:
+        """`document` with the part's layers added. A failure names a sentence that causes it."""
+        for layer in part.declared.requires:
+            # A batch may hold no predicate, but it then has the layer.
+            if len(document) and all(getattr(sentence, layer) is None for sentence in document):
+                raise InputError(f"{part.name} needs {layer}, which its input lacks")
+        answers = [self.predict(member, document, report) for member in part.members]
+        question = self.question(part, document, [output for output, _ in answers])
+        try:
+            output, call = self.ask(part, question, report, tuple(call for _, call in answers))
+        except SystemFailed as failure:
+            raise SystemFailed(f"{failure}{self._culprit(part, question)}") from None
+        name = part.system.name
+        return take_output(document, output, part.stage, name, check_text=self.check_text), call
+
+    def question(self, part: Part, document: Document, outputs: list[Document]) -> Question:
+        """All that the part may see. `outputs` are its members' predictions."""
+        given = stage_input(document, part.stage, part.declared.reads)
+        return Question(part.stage, given, outputs or None)
+
+    def ask(
+        self,
+        part: Part,
+        question: Question,
+        report: Report | None = None,
+        members: tuple[Call, ...] = (),
+        at_least: float = 600,
+    ) -> tuple[object, Call]:
+        """Whatever the adapter returns, unchecked. It gets `at_least` seconds, or the timeout."""
+        patience = self.pool.resources.patience(size(question.document), at_least)
+        gold = self._gold_before(part)
+        with self.pool.worker(part, gold) as worker:
+            for message in worker.warnings:
+                warn(message)
+            starts_chain, worker.chain = worker.chain is not self, self
+            output, usage = worker.host.call(
+                part.name, "predict", question, starts_chain, timeout=patience, report=report
+            )
+            was_warm, worker.has_predicted = worker.has_predicted, True
+            worker.on_gpu = usage.device != "cpu"
+        return output, Call(part, question, gold, usage, worker.load_seconds, was_warm, members)
+
+    def _gold_before(self, part: Part) -> frozenset[Stage]:
+        return frozenset(self.gold).intersection(part.stage.upstream)
+
+    def _culprit(self, part: Part, question: Question) -> str:
+        """Systems take whole documents, hence the search."""
+        stage, document, outputs = question
+        if not len(document):
+            return ""
+        say(f"{part.name} failed; looking for the sentence that causes it")
+
+        def fails(piece: slice) -> bool:
+            smaller = Question(stage, document[piece], outputs and [o[piece] for o in outputs])
+            self.pool.load(part, self._gold_before(part))  # whose failure is no sentence's fault
+            try:
+                self.ask(part, smaller, at_least=30)
+            except SystemFailed:
+                return True
+            return False
+
+        try:
+            index = _first_failing(len(document), fails)
+        except StagewiseError:
+            index = None
+        if index is None:
+            return "\n  No single sentence reproduces it."
+        return f"\n  It fails on {name_sentence(document, index)}"
+
+
+def _first_failing(count: int, fails: Callable[[slice], bool]) -> int | None:
+    if fails(slice(0, 1)):  # the commonest case: it fails on anything
+        return 0
+    start, end = 1, count
+    while end - start > 1:
+        middle = (start + end) // 2
+        start, end = (start, middle) if fails(slice(start, middle)) else (middle, end)
+    return start if start < count and fails(slice(start, end)) else None

@@ -1,0 +1,51 @@
+"""What the user lets systems use: a device, threads and time."""
+
+import os
+from dataclasses import dataclass
+
+from stagewise.core.errors import InputError
+from stagewise.hosting import hardware
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# OpenMP's threads spin for milliseconds while they wait for one another, and on a busy machine
+# they take the core from the very thread that they wait for. Not spinning at all is slow on an
+# idle machine, so they spin for about as long as it takes to wake one.
+_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
+
+
+@dataclass(frozen=True)
+class Resources:
+    device: str = "auto"
+    # None: as `OMP_NUM_THREADS` says, or else all cores.
+    threads: int | None = None
+    # Seconds that a system may go without answering or reporting progress. None: see `patience`.
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        kind, _, number = self.device.partition(":")
+        if self.device not in ("auto", "cpu", "cuda") and not (kind == "cuda" and number.isdigit()):
+            raise InputError(f"unknown device {self.device!r}. Choose from: auto, cpu, cuda")
+        if (self.threads or 0) < 0 or (self.timeout is not None and self.timeout <= 0):
+            raise InputError("threads and timeout must be above zero")
+
+    @property
+    def thread_count(self) -> int:
+        chosen = os.environ.get("OMP_NUM_THREADS", "")
+        return self.threads or (chosen.isdecimal() and int(chosen)) or hardware.available_cores()
+
+    def patience(self, words: int, at_least: float = 600) -> float:
+        """How long to wait for a prediction. The default allows for 50 words a second."""
+        return self.timeout or at_least + words / 50
+
+    def check_device(self) -> None:
+        if self.device.startswith("cuda") and not hardware.may_have_gpu():
+            raise InputError(
+                f"--device {self.device} cannot be used: no GPU is visible. "
+                "Pass --device cpu or auto."
+            )
+
+    def environment(self) -> dict[str, str]:
+        """What a worker's libraries are told. The user's own waiting policy stands."""
+        waiting = {} if "OMP_WAIT_POLICY" in os.environ else _BRIEF_SPINNING
+        waiting = {name: os.environ.get(name, value) for name, value in waiting.items()}
+        return waiting | dict.fromkeys(_THREAD_VARIABLES, str(self.thread_count))

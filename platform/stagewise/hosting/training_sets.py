@@ -1,0 +1,78 @@
+"""What one model learns from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError
+from stagewise.core.layers import has_stage
+from stagewise.core.stages import Stage
+from stagewise.formats.packing import content_hash
+from stagewise.hosting import unfinished
+from stagewise.hosting.allow_list import shared_training_document, training_document
+from stagewise.hosting.parts import Part
+from stagewise.hosting.unfinished import Learnable
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """`train` and `dev` hold no more than the adapter may see, and no blank as an answer."""
+
+    stages: tuple[Stage, ...]
+    train: Document
+    dev: Document | None
+    # What was left out of `train`, and why.
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, part: Part, train: Document, dev: Document | None) -> TrainingSet:
+        """A shared model learns every stage that it can, whichever one `part` is."""
+        source = train.source or "the training data"
+        check_unmasked(train, source)
+        stages = learnt_stages(part, lambda stage: has_stage(train, stage))
+        shown, notes = _learnable(part, stages, train)
+        if not len(shown):
+            raise InputError(f"{source} has nothing to learn {part.stage} from: {'; '.join(notes)}")
+        has_dev = dev is not None and any(has_stage(dev, stage) for stage in stages)
+        if has_dev and dev is not None and Stage.TOKENIZATION in stages:
+            has_dev = has_stage(dev, Stage.TOKENIZATION)
+        dev = (_learnable(part, stages, dev).document or None) if dev and has_dev else None
+        what = "training" if part.is_shared else f"{part.stage} training"
+        warnings = [f"in the training data, {note}: {what} leaves that out" for note in notes]
+        return cls(stages, shown, dev, tuple(warnings))
+
+    @cached_property
+    def hashes(self) -> list[str | None]:
+        return [content_hash(self.train), content_hash(self.dev) if self.dev else None]
+
+
+def learnt_stages(part: Part, has_gold: Callable[[Stage], bool]) -> tuple[Stage, ...]:
+    return tuple(filter(has_gold, part.system.shared)) if part.is_shared else (part.stage,)
+
+
+def check_unmasked(document: Document, source: str) -> None:
+    if (share := unfinished.masked_share(document)) > 0.5:
+        raise InputError(
+            f"the text of {source} is masked: {share:.0%} of its words are `_`. Such a treebank "
+            "is released without its text. Merge that in first, as its README explains"
+        )
+
+
+def _learnable(part: Part, stages: tuple[Stage, ...], document: Document) -> Learnable:
+    notes = []
+    if masked := sum(map(unfinished.is_masked, document)):
+        notes.append(f"{masked:,} of {len(document):,} sentences have `_` for every word")
+        document = Document(s for s in document if not unfinished.is_masked(s))
+        if not len(document):
+            return Learnable(document, notes)
+    if part.is_shared:
+        reads = {upstream for stage in stages for upstream in part.system.stages[stage].reads}
+        shown = shared_training_document(document, stages, reads)
+        sentences, more = unfinished.with_blanks(shown, stages)
+        return Learnable(Document(sentences, text=shown.text), notes + more)
+    shown = training_document(document, part.stage, part.declared.reads)
+    shown, more = unfinished.without_blanks(shown, part.stage)
+    return Learnable(shown, notes + more)

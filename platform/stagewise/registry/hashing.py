@@ -1,0 +1,87 @@
+"""Hashes of values, of files and of an adapter's code."""
+
+import hashlib
+import inspect
+import json
+import os
+import sys
+import sysconfig
+from collections.abc import Collection
+from pathlib import Path
+
+import cloudpickle
+
+from stagewise.core.contract import NLPSystem
+from stagewise.core.user_code import file_of
+from stagewise.registry.adapters import entry_point
+from stagewise.registry.companions import imported_files
+from stagewise.registry.spec import SystemSpec
+
+_file_hashes: dict[tuple[Path, int, int, int], str] = {}
+# A file's times are coarse, so only one that is slow to hash is known by them.
+_LARGE_BYTES = 2**20
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def path_hash(path: Path, *, leaving_out: Collection[str] = ()) -> str:
+    """The hash of a file, or of a folder's files and their names."""
+    if path.is_dir():
+        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*")}
+        return digest(
+            {
+                name: path_hash(file)
+                for name, file in files.items()
+                if file.is_file() and name not in leaving_out and "__pycache__" not in name
+            }
+        )
+    status = path.stat()
+    key = (path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if key not in _file_hashes or status.st_size < _LARGE_BYTES:
+        with path.open("rb") as file:
+            _file_hashes[key] = hashlib.file_digest(file, "sha256").hexdigest()
+    return _file_hashes[key]
+
+
+def source_file(spec: SystemSpec) -> Path | None:
+    """The file of an imported adapter that lies in some folder, rather than being installed."""
+    if file := file_of(spec.system):
+        return file
+    module = spec.system.rpartition(":")[0] if isinstance(spec.system, str) else ""
+    name = getattr(sys.modules.get(module), "__file__", None)
+    if "." in module or name is None or Path(name).name != f"{module}.py":
+        return None
+    return None if name.startswith(sysconfig.get_path("purelib") + os.sep) else Path(name)
+
+
+def source_hashes(spec: SystemSpec) -> dict[Path, str]:
+    """Those of the adapter's own file, and then of the modules that it imports from beside it."""
+    file = source_file(spec)
+    files = [file, *imported_files(file)] if file else []
+    return {path.absolute(): path_hash(path) for path in files}
+
+
+def code_identity(spec: SystemSpec, adapter: NLPSystem, sources: dict[Path, str]) -> list[str]:
+    """Changes when the adapter does, so that a stored result is never passed off as new code's."""
+    if entry := entry_point(spec):
+        package = entry.dist
+        # Shipped adapters raise `version` themselves, which lets models outlive a release.
+        is_shipped = package is None or package.name == "stagewise"
+        release = [] if package is None or is_shipped else [package.name, package.version]
+        return [spec.name, adapter.version, *release]
+    own, *beside = sources.values() or [""]
+    if file_of(spec.system) is None:
+        own = _class_hash(spec, type(adapter))
+    return [spec.name, adapter.version, own, *sorted(beside)]
+
+
+def _class_hash(spec: SystemSpec, kind: type) -> str:
+    try:
+        is_script = kind.__module__ == "__main__"
+        code = inspect.getsource(kind if is_script else inspect.getmodule(kind) or kind)
+        state = cloudpickle.dumps(vars(spec.system)) if isinstance(spec.system, NLPSystem) else b""
+    except (OSError, TypeError):  # defined at a prompt or in a notebook
+        code, state = "", cloudpickle.dumps(spec.system)
+    return hashlib.sha256(code.encode() + state).hexdigest()

@@ -1,0 +1,151 @@
+"""A system with all that its adapter declares, and the one owner of its identity."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from stagewise.core.errors import InputError
+from stagewise.core.stages import Stage
+from stagewise.core.user_code import is_installed
+from stagewise.registry.hashing import digest, path_hash
+from stagewise.registry.spec import SystemSpec, bracketed
+
+
+@dataclass(frozen=True, eq=False)
+class ResolvedStage:
+    """What a system declares for one stage."""
+
+    reads: tuple[Stage, ...]
+    requires: tuple[str, ...]
+    trains: bool
+    # Every setting's value, as JSON holds it.
+    settings: Mapping[str, Any]
+    # The names of the settings that shape a model, and of those that may name a file.
+    training_settings: frozenset[str]
+    path_settings: frozenset[str]
+    # A combining system's members that have the stage.
+    members: tuple[ResolvedSystem, ...]
+
+    @cached_property
+    def content(self) -> dict[str, Any]:
+        """The settings, with each file that they name replaced by its hash."""
+        paths = {name: self.settings[name] for name in self.path_settings}
+        files = {name: Path(path).expanduser() for name, path in paths.items() if path}
+        return {**self.settings} | {n: path_hash(f) for n, f in files.items() if f.exists()}
+
+    def content_of(self, *, training: bool) -> dict[str, Any]:
+        """The part of `content` that training reads, or else the rest."""
+        return {n: v for n, v in self.content.items() if (n in self.training_settings) == training}
+
+
+@dataclass(frozen=True, eq=False)
+class ResolvedSystem:
+    """Made by a `Resolver`, once for a spec."""
+
+    spec: SystemSpec
+    # In pipeline order.
+    stages: Mapping[Stage, ResolvedStage]
+    # Those that one model serves.
+    shared: tuple[Stage, ...]
+    version: str
+    # Changes when the adapter's code does.
+    code: Sequence[str]
+    # The hash of each source file that `code` covers.
+    sources: Mapping[Path, str]
+    # The options that differ from the preset's, as text.
+    differences: Mapping[str, str]
+    # The extra that installs each module that it needs.
+    needs: Mapping[str, str]
+    named_models: bool
+    cpu_only: bool
+    # Calls a method of the adapter whose answer depends on more than the spec.
+    ask: Callable[..., Any]
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    def label(self, extra: Mapping[str, str] | None = None) -> str:
+        """The name with what differs from the defaults, sorted: `srl[blocks=2,preset=quick]`."""
+        choices = {"preset": self.spec.preset} if self.spec.preset != "default" else {}
+        choices |= {} if self.spec.model is None else {"model": self.spec.model}
+        return bracketed(self.name, {**(extra or {}), **self.differences, **choices})
+
+    def stage(self, stage: Stage) -> ResolvedStage:
+        if stage not in self.stages:
+            raise lacks_stage(self.name, stage, list(self.stages))
+        return self.stages[stage]
+
+    @property
+    def can_use_gpu(self) -> bool:
+        """Whether it is known to, without importing torch."""
+        return not self.cpu_only and bool({"torch", "stanza"} & self.needs.keys())
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """Those of the adapter and of the libraries that it needs."""
+        found = {
+            module: next(iter(metadata.distributions(name=module)), None) for module in self.needs
+        }
+        libraries = {module: package.version for module, package in found.items() if package}
+        return {f"{self.name} adapter": self.version} | libraries
+
+    def check_unedited(self) -> None:
+        """A process that started now would run the new code under the old code's identity."""
+        for path, known in self.sources.items():
+            if not path.is_file() or path_hash(path) != known:
+                raise InputError(f"{path} changed while the command was running. Run it again")
+
+    # Stored models and runs are found by the next two, so their formulas are fixed.
+
+    def training_identity(self, stages: Sequence[Stage]) -> list[object]:
+        """Equal for systems that train the same model for these stages from the same data."""
+        return [self.code, self._training_settings(stages), self.spec.seed]
+
+    def output_key(self, stage: Stage, model: str | None, pin: str, members: Sequence[str]) -> str:
+        """Equal for systems that must give equal output. `model` is a hash, or else a name."""
+        return digest(self.code, self.stages[stage].content, self.spec.seed, model, pin, members)
+
+    def model_lineage(self, stages: Sequence[Stage], data: object) -> str:
+        """Equal for models that differ in nothing but the seed."""
+        return digest(self.code, self._training_settings(stages), data)
+
+    def lineage(self, stage: Stage, model: str | None, pin: str, members: Sequence[str]) -> str:
+        """Equal for systems that differ in nothing but the seed. `model` is a model's lineage."""
+        declared = self.stages[stage]
+        # What the model was trained with is in its lineage, whatever this spec says.
+        is_trained = model is not None and declared.trains
+        settings = declared.content_of(training=False) if is_trained else declared.content
+        return digest(self.code, settings, model, pin, members)
+
+    def _training_settings(self, stages: Sequence[Stage]) -> dict[Any, Any]:
+        by_stage = {stage: self.stages[stage].content_of(training=True) for stage in stages}
+        return by_stage if stages[0] in self.shared else by_stage[stages[0]]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process resolves the spec for itself, since it runs the code that it finds."""
+        from stagewise.registry.resolver import resolve
+
+        return resolve, (self.spec,)
+
+
+def lacks_stage(name: str, stage: Stage, stages: Sequence[Stage]) -> InputError:
+    return InputError(f"{name} has no {stage} stage. It has: {', '.join(stages)}")
+
+
+def missing_extras(needs: Mapping[str, str]) -> dict[str, str]:
+    """The modules that are not installed, each with its extra."""
+    return {module: extra for module, extra in needs.items() if not is_installed(module)}
+
+
+def check_installed(name: str, needs: Mapping[str, str]) -> None:
+    for module, extra in missing_extras(needs).items():
+        raise InputError(
+            f"{name} needs {module}, which is not installed. Install the {extra!r} extra: "
+            f'in a clone of Stagewise, pip install ".[{extra}]"'
+        )

@@ -1,0 +1,199 @@
+"""Builds an adapter once, asks it all that it declares, and checks the answers."""
+
+import contextvars
+import dataclasses
+import json
+import threading
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any, TypeVar
+
+from stagewise.core.contract import CombiningSystem, NLPSystem
+from stagewise.core.errors import AdapterError, InputError, StagewiseError, unknown_name
+from stagewise.core.settings import option_text
+from stagewise.core.stages import Stage
+from stagewise.core.user_code import blaming, own_modules
+from stagewise.registry.adapters import adapter_class, build_adapter
+from stagewise.registry.hashing import code_identity, source_hashes
+from stagewise.registry.resolved import ResolvedStage, ResolvedSystem
+from stagewise.registry.spec import SystemLike, SystemSpec
+
+T = TypeVar("T")
+
+# An import may load a large library, which deserves more time than a short --timeout.
+IMPORT_SECONDS = 60
+
+
+class Resolver:
+    """Lives as long as a command, so that the next one sees an adapter's edits."""
+
+    def __init__(self, timeout: float | None = None) -> None:
+        self._timeout = timeout
+        self._known: list[ResolvedSystem] = []
+
+    def resolve(self, system: SystemSpec | SystemLike) -> ResolvedSystem:
+        spec = system if isinstance(system, SystemSpec) else SystemSpec.parse(system)
+        known = next((known for known in self._known if known.spec == spec), None)
+        if known is None:
+            self._known.append(known := self._resolved(spec))
+        return known
+
+    def _resolved(self, spec: SystemSpec) -> ResolvedSystem:
+        limit = self._timeout
+        with own_modules(spec.system):
+            _within(limit and max(limit, IMPORT_SECONDS), spec, partial(adapter_class, spec))
+            adapter = _within(limit, spec, partial(build_adapter, spec))
+            stages = _within(limit, spec, partial(_declarations, adapter, spec))
+            differences = _differences(adapter, spec)
+            member_names = _within(limit, spec, partial(_member_names, adapter, spec, stages))
+        if member_names is not None:
+            stages = self._with_members(spec, stages, member_names)
+        sources = source_hashes(spec)
+        return ResolvedSystem(
+            spec=spec,
+            stages=stages,
+            shared=_shared_stages(adapter, spec, stages),
+            version=adapter.version,
+            code=code_identity(spec, adapter, sources),
+            sources=sources,
+            differences=differences,
+            needs=adapter.needs,
+            named_models=adapter.named_models,
+            cpu_only=adapter.cpu_only,
+            ask=partial(_ask, adapter, spec),
+        )
+
+    def _with_members(
+        self,
+        spec: SystemSpec,
+        stages: Mapping[Stage, ResolvedStage],
+        names: Mapping[Stage, Collection[str]],
+    ) -> dict[Stage, ResolvedStage]:
+        """A combining system has only the stages that one of its members has."""
+        found = {}
+        for stage, declared in stages.items():
+            named = (SystemSpec.parse(n, preset=spec.preset, seed=spec.seed) for n in names[stage])
+            members = [m for m in map(self.resolve, spec.members or named) if stage in m.stages]
+            if members:
+                found[stage] = dataclasses.replace(declared, trains=False, members=tuple(members))
+        return found
+
+
+def resolve(system: SystemSpec | SystemLike) -> ResolvedSystem:
+    return Resolver().resolve(system)
+
+
+def _within(seconds: float | None, spec: SystemSpec, work: Callable[[], T]) -> T:
+    """Leaves work that hangs behind in a thread, since Python cannot stop it."""
+    if seconds is None:
+        return work()
+    answer: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            answer.set_result(work())
+        except BaseException as error:  # noqa: BLE001 - it is raised in the caller's thread
+            answer.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[attempt], daemon=True).start()
+    if not wait([answer], seconds).done:
+        raise AdapterError(
+            f"{spec.name} was not built in {seconds:g} seconds (--timeout sets the limit). "
+            "Keep its module and `__init__` cheap, and load models in `load`"
+        )
+    return answer.result()
+
+
+def _ask(adapter: NLPSystem, spec: SystemSpec, method: str, *arguments: object) -> Any:
+    try:
+        with own_modules(spec.system):
+            return getattr(adapter, method)(*arguments)
+    except StagewiseError:  # the adapter's own words
+        raise
+    except Exception:
+        with blaming(spec.name):
+            raise
+
+
+def _declarations(adapter: NLPSystem, spec: SystemSpec) -> dict[Stage, ResolvedStage]:
+    stages = getattr(adapter, "stages", None)
+    if not stages or isinstance(stages, str):
+        raise InputError(f"{spec.name} must list its stages, as in `stages = {{Stage.POS}}`")
+    declared = {}
+    for stage in sorted(map(Stage.named, stages), key=lambda stage: stage.position):
+        with blaming(f"{spec.name} ({stage})"):
+            declared[stage] = _declaration(adapter, stage)
+    return declared
+
+
+def _declaration(adapter: NLPSystem, stage: Stage) -> ResolvedStage:
+    reads, requires = adapter.reads(stage), adapter.requires(stage)
+    _check_names("reads", reads, "stage", list(Stage))
+    _check_names("requires", requires, "layer", [x for other in Stage for x in other.layers])
+    settings = adapter.settings(stage)
+    fields = dataclasses.fields(settings) if settings else ()
+    return ResolvedStage(
+        reads=tuple(upstream for upstream in stage.upstream if upstream in reads),
+        requires=tuple(requires),
+        trains=bool(adapter.trains(stage)),
+        settings=json.loads(
+            json.dumps(dataclasses.asdict(settings) if fields else {}, default=str)
+        ),
+        training_settings=frozenset(f.name for f in fields if f.metadata.get("trains", True)),
+        path_settings=frozenset(f.name for f in fields if f.metadata.get("path")),
+        members=(),
+    )
+
+
+def _check_names(method: str, names: Collection[str], kind: str, known: Collection[str]) -> None:
+    if isinstance(names, str):
+        raise InputError(f"`{method}` must return a collection, such as {{{str(names)!r}}}")
+    for name in names:
+        if name not in known:
+            raise unknown_name(f"{kind} in `{method}`", name, known)
+
+
+def _member_names(
+    adapter: NLPSystem, spec: SystemSpec, stages: Collection[Stage]
+) -> dict[Stage, Collection[str]] | None:
+    if not isinstance(adapter, CombiningSystem):
+        return None
+    with blaming(spec.name):
+        return {stage: adapter.members(stage) for stage in stages}
+
+
+def _shared_stages(
+    adapter: NLPSystem, spec: SystemSpec, stages: Mapping[Stage, ResolvedStage]
+) -> tuple[Stage, ...]:
+    with blaming(spec.name):
+        _check_names("shared_stages", adapter.shared_stages, "stage", list(Stage))
+    shared = tuple(s for s in stages if s in adapter.shared_stages and stages[s].trains)
+    # Stages with one settings class have one set of settings, if they have one model.
+    first: dict[type | None, Stage] = {}
+    for stage in shared:
+        other = first.setdefault(adapter.settings_classes.get(stage), stage)
+        for name in sorted(stages[stage].training_settings):
+            if stages[stage].settings[name] != stages[other].settings[name]:
+                raise InputError(
+                    f"{spec.name} trains one model for {other} and {stage}, so they cannot differ "
+                    f"in {name}. Set it for all stages, as in --set {name}=VALUE"
+                )
+    return shared
+
+
+def _differences(adapter: NLPSystem, spec: SystemSpec) -> dict[str, str]:
+    differences = {}
+    for key in spec.options:
+        prefix, _, name = key.rpartition(".")
+        for stage in [Stage(prefix)] if prefix else adapter.settings_classes:
+            chosen = adapter.settings(stage)
+            if not hasattr(chosen, name):
+                continue
+            field = next(f for f in dataclasses.fields(chosen) if f.name == name)
+            usual = adapter.presets.get(spec.preset, {}).get(stage, {}).get(name, field.default)
+            value = option_text(getattr(chosen, name))
+            overrides_another = name in spec.options and f"{stage}.{name}" in spec.options
+            if overrides_another or value != option_text(usual):
+                differences[key] = value
+    return differences
