@@ -47,7 +47,7 @@ def write_manifest(home, recipe, model_hash):
     (home / recipe["model"] / "stagewise-model.json").write_text(json.dumps(manifest))
 
 
-@pytest.mark.parametrize("revision", REVISIONS[:1])
+@pytest.mark.parametrize("revision", REVISIONS)
 def test_a_saved_database_opens_whole(revision, database_url, request):
     restore(revision, database_url, request)
     database = Database.open(database_url)
@@ -89,7 +89,7 @@ def test_migrating_recovers_what_the_models_folder_knows_and_no_more(
     assert database.answer("SELECT * FROM mine").rows
 
 
-@pytest.mark.parametrize("revision", REVISIONS[:1])
+@pytest.mark.parametrize("revision", REVISIONS)
 def test_a_saved_database_merges_and_stays_as_it_was(revision, database_url, request):
     restore(revision, database_url, request)
     Database.open().store(new_run())

@@ -44,11 +44,14 @@ def displaced_notes(runs: Iterable[StoredRun], shown: Iterable[Result]) -> list[
             continue
         ids = [[result.run.run_id for result in system] for system in standing.displaced]
         what = dict.fromkeys(difference(standing.seeds, system) for system in standing.displaced)
-        one = sum(map(len, ids)) == 1
+        lost = name_runs(chain(*ids))
+        if sum(map(len, ids)) == 1:
+            fate = f"is not counted as a seed of {place.system}, and is left out: it differs"
+        else:
+            fate = f"are not counted as seeds of {place.system}, and are left out: they differ"
         notes.append(
-            f"{name_runs(chain(*ids))} {'is' if one else 'are'} not counted as a seed of "
-            f"{place.system}, and left out: {'it differs' if one else 'they differ'} from run "
-            f"{latest} in {' or '.join(what)}. To keep both, {how_to_keep(ids[0])}"
+            f"{lost} {fate} from run {latest} in {' or '.join(what)}. "
+            f"To keep both, {how_to_keep(ids[0])}"
         )
     return list(dict.fromkeys(notes))
 
