@@ -123,3 +123,21 @@ def test_a_run_that_the_first_release_kept_in_a_file_is_stored(home):
     found = [(info.train_words, info.chain_words_per_second) for info in run.info.stages]
     assert found == [(1822, pytest.approx(10_000 / 3)), (None, pytest.approx(10_000 / 6))]
     assert not path.exists() and len(stagewise.sql("SELECT * FROM leaderboard")) == 4
+
+
+def test_a_read_only_file_of_the_first_release_is_still_read(tmp_path):
+    path = tmp_path / "archive.db"
+    path.write_bytes(saved("0001.sqlite"))
+    url = f"sqlite:///file:{path}?mode=ro&uri=true"
+    assert list(stagewise.runs(db=url)["dataset"]) == ["sample-ud"]
+    with pytest.raises(stagewise.StagewiseError, match="earlier release"):
+        Database.open(url)
+    assert path.read_bytes() == saved("0001.sqlite")
+
+
+def test_a_reader_of_an_old_postgres_database_is_told_what_to_do(postgres_url, request):
+    restore("0001", postgres_url, request)
+    url = f"{postgres_url}?options=-c%20default_transaction_read_only%3Don"
+    with pytest.raises(stagewise.StagewiseError, match="stagewise merge"):
+        stagewise.runs(db=url)
+    assert len(stagewise.merge(url)) == 1

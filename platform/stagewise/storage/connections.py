@@ -26,10 +26,16 @@ _POSTGRES_DEFAULTS = {
 }
 # SQLSTATE classes: connection exception, transaction rollback, operator intervention.
 _PASSING_FAULTS = ("08", "40", "57", "53300")
+# SQLSTATE: read-only transaction, insufficient privilege.
+_REFUSALS = ("25006", "42501")
 
 
 class ConnectionLost(StagewiseError):
     """Postgres cannot be reached or broke off, so another try may succeed."""
+
+
+class NotAllowed(StagewiseError):
+    """The file, the server or the user's rights allow no writing."""
 
 
 class Connections:
@@ -78,6 +84,9 @@ class Connections:
             return _not_a_database(self.location)
         cause = self.location.without_passwords(" ".join(str(error).split()))
         message = f"cannot {action} the database {self.location.label}: {cause}"
+        is_read_only = getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY")
+        if is_read_only or getattr(error, "pgcode", None) in _REFUSALS:
+            return NotAllowed(message)
         if self.location.path:
             return StagewiseError(message)
         driver = self._engine.dialect.loaded_dbapi

@@ -1,9 +1,14 @@
 """The database of runs, on SQLite or Postgres."""
 
 import os
+import shutil
+import tempfile
 import time
+import weakref
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlalchemy import Column, ColumnElement, Connection, Table, select
@@ -19,7 +24,7 @@ from stagewise.storage.kept_runs import keep, kept_files, read_kept
 from stagewise.storage.latest import lateness
 from stagewise.storage.leaderboard import make_latest
 from stagewise.storage.location import Location
-from stagewise.storage.migration import check_writable, migrate
+from stagewise.storage.migration import CannotUpgrade, check_writable, migrate
 from stagewise.storage.packed_run import PackedRun, pack_run, unpack_frequencies
 from stagewise.storage.read_only import Answer, ask
 from stagewise.storage.reading import read_runs
@@ -63,10 +68,25 @@ class Database:
         database = cls(location)
         if read_only and url and location.path and not location.path.exists():
             warn(f"there was no database at {location.label}; starting an empty one")
-        migrate(database.connections)
+        try:
+            migrate(database.connections)
+        except CannotUpgrade:
+            if not read_only or location.path is None:
+                raise
+            return cls._upgraded_copy(location.path, location.label)
         if not read_only:
             check_writable(database.connections)
         database._store_kept_runs()
+        return database
+
+    @classmethod
+    def _upgraded_copy(cls, path: Path, label: str) -> Self:
+        """Stands in for an archived file, and lasts as long as the object."""
+        folder = tempfile.mkdtemp(prefix="stagewise-")
+        database = cls(replace(Location.of(Path(folder, "copy.db")), label=label))
+        weakref.finalize(database, shutil.rmtree, folder, ignore_errors=True)
+        shutil.copyfile(path, Path(folder, "copy.db"))
+        migrate(database.connections)
         return database
 
     def __enter__(self) -> Self:

@@ -4,9 +4,9 @@ import threading
 
 from sqlalchemy import Connection, false, func, inspect, select
 
-from stagewise.core.errors import InputError
+from stagewise.core.errors import InputError, StagewiseError
 from stagewise.storage import tables
-from stagewise.storage.connections import Connections
+from stagewise.storage.connections import Connections, NotAllowed
 from stagewise.storage.first_release import complete_database
 
 # Oldest first. Listed here so that opening a current database does not import Alembic.
@@ -16,15 +16,32 @@ REVISIONS = ("0001", "0002")
 _ALEMBIC_LOCK = threading.Lock()
 
 
+class CannotUpgrade(StagewiseError):
+    """The database is from an earlier release, and may not be written to."""
+
+
 def migrate(connections: Connections) -> None:
     label = connections.location.label
     with connections.reading("open") as connection:
-        if revision(connection, label) == REVISIONS[-1]:
-            return
+        found = revision(connection, label)
+    if found == REVISIONS[-1]:
+        return
+    try:
+        _upgrade(connections)
+    except NotAllowed as error:
+        if found is None:
+            raise
+        raise CannotUpgrade(
+            f"{error}\nIt is from an earlier release. Let its owner run any command on it once, "
+            "or copy it into a database of your own with `stagewise merge`."
+        ) from None
 
+
+def _upgrade(connections: Connections) -> None:
     from alembic import command
     from alembic.config import Config
 
+    label = connections.location.label
     with _ALEMBIC_LOCK, connections.writing("set up") as connection:
         earlier = revision(connection, label)
         if earlier is None:
