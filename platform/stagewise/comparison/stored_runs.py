@@ -12,8 +12,6 @@ from stagewise.storage.latest import difference, how_to_keep, name_runs, standin
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Condition, Result
 
-__all__ = ["Result", "StoredEvaluations", "comparable_results", "displaced_notes", "table_order"]
-
 if TYPE_CHECKING:
     from stagewise.storage.database import Database
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stagewise.comparison.stored_data import StoredData
-from stagewise.comparison.stored_runs import Result, comparable_results, displaced_notes
+from stagewise.comparison.stored_runs import comparable_results, displaced_notes
 from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
 from stagewise.recommendation.candidates import Candidate, candidate, speed_limit
@@ -14,6 +14,7 @@ from stagewise.recommendation.notes import notes_on
 from stagewise.recommendation.objective import Objective, frontier
 from stagewise.recommendation.result import Recommendation
 from stagewise.storage.database import Database
+from stagewise.storage.results import Result
 
 _UNLIKE = "different hardware or thread counts"
 
