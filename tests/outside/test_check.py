@@ -97,6 +97,15 @@ def test_a_hang_is_a_breach(adapter):
     assert "no answer in 2 seconds" in faults(adapter("time.sleep(99)"), timeout=2)["prediction"]
 
 
+def test_an_answer_that_is_remembered_from_other_input_is_a_breach(adapter):
+    more = """
+    seen = {}
+    def labels(self, s): return self.seen.setdefault(s.forms, s.upos or ["dep"] * len(s))
+"""
+    system = adapter("document.map(lambda s: parse(s).replace(deprels=self.labels(s)))", more=more)
+    assert list(faults(system)) == ["no memory"]
+
+
 def test_a_tokenizer_must_keep_the_text(adapter):
     system = adapter("Document([Sentence(document.text.lower().split())])", "TOKENIZATION")
     assert "changed the text" in faults(system)["text kept"]

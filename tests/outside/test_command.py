@@ -137,7 +137,7 @@ def test_killing_stagewise_ends_the_program_too(tmp_path, command, sample, monke
     ("script", "message"),
     [
         ("import sys; sys.exit('noise\\n' * 9999 + 'no model')", r"(?s)status 1.*no model$"),
-        ("import os; os.kill(os.getpid(), 9)", "signal 9"),
+        ("import os; os.kill(os.getpid(), 9)", "crashed with SIGKILL"),
         ("pass", "wrote nothing to standard output"),
         ("print('Loading...')", "did not write valid CoNLL-U"),
         ("import os; os.write(1, b'caf\\xe9')", "not UTF-8"),

@@ -11,7 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import stagewise
 from stagewise import StagewiseError, StagewiseWarning
+from stagewise.hosting.model_store import ModelStore
 from stagewise.storage import database as database_module
 from stagewise.storage import writing
 from stagewise.storage.database import Database
@@ -115,6 +117,18 @@ def test_storing_outlasts_a_restart_in_mid_transaction(postgres, postgres_url, h
     assert database.runs() == [stored]
     assert len(database.scores(stored.run_id)) == len(SCORES)
     assert not kept(home)
+
+
+def test_a_run_is_kept_if_postgres_stops_during_training(
+    postgres, postgres_url, home, sample, impatient, monkeypatch
+):
+    train = ModelStore.train
+    monkeypatch.setattr(ModelStore, "train", lambda *given: (postgres.stop(), train(*given)))
+    with pytest.raises(StagewiseError, match="The run is kept in"):
+        stagewise.run(sample, "support.toy_systems:Memoriser", "pos", db=postgres_url)
+    postgres.start()
+    (stored,) = stagewise.runs(db=postgres_url).itertuples()
+    assert (stored.system, stored.trained_on, kept(home)) == ("Memoriser", "sample-ud", [])
 
 
 def test_a_run_is_kept_until_postgres_is_back(postgres, postgres_url, home, impatient):

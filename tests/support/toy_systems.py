@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from stagewise import Document, NLPSystem, Sentence, Stage, setting, to_conllu
+from stagewise import Document, NLPSystem, Sentence, Stage, setting, to_conllu, warn
 
 
 def log(text):
@@ -150,3 +150,22 @@ class Faulty(NLPSystem):
                 )
         print("chatter that must not reach standard output")
         return Document(tagged)
+
+
+class Counted(Memoriser):
+    stages = {Stage.POS, Stage.LEMMA, Stage.DEPENDENCY}
+
+    def load(self, stage, model):
+        log({"loads": str(model)})
+        super().load(stage, model)
+
+
+class Hungry(NLPSystem):
+    """Tags each word with its process id, and takes 200 MB for the word "large"."""
+
+    stages = {Stage.POS, Stage.LEMMA}
+
+    def predict(self, stage, document):
+        warn("hungry")
+        _ = b"x" * (200 * 2**20 if document[0].forms == ("large",) else 0)
+        return document.map(lambda s: s.replace(**{stage.layers[0]: [str(os.getpid())]}))

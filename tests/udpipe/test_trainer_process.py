@@ -71,7 +71,7 @@ def test_a_crash_of_the_trainer_is_an_error(udpipe, gold, tmp_path):
 
     system = udpipe(epochs=1000)
     system.on_progress = crash
-    with pytest.raises(AdapterError, match="tokenization trainer was killed by signal 9"):
+    with pytest.raises(AdapterError, match="tokenization trainer crashed with SIGKILL"):
         system.train(Stage.TOKENIZATION, gold, None, tmp_path)
 
 

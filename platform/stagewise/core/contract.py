@@ -45,7 +45,7 @@ class NLPSystem(ABC):
     # Those that one model serves. They use `train_shared` and `load_shared`.
     shared_stages: Collection[Stage] = ()
     # Raise it when a change to the code makes earlier models or results stale.
-    version: ClassVar[str] = "1"
+    version: str = "1"
     # A dataclass of `setting(...)` fields for each stage that has settings.
     settings_classes: ClassVar[Mapping[Stage, type]] = {}
     # What each preset changes, by stage: {"quick": {Stage.POS: {"epochs": 3}}}.

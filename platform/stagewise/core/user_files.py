@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.machinery import FileFinder, ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -17,6 +18,7 @@ from stagewise.core.errors import InputError
 
 _files: dict[Path, "UserFile"] = {}
 _table_lock = threading.RLock()
+_active: ContextVar["UserFile | None"] = ContextVar("user file", default=None)
 
 
 class _Uncached(SourceFileLoader):
@@ -51,15 +53,16 @@ class UserFile:
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        if self is _active.get():
+            yield
+            return
         with _table_lock:
-            if self in sys.meta_path:
-                yield
-                return
-            hidden, outer_path = self._take_modules(), list(sys.path)
-            self.activate()
+            hidden, outer_path, token = self._take_modules(), list(sys.path), _active.set(self)
+            self._install()
             try:
                 yield
             finally:
+                _active.reset(token)
                 sys.meta_path.remove(self)
                 self._search_path = [entry for entry in sys.path if entry not in outer_path]
                 self._modules, sys.path[:] = self._take_modules(), outer_path
@@ -67,6 +70,10 @@ class UserFile:
 
     def activate(self) -> None:
         """For good, in a process that serves this file alone."""
+        _active.set(self)
+        self._install()
+
+    def _install(self) -> None:
         sys.modules.update(self._modules)
         sys.meta_path.insert(0, self)
         sys.path += self._search_path

@@ -44,9 +44,11 @@ class Annotator:
             start = start or (Stage.POS if first is Stage.TOKENIZATION else first)
         later = [stage for stage in list(Stage)[1:] if stage.position >= start.position]
         if start is not Stage.TOKENIZATION and not self._pipeline.parts.keys() & later:
+            if next(sentences, None) is None:  # empty input is in no format
+                return iter(())
             raise InputError(
                 f"{self._pipeline.name} has nothing to predict from {start} on. "
-                f"It has: {', '.join(self._pipeline.parts)}"
+                f"It has: {', '.join(self._pipeline.parts)}. For raw text, pass --input-format text"
             )
         # The input's own ids are often plain numbers, and ids must not repeat.
         prefix = "" if start is Stage.TOKENIZATION else "added-"

@@ -159,7 +159,10 @@ def _announced(outcome: Outcome) -> StoredRun:
 
 
 def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:
-    results = database.results([run.run_id for run in stored])
+    places = {run.run_id: place for place, run in enumerate(stored)}
+    results = database.results(places).sort_values(
+        "run_id", key=lambda ids: ids.map(places), kind="stable", ignore_index=True
+    )
     speeds = {
         (run.run_id, info.stage.value): info.speed for run in stored for info in run.info.stages
     }

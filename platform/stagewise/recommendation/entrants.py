@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stagewise.comparison.stored_runs import displaced_notes
 from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.stages import Stage
 from stagewise.experiments.chain import Chain
@@ -18,7 +19,7 @@ from stagewise.registry.pipeline_file import spec_from_table
 from stagewise.registry.resolved import ResolvedSystem
 from stagewise.registry.resolver import Resolver
 from stagewise.registry.spec import SystemLike
-from stagewise.storage.latest import lateness
+from stagewise.storage.latest import latest_results
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Result
 
@@ -66,13 +67,16 @@ def stored_entrants(session: Session, runs: Sequence[StoredRun]) -> list[Entrant
 
 
 def _repeatable(runs: Sequence[StoredRun]) -> Iterable[Result]:
-    """The stages that can be run again, less those of a model that has been replaced since."""
+    """The leaderboard's results that can be run again, each from the split that it last met."""
+    shown = [one for one in latest_results(runs) if one.info.recipe and not one.info.oracle]
+    for note in displaced_notes(runs, shown):
+        warn(note)
     found: dict[object, Result] = {}
-    for run in sorted(runs, key=lateness):
-        for info in run.info.stages:
-            if info.recipe is not None and not info.oracle:
-                names = (run.info.dataset, run.info.system, info.recipe["system"])
-                found[*names, run.info.seed, info.stage] = Result(run, info)
+    for one in shown:
+        run = one.run.info
+        found[
+            run.dataset, run.system, (one.info.recipe or {})["system"], run.seed, one.info.stage
+        ] = one
     return found.values()
 
 

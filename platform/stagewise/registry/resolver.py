@@ -47,15 +47,16 @@ class Resolver:
             stages = _within(limit, spec, partial(_declarations, adapter, spec))
             differences = _differences(adapter, spec)
             member_names = _within(limit, spec, partial(_member_names, adapter, spec, stages))
+            sources = source_hashes(spec)
+            code = code_identity(spec, adapter, sources)
         if member_names is not None:
             stages = self._with_members(spec, stages, member_names)
-        sources = source_hashes(spec)
         return ResolvedSystem(
             spec=spec,
             stages=stages,
             shared=_shared_stages(adapter, spec, stages),
             version=adapter.version,
-            code=code_identity(spec, adapter, sources),
+            code=code,
             sources=sources,
             differences=differences,
             needs=adapter.needs,

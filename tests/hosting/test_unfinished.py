@@ -1,0 +1,105 @@
+"""A missing value is never an answer to learn, in any layer and for any system."""
+
+import pytest
+
+import stagewise
+from stagewise import Document, InputError, Sentence, Stage, StagewiseWarning, read_document
+from stagewise.hosting.parts import Part
+from stagewise.hosting.training_sets import TrainingSet
+from stagewise.registry.resolver import resolve
+
+MEMORISER = "support.toy_systems:Memoriser"
+
+
+@pytest.fixture(scope="module")
+def gold(sample):
+    return read_document(sample.with_name("sample-srl") / "sample-up-train.conllu")[:100]
+
+
+def spoilt(gold, count, *layers):
+    blank = dict.fromkeys(layers)
+    return Document(s.replace(**blank) if i < count else s for i, s in enumerate(gold))
+
+
+def shown(document, stage, system="support.toy_systems:Echo"):
+    return TrainingSet.of(Part.of(resolve(system), stage), document, document)
+
+
+@pytest.mark.parametrize(
+    ("stage", "layers", "note"),
+    [
+        (Stage.POS, ["upos", "xpos", "feats"], "in 60 sentences, lack UPOS"),
+        (Stage.POS, ["xpos"], "60 of 100 sentences lack XPOS"),
+        (Stage.POS, ["feats"], "60 of 100 sentences lack features"),
+        (Stage.LEMMA, ["lemmas"], "in 60 sentences, lack lemmas"),
+        (Stage.DEPENDENCY, ["heads", "deprels"], "60 of 100 sentences lack a whole tree"),
+        (Stage.DEPENDENCY, ["deprels"], "60 of 100 sentences lack a whole tree"),
+        (Stage.PREDICATE, ["senses", "arguments"], "60 of 100 sentences lack predicates"),
+        (Stage.SRL, ["senses", "arguments"], "60 of 100 sentences lack semantic roles"),
+    ],
+)
+def test_a_system_is_shown_just_the_annotated_sentences(gold, stage, layers, note):
+    data, finished = shown(spoilt(gold, 60, *layers), stage), shown(gold[60:], stage)
+    assert data.hashes == finished.hashes and not finished.warnings
+    assert len(data.warnings) == 1 and note in data.warnings[0]
+
+
+def test_a_word_without_a_lemma_costs_only_itself():
+    forms = ["I", "do", "n't", "kno", "it", "_"]
+    lemmas = ["I", "do", "not", None, "it", None]
+    data = shown(Document([Sentence(forms, lemmas, multiwords=[(2, 3, "don't")])]), Stage.LEMMA)
+    assert [(s.forms, len(s.multiwords)) for s in data.train] == [
+        (("I", "do", "n't"), 1),
+        (("it", "_"), 0),
+    ]
+    assert "1 of 6 words" in data.warnings[0]
+
+
+def test_a_rare_layer_is_given_up_rather_than_most_of_the_tags(gold):
+    data = shown(spoilt(gold, 95, "xpos"), Stage.POS)
+    assert len(data.train) == 100 and not data.train.has("xpos") and "only 5 of" in data.warnings[0]
+
+
+def test_a_shared_model_keeps_every_sentence_with_the_missing_layers_none(gold):
+    data = shown(spoilt(gold, 60, "xpos", "lemmas"), Stage.POS, "support.shared_systems:Joint")
+    assert [(bool(s.upos), bool(s.xpos), bool(s.lemmas)) for s in data.train[59:61]] == [
+        (True, False, False),
+        (True, True, True),
+    ]
+    assert len(data.train) == 100 and len(data.warnings) == 2 and data.train.text
+
+
+@pytest.mark.parametrize("treebank", ["UD_Chinese-GSD", "UD_French-Sequoia", "UD_Hebrew-IAHLTwiki"])
+def test_the_ordinary_blanks_of_a_finished_treebank_are_answers(shared, treebank):
+    document = read_document(next((shared / "data" / treebank).glob("*-dev.conllu")))
+    data = shown(document, Stage.POS)
+    assert (len(data.train), data.warnings) == (len(document), ())
+
+
+def test_udpipe_scores_as_it_does_on_the_tagged_sentences_alone(sample, gold, tmp_path):
+    (tmp_path / "test.conllu").write_bytes((sample / "sample-ud-test.conllu").read_bytes())
+    (tmp_path / "train.conllu").write_text(
+        stagewise.to_conllu(spoilt(gold, 60, "upos", "xpos", "feats"))
+    )
+    for _ in ("trained", "reused"):
+        with pytest.warns(StagewiseWarning, match="lack UPOS"):
+            scores = stagewise.run(tmp_path, "udpipe", "pos", preset="quick")
+    assert scores["f1"][0] > 75 and stagewise.runs()["train_words"][0] == gold[60:].word_count
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_masked_text_is_refused_before_training(gold, tmp_path, toy_log, split):
+    masked = gold.map(lambda s: s.replace(forms=["_"] * len(s), multiwords=(), comments=()))
+    for name in ("train", "test"):
+        (tmp_path / f"{name}.conllu").write_text(
+            stagewise.to_conllu(masked if name == split else gold)
+        )
+    with pytest.raises(InputError, match=rf"{split}\.conllu is masked"):
+        stagewise.run(tmp_path, MEMORISER, "dependency")
+    assert toy_log() == []
+
+
+def test_a_few_masked_sentences_are_left_out(gold):
+    masked = Sentence(["_", "_"], upos=["NOUN", "VERB"])
+    data = shown(Document([*gold, masked]), Stage.POS)
+    assert len(data.train) == 100 and "1 of 101 sentences have `_`" in data.warnings[0]

@@ -1,0 +1,115 @@
+"""Every run says what it came from, runs its own code, and is not tested on what it has seen."""
+
+import shutil
+import sys
+
+import pytest
+
+import stagewise
+from stagewise import InputError, StagewiseWarning, read_document, to_conllu
+from stagewise.experiments.session import Session
+
+MEMORISER, LEFT = "support.toy_systems:Memoriser", "support.toy_systems:LeftBranching"
+TAGGER = """
+from stagewise import NLPSystem, Stage
+import rules
+
+class Mine(NLPSystem):
+    stages = rules.STAGES
+    def predict(self, stage, document):
+        from rules import TAG
+        return document.map(lambda s: s.replace(upos=[TAG] * len(s)))
+"""
+
+
+@pytest.fixture
+def data(sample, tmp_path):
+    return shutil.copytree(sample, tmp_path / "data")
+
+
+def last(column):
+    return stagewise.runs()[column].iloc[-1]
+
+
+def write_tagger(folder, tag, stages=("pos",)):
+    folder.mkdir(exist_ok=True)
+    (folder / "tagger.py").write_text(TAGGER)
+    (folder / "rules.py").write_text(f"TAG = {tag!r}\nSTAGES = {stages!r}\n")
+    return f"{folder}/tagger.py:Mine"
+
+
+def test_the_system_hash_covers_every_part_and_the_training_data_but_no_seed(data):
+    def hybrid(tagger=MEMORISER, **choices):
+        stagewise.run(data, MEMORISER, "dependency", sources={"pos": tagger}, **choices)
+        return last("system_hash")
+
+    usual, jackknifed = hybrid(), hybrid(jackknife=2)
+    assert (last("trained_on"), last("train_words")) == ("sample-ud", 1822)
+    assert (hybrid(seed=2), hybrid(jackknife=2, seed=2)) == (usual, jackknifed)
+    others = [hybrid(f"{MEMORISER}[fallback=NOUN]"), hybrid(options={"min_count": 2})]
+    train = data / "sample-ud-train.conllu"
+    train.write_text(to_conllu(read_document(train)[:50]))
+    with pytest.warns(StagewiseWarning, match="training data"):
+        assert len({usual, jackknifed, *others, hybrid()}) == 5
+
+
+def test_a_given_model_brings_its_seed_its_origin_and_what_it_has_seen(data, tmp_path):
+    stagewise.run(data, MEMORISER, "pos", seed=7)
+    own, (model,) = last("system_hash"), stagewise.train(data, MEMORISER, "pos", seed=7)["model"]
+    other = tmp_path / "other.conllu"
+    other.write_text(to_conllu(read_document(data / "sample-ud-train.conllu")[:30]))
+    with pytest.warns(StagewiseWarning, match="100% of the words of the test split"):
+        stagewise.run(other, MEMORISER, "pos", model=model)
+    assert (last("seed"), last("trained_on"), last("system_hash")) == (7, "sample-ud", own)
+    assert "too high" in str(last("warnings"))
+
+
+@pytest.mark.parametrize("repeated", [40, 10])
+def test_a_choice_is_not_confirmed_on_its_own_sentences(data, repeated):
+    dev, test = (read_document(data / f"sample-ud-{split}.conllu") for split in ("dev", "test"))
+    (data / "sample-ud-test.conllu").write_text(to_conllu([*dev[:repeated], *test[repeated:]]))
+    with pytest.warns(StagewiseWarning, match="cannot confirm a choice"):
+        result = stagewise.recommend(data, systems=[LEFT])
+    assert not result.confirmed and "sentences that dev has too" in result.verdict
+    assert set(stagewise.runs()["split"]) == {"dev"}
+    with pytest.warns(StagewiseWarning, match="that the dev split has too"):
+        stagewise.run(data, MEMORISER, "pos")
+
+
+def test_adapters_with_helpers_and_classes_of_one_name_do_not_meet(data, tmp_path, monkeypatch):
+    verb = write_tagger(tmp_path / "a", "VERB", ("pos", "lemma"))
+    noun = write_tagger(tmp_path / "b", "NOUN")
+    monkeypatch.syspath_prepend(tmp_path / "a")  # as for a script that lies beside the first
+    result = stagewise.recommend(data, systems=[verb, noun], metric="UPOS")
+    gold = read_document(data / "sample-ud-dev.conllu")
+    shares = [100 * sum(s.upos.count(t) for s in gold) / gold.word_count for t in ("NOUN", "VERB")]
+    assert [row["score"] for row in result.stages] == pytest.approx(shares)
+    assert list(Session().systems.resolve(noun).stages) == ["pos"] and "rules" not in sys.modules
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+def test_a_helper_that_is_edited_within_the_second_runs_as_edited(data, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    systems = (write_tagger(tmp_path / "a", tag) for tag in ("NOUN", "VERB", "NOUN"))
+    first, second, third = (stagewise.run(data, system, "pos").iloc[0] for system in systems)
+    assert first["f1"] != second["f1"] and first["run_id"] == third["run_id"]
+
+
+def test_an_adapter_that_is_edited_during_a_command_is_not_run_under_its_old_identity(
+    data, tmp_path
+):
+    system = write_tagger(tmp_path / "a", "NOUN")
+    with (tmp_path / "a" / "tagger.py").open("a") as file:
+        file.write("    def train(self, stage, train, dev, folder):\n")
+        file.write("        (folder / 'model').touch(); open(rules.__file__, 'a').write('#')\n")
+    with pytest.raises(InputError, match=r"rules\.py changed while the command was running"):
+        stagewise.run(data, system, "pos")
+
+
+def test_a_file_named_like_a_library_does_not_stand_in_for_it(data, tmp_path):
+    system = write_tagger(tmp_path / "a", "NOUN")
+    (tmp_path / "a" / "rules.py").write_text(
+        "import enum, numpy\nTAG = enum.StrEnum('Tags', {'N': 'NOUN'}).N\nSTAGES = ['pos']"
+    )
+    (tmp_path / "a" / "numpy.py").write_text("raise SystemExit")
+    assert stagewise.run(data, system, "pos")["f1"][0] > 10
