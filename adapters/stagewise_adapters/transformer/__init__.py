@@ -1,0 +1,56 @@
+"""One fine-tuned Hugging Face encoder for all six stages."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stagewise import Document, Stage
+from stagewise_adapters.neural.system import NeuralSystem
+from stagewise_adapters.transformer.settings import PRESETS, Settings
+
+if TYPE_CHECKING:
+    from stagewise_adapters.transformer.prediction import Predictor
+
+# Besides the words.
+_READS = {
+    Stage.LEMMA: (Stage.POS,),
+    Stage.PREDICATE: (Stage.LEMMA,),
+    Stage.SRL: (Stage.DEPENDENCY, Stage.PREDICATE),
+}
+
+
+class Transformer(NeuralSystem):
+    """One fine-tuned encoder that segments, tags, lemmatises, parses and labels roles."""
+
+    stages = shared_stages = tuple(Stage)
+    settings_classes = dict.fromkeys(Stage, Settings)
+    presets = {name: dict.fromkeys(Stage, changes) for name, changes in PRESETS.items()}
+    needs = {**NeuralSystem.needs, "transformers": "neural"}
+
+    _predictor: Predictor
+
+    def reads(self, stage: Stage) -> Collection[Stage]:
+        return () if stage is Stage.TOKENIZATION else (Stage.TOKENIZATION, *_READS.get(stage, ()))
+
+    def requires(self, stage: Stage) -> Collection[str]:
+        return ("senses",) if stage is Stage.SRL else ()
+
+    def train_shared(
+        self, stages: Sequence[Stage], train: Document, dev: Document | None, folder: Path
+    ) -> None:
+        from stagewise_adapters.transformer.training import train_network
+
+        with self.trainer(stages[0], folder) as trainer:
+            train_network(stages, self.settings(stages[0]), train, dev, trainer, folder)
+
+    def load_shared(self, model: Path) -> None:
+        from stagewise_adapters.transformer.network import Network
+        from stagewise_adapters.transformer.prediction import Predictor
+
+        network = Network.load(model).to(self.torch_device())
+        self._predictor = Predictor(network, self.settings(Stage.POS).precision, self.progress)
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        return self._predictor.predict(stage, document, self.cache)

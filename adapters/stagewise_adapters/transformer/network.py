@@ -1,0 +1,102 @@
+"""The whole model: the encoder, a segmenter on its pieces, and a head for each later stage."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import rnn
+
+from stagewise import Sentence, Stage
+from stagewise_adapters.neural.batching import Indices
+from stagewise_adapters.neural.dropout import dropout
+from stagewise_adapters.neural.model_files import load_model, save_model
+from stagewise_adapters.transformer.encoder import Encoder
+from stagewise_adapters.transformer.heads import Head, Lemmatizer, Parser, PredicateFinder, Tagger
+from stagewise_adapters.transformer.pieces import Splitter
+from stagewise_adapters.transformer.roles import RoleLabeller
+from stagewise_adapters.transformer.segmenter import Segmenter
+from stagewise_adapters.transformer.settings import Settings
+
+_KIND: dict[str, Any] = {"system": "transformer", "stage": "all stages", "format": 1}
+HEADS: dict[Stage, type[Head]] = {
+    Stage.POS: Tagger,
+    Stage.LEMMA: Lemmatizer,
+    Stage.DEPENDENCY: Parser,
+    Stage.PREDICATE: PredicateFinder,
+    Stage.SRL: RoleLabeller,
+}
+
+
+class WordReader(nn.Module):
+    """A word's vector: its first and last pieces, and a BiLSTM over the sentence's words."""
+
+    def __init__(self, settings: Settings, size: int) -> None:
+        super().__init__()
+        self.rate, half = settings.dropout, settings.word_size // 2
+        self.projection = nn.Linear(2 * size, settings.word_size)
+        self.lstm = nn.LSTM(settings.word_size, half, bidirectional=True)
+
+    def forward(self, states: Tensor, edges: Indices, lengths: Sequence[int]) -> Tensor:
+        ends = states[torch.from_numpy(edges).to(states.device)].flatten(1)
+        words: Tensor = self.projection(dropout(ends, self.rate, self.training)).float()
+        places = torch.arange(len(words)).split(list(lengths))
+        packed = rnn.pack_sequence(list(places), enforce_sorted=False)
+        order = packed.data.to(words.device)
+        with torch.autocast(words.device.type, enabled=False):
+            context = self.lstm(rnn.PackedSequence(words[order], packed.batch_sizes))[0].data
+        context = nn.functional.pad(context, (0, words.shape[1] % 2))
+        return words + context[order.argsort()]
+
+
+class Network(nn.Module):
+    """`classes` has what each of the trained stages may predict."""
+
+    def __init__(
+        self, settings: Settings, encoder: Encoder, splitter: Splitter, classes: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.settings, self.splitter, self.classes = settings, splitter, classes
+        self.encoder = encoder
+        self.segmenter = None
+        if Stage.TOKENIZATION in classes:
+            self.segmenter = Segmenter(settings, classes[Stage.TOKENIZATION], encoder.size)
+        self.reader = WordReader(settings, encoder.size)
+        self.heads = nn.ModuleDict(
+            {str(s): kind(settings, classes[s]) for s, kind in HEADS.items() if s in classes}
+        )
+
+    @classmethod
+    def untrained(
+        cls, stages: Sequence[Stage], settings: Settings, sentences: Sequence[Sentence]
+    ) -> Self:
+        texts = [sentence.text for sentence in sentences]
+        encoder, splitter = Encoder.pretrained(settings, texts)
+        splitter.warn_of_unknown_script(texts)
+        kinds: dict[Stage, type[Segmenter | Head]] = {Stage.TOKENIZATION: Segmenter, **HEADS}
+        classes = {str(stage): kinds[stage].learn_classes(sentences) for stage in stages}
+        return cls(settings, encoder, splitter, classes)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        config, weights = load_model(folder, **_KIND)
+        encoder, splitter = Encoder.rebuild(config["encoder"]), Splitter(config["splitter"])
+        network = cls(Settings(**config["settings"]), encoder, splitter, config["classes"])
+        network.load_state_dict(weights, assign=True)
+        return network.eval()
+
+    def save(self, folder: Path) -> None:
+        config = {
+            "settings": dataclasses.asdict(self.settings),
+            "classes": self.classes,
+            "encoder": self.encoder.description,
+            "splitter": self.splitter.description,
+        }
+        save_model(folder, self, config, **_KIND)
+
+    def head(self, stage: str) -> Head:
+        head = self.heads[stage]
+        assert isinstance(head, Head)
+        return head

@@ -1,0 +1,28 @@
+import pytest
+
+from support.tiny_encoders import KINDS, write_tiny_encoder
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    return {kind: write_tiny_encoder(tmp_path_factory.mktemp(kind), kind) for kind in KINDS}
+
+
+@pytest.fixture(scope="session")
+def small(encoders):
+    """Settings with which a model learns the sample in seconds."""
+    return {
+        "encoder": str(encoders["wordpiece"]),
+        "frozen_layers": 0,
+        "window": 64,
+        "word_size": 64,
+        "hidden_size": 48,
+        "label_size": 16,
+        "dropout": 0,
+        "encoder_dropout": 0,
+        "steps": 150,
+        "batch_pieces": 128,
+        "learning_rate": 0.02,
+        "encoder_learning_rate": 0.0003,
+        "evaluations": 1,
+    }
