@@ -57,6 +57,11 @@ def each(expression):
     return f"document.map(lambda s: {expression})"
 
 
+def test_missing_a_gold_predicate_is_no_breach(adapter):
+    first_word = each("s.replace(senses=['be.01'] + [None] * (len(s) - 1))")
+    assert faults(adapter(first_word, "PREDICATE")) == {}
+
+
 @pytest.mark.parametrize(
     ("prediction", "name", "explanation"),
     [

@@ -136,7 +136,7 @@ class _StageCheck:
             returned = self._predict(gold)
             yield self._judge(step, None)
             step = "text kept" if stage is Stage.TOKENIZATION else "well-formed output"
-            output = take_output(gold, returned, stage, self._part.system.name)
+            output = self._taken(gold, returned)
             yield self._judge(step, None)
         except StagewiseError as error:
             # A refusal to start, such as a missing model, is the user's to mend.
@@ -257,4 +257,9 @@ class _StageCheck:
         return trip.ask(self._part, question, at_least=_PREDICT_SECONDS)[0]
 
     def _output(self, document: Document) -> Document:
-        return take_output(document, self._predict(document), self._stage, self._part.system.name)
+        return self._taken(document, self._predict(document))
+
+    def _taken(self, document: Document, returned: object) -> Document:
+        # Gold arguments would not fit the predicates of a system that misses one.
+        given = stage_input(document, self._stage)
+        return take_output(given, returned, self._stage, self._part.system.name)
