@@ -17,12 +17,12 @@ _CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 _SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
 
 
-def write_tiny_encoder(folder, kind="wordpiece", *, positions=130):
-    tokenizer, family = _TOKENIZERS[kind](list(_SPECIAL.values()))
+def write_tiny_encoder(folder, kind="wordpiece", *, positions=130, family=None):
+    tokenizer, usual_family = _TOKENIZERS[kind](list(_SPECIAL.values()))
     wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **_SPECIAL)
     wrapped.save_pretrained(folder)
     config = transformers.AutoConfig.for_model(
-        family,
+        family or usual_family,
         vocab_size=len(wrapped),
         hidden_size=32,
         num_hidden_layers=2,

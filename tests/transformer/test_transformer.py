@@ -8,7 +8,9 @@ import torch
 
 import stagewise
 from stagewise import Document, InputError, Multiword, Sentence, Stage
-from stagewise.hosting.allow_list import stage_input, take_output, visible_text
+from stagewise.core.layers import visible_text
+from stagewise.hosting.allow_list import stage_input
+from stagewise.hosting.outputs import take_output
 from stagewise_adapters.neural import training
 from stagewise_adapters.transformer import Transformer, prediction
 from stagewise_adapters.transformer.encoder import Encoder
@@ -107,6 +109,14 @@ def test_other_tokenizers_learn_and_outlive_their_folder(tmp_path, small, data, 
     trained(tmp_path / "model", options, data["train"], stages=stages)
     shutil.rmtree(encoder)
     assert f1(loaded(tmp_path / "model"), data["seen"], stages, "UPOS") > 75
+
+
+@pytest.mark.parametrize("family", ["albert", "deberta-v2", "distilbert", "electra", "modernbert"])
+def test_other_architectures_are_cut_down_trained_and_loaded(tmp_path, small, data, family):
+    encoder = write_tiny_encoder(tmp_path / "encoder", family=family)
+    options = small | {"encoder": encoder, "layers": 1, "steps": 40}
+    system = trained(tmp_path / "model", options, data["seen"], stages=[Stage.POS])
+    assert f1(system, data["seen"], [Stage.POS], "UPOS") > 60
 
 
 def test_a_chain_encodes_the_text_once_and_its_words_once(system, data, encoded):
