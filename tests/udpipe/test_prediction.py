@@ -5,7 +5,7 @@ import pytest
 from ufal import udpipe as native
 
 from stagewise import Document, InputError, Multiword, Sentence, Stage, StagewiseWarning
-from stagewise_adapters.udpipe.model import Model, _cut_long_runs
+from stagewise_adapters.udpipe.model import LoadedModel, _cut_long_runs
 from stagewise_adapters.udpipe.sentences import native_words, to_native
 
 WORD_STAGES = (Stage.POS, Stage.LEMMA, Stage.DEPENDENCY)
@@ -112,8 +112,10 @@ def test_a_parser_from_elsewhere_also_needs_tags(udpipe, bare_file, dev):
 
 
 def test_long_sentences_are_parsed_without_the_quadratic_beam(system, monkeypatch):
-    beams, parse = [], Model.parse
-    monkeypatch.setattr(Model, "parse", lambda m, s, beam: beams.append(beam) or parse(m, s, beam))
+    beams, parse = [], LoadedModel.parse
+    monkeypatch.setattr(
+        LoadedModel, "parse", lambda m, s, beam: beams.append(beam) or parse(m, s, beam)
+    )
     sentences = [Sentence(["a"] * n, upos=["NOUN"] * n, feats=["A=B"] * n) for n in (250, 5000)]
     output = system.predict(Stage.DEPENDENCY, Document(sentences))
     assert beams == [5, 1]
@@ -138,7 +140,7 @@ def test_a_model_file_predicts_what_its_folder_does(udpipe, system, bare_file, d
 
 
 def test_a_tokenizer_keeps_its_model_alive(models):
-    sentences = Model(models, Stage.TOKENIZATION).tokenize("We ran. They left.")
+    sentences = LoadedModel(models, Stage.TOKENIZATION).tokenize("We ran. They left.")
     next(sentences)
     gc.collect()
     assert next(sentences).forms == ("They", "left", ".")

@@ -28,7 +28,7 @@ def write_notes(path: Path, training: Training) -> None:
     _notes_file(path).write_text(json.dumps(notes) + "\n", encoding="utf-8")
 
 
-class Model:
+class LoadedModel:
     """One stage's use of a model file, which was trained here or anywhere else."""
 
     def __init__(self, path: Path, stage: Stage) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from stagewise import Document, InputError, NLPSystem, Stage, warn
-from stagewise_adapters.udpipe.model import Model, model_file, write_notes
+from stagewise_adapters.udpipe.model import LoadedModel, model_file, write_notes
 from stagewise_adapters.udpipe.preparation import prepare
 from stagewise_adapters.udpipe.settings import PRESETS, SETTINGS
 from stagewise_adapters.udpipe.training import run_trainer
@@ -23,7 +23,7 @@ class UDPipe(NLPSystem):
     cpu_only = True
 
     def __init__(self) -> None:
-        self._models: dict[Stage, Model] = {}
+        self._models: dict[Stage, LoadedModel] = {}
 
     def reads(self, stage: Stage) -> Collection[Stage]:
         if stage is Stage.DEPENDENCY and not self.settings(stage).embedding_lemma:
@@ -42,7 +42,7 @@ class UDPipe(NLPSystem):
     def load(self, stage: Stage, model: Path | None) -> None:
         if model is None:
             raise InputError(f"UDPipe needs a {stage} model: train one, or pass --model")
-        self._models[stage] = Model(model, stage)
+        self._models[stage] = LoadedModel(model, stage)
 
     def predict(self, stage: Stage, document: Document) -> Document:
         model = self._models[stage]
@@ -60,7 +60,7 @@ class UDPipe(NLPSystem):
         )
 
 
-def _check_parser_input(model: Model, document: Document) -> None:
+def _check_parser_input(model: LoadedModel, document: Document) -> None:
     """UDPipe parses without its tags too, badly and without a word of complaint."""
     if model.layers is None:
         if not document.has("upos"):

@@ -35,7 +35,7 @@ _PREDICT_SECONDS = 60
 _PREPARE_SECONDS = 600
 
 
-class Result(StrEnum):
+class Verdict(StrEnum):
     OK = "ok"
     # Allowed, but likely to mislead.
     WARNING = "warning"
@@ -46,7 +46,7 @@ class Result(StrEnum):
 class Finding(NamedTuple):
     stage: str
     check: str
-    result: Result
+    result: Verdict
     explanation: str | None = None
 
 
@@ -75,7 +75,7 @@ def check_system(session: Session, request: Request) -> list[Finding]:
         trainer = _Trainer(session.pool, splits.train, Path(folder))
         for stage, system in subject.systems.items():
             if not has_stage(splits.test, stage):
-                skipped = Finding(stage, "all", Result.SKIPPED, "the data has no gold for it")
+                skipped = Finding(stage, "all", Verdict.SKIPPED, "the data has no gold for it")
                 findings.append(skipped)
                 continue
             say(f"Checking {system.name} ({stage})")
@@ -83,7 +83,7 @@ def check_system(session: Session, request: Request) -> list[Finding]:
             part.check_installed()
             findings += _StageCheck(part, splits, session.pool, trainer).findings()
             session.pool.close()
-    if all(finding.result is Result.SKIPPED for finding in findings):
+    if all(finding.result is Verdict.SKIPPED for finding in findings):
         stages = ", ".join(subject.stages)
         raise InputError(f"nothing to check: the data has none of the stages {stages}")
     return findings
@@ -143,7 +143,7 @@ class _StageCheck:
             if isinstance(error, InputError) and step in ("training", "loading") and not advice:
                 raise
             yield self._judge(step, f"{error}{advice}")
-            yield Finding(stage, "the rest", Result.SKIPPED, "they depend on the breach above")
+            yield Finding(stage, "the rest", Verdict.SKIPPED, "they depend on the breach above")
             return
         incomplete, invalid = rules.missing_values(output, stage), self._invalid_tree(output)
         if stage is not Stage.TOKENIZATION:
@@ -153,7 +153,7 @@ class _StageCheck:
         if stage.upstream[1:]:
             assert isinstance(returned, Document)
             changed = rules.changed_input(self._input(gold), returned, stage)
-            yield self._judge("input kept", changed, Result.WARNING)
+            yield self._judge("input kept", changed, Verdict.WARNING)
         unrepeatable = self._unrepeatable(output)
         yield self._judge("repeatable", unrepeatable)
         if self._part.declared.reads[1:] and not unrepeatable:
@@ -167,8 +167,8 @@ class _StageCheck:
         if trains and self._splits.dev is not None:
             yield self._judge("training without dev", self._no_dev_fault(untrained))
 
-    def _judge(self, check: str, fault: str | None, severity: Result = Result.BREACH) -> Finding:
-        return Finding(self._stage, check, Result.OK if fault is None else severity, fault)
+    def _judge(self, check: str, fault: str | None, severity: Verdict = Verdict.BREACH) -> Finding:
+        return Finding(self._stage, check, Verdict.OK if fault is None else severity, fault)
 
     def _invalid_tree(self, output: Document) -> str | None:
         if self._stage is not Stage.DEPENDENCY:

@@ -27,7 +27,7 @@ from stagewise.formats.spacing import (
 
 
 @dataclass(frozen=True)
-class Part:
+class ParsedBlock:
     """What is kept of a block. Its words and sentences count from 0."""
 
     layout: Layout
@@ -57,7 +57,7 @@ class Part:
         codes: dict[str, Integers],
         automatic: dict[str, Integers],
         frames: Frames | None,
-    ) -> Part:
+    ) -> ParsedBlock:
         table, form = outline.table, layout.layers["forms"]
         # A column that no row has reads as empty.
         misc = layout.layers.get("misc", int(table.widths.max()))
@@ -86,7 +86,7 @@ class Part:
         )
 
 
-def build_columns(parts: Sequence[Part], codebooks: Mapping[str, Codebook]) -> Columns:
+def build_columns(parts: Sequence[ParsedBlock], codebooks: Mapping[str, Codebook]) -> Columns:
     """Moves the codes out of the parts, so that they are not held twice."""
     codes = {name: _joined(part.codes.pop(name) for part in parts) for name in [*parts[0].codes]}
     heads = codes.pop("heads", None)
@@ -113,7 +113,9 @@ def build_columns(parts: Sequence[Part], codebooks: Mapping[str, Codebook]) -> C
 
 
 def build_sentences(
-    parts: Sequence[Part], columns: Columns, automatic_values: Mapping[str, Sequence[str | None]]
+    parts: Sequence[ParsedBlock],
+    columns: Columns,
+    automatic_values: Mapping[str, Sequence[str | None]],
 ) -> list[Sentence]:
     layers = {name: _decoded(column) for name, column in columns.layers.items()}
     if columns.heads is not None:
@@ -164,7 +166,7 @@ def _decoded_heads(heads: Integers) -> tuple[Any, ...]:
 
 
 def _automatic_layers(
-    parts: Sequence[Part], values: Mapping[str, Sequence[str | None]]
+    parts: Sequence[ParsedBlock], values: Mapping[str, Sequence[str | None]]
 ) -> dict[str, tuple[Any, ...]]:
     layers = {}
     for name in parts[0].automatic:
@@ -175,7 +177,7 @@ def _automatic_layers(
     return layers
 
 
-def _misc(part: Part) -> list[str | None]:
+def _misc(part: ParsedBlock) -> list[str | None]:
     codebook = Codebook(_misc_without_semantics if part.layout.semantics_in_misc else _plain)
     misc = list(_decoded(codebook.column(codebook.encode(part.misc))))
     # A range that is dropped leaves its spacing to its word.
@@ -196,7 +198,7 @@ def _misc_without_semantics(misc: str) -> str | None:
     return _plain("|".join(items))
 
 
-def _extras(part: Part) -> list[dict[str, Any]]:
+def _extras(part: ParsedBlock) -> list[dict[str, Any]]:
     """For each sentence, its fields that are not layers."""
     extras: list[dict[str, Any]] = [defaultdict(list) for _ in part.lengths]
     for sentence, text in zip(

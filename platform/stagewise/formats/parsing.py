@@ -13,7 +13,7 @@ from stagewise.core import limits
 from stagewise.core.columns import NO_HEAD, Integers
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
-from stagewise.formats.assembly import Part, build_columns, build_sentences
+from stagewise.formats.assembly import ParsedBlock, build_columns, build_sentences
 from stagewise.formats.blocks import Block
 from stagewise.formats.cells import CellIndex, Cells
 from stagewise.formats.checks import MISSING_HEAD, check_trees, check_widths
@@ -56,7 +56,7 @@ class Parser:
         self.layout = layout
         self._source, self._gold = source, gold
         self._problems, self._warnings = Problems(source), Problems(source)
-        self._parts: list[Part] = []
+        self._parts: list[ParsedBlock] = []
         self._ids = Ids()
         self._codebooks: dict[str, Codebook] = {"forms": Codebook()}
         self._automatic: dict[str, Codebook] = {}
@@ -84,7 +84,7 @@ class Parser:
         automatic = self._read_layers(outline, layout, layout.automatic, self._automatic)
         self._check_values(outline, layout, codes)
         self._check_heads(outline, layout, codes.get("heads"))
-        self._parts.append(Part.of(outline, layout, codes, automatic, frames))
+        self._parts.append(ParsedBlock.of(outline, layout, codes, automatic, frames))
         if len(self._problems) >= _ENOUGH_PROBLEMS and self._has_heads:
             last = block.first_line + len(outline.lines) - 1
             raise InputError(f"{self._problems.message()}\n  Reading stopped at line {last:,}.")
