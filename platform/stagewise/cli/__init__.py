@@ -1,5 +1,7 @@
 """The `stagewise` command. Each subcommand is the `command` of a module here."""
 
+import atexit
+import gc
 import keyword
 import sys
 import traceback
@@ -78,6 +80,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.excepthook = _show_traceback
+    # Commands make many small objects and few cycles, so the usual 700 collects far too often.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         warnings.simplefilter("once", StagewiseWarning)

@@ -1,6 +1,5 @@
 """Errors and warnings that are written for the user to read."""
 
-import difflib
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -51,6 +50,8 @@ def collected_warnings() -> Iterator[list[str]]:
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a wrong name, which lists the right ones."""
+    import difflib  # here, so that no worker waits for it
+
     # The repr of a Stage is no name to type.
     name, names = str(name), list(map(str, known))
     if not names:

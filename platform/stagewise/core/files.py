@@ -1,7 +1,6 @@
 """Writing a file so that a kill or a full disk leaves the old one, or none."""
 
 import os
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,7 +18,7 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+        temporary = target.with_name(f".{target.name}.{os.urandom(16).hex()}")
         try:
             with temporary.open("wb") as file:
                 file.writelines(chunks)

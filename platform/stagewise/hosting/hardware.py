@@ -1,4 +1,4 @@
-"""The machine that a speed was measured on, and this process's use of its memory."""
+"""The processor and GPUs that a speed is measured on."""
 
 import contextlib
 import os
@@ -6,7 +6,6 @@ import platform
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 
@@ -24,37 +23,6 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def peak_memory_mb() -> float | None:
-    """The most that this process has held in memory."""
-    # On Linux, getrusage would report the parent's size at the time of the fork.
-    with contextlib.suppress(OSError):
-        if peak := re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text()):
-            return int(peak[1]) / 1024
-    if sys.platform == "darwin":
-        import resource
-
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024**2
-    return None
-
-
-def reset_peak_memory() -> None:
-    """Makes `peak_memory_mb` start again from what the process holds now. Linux alone can."""
-    with contextlib.suppress(OSError):
-        Path("/proc/self/clear_refs").write_text("5")
-
-
-def free_memory_mb() -> float:
-    """What the machine can still give, or the container if that is less."""
-    import psutil
-
-    free = psutil.virtual_memory().available
-    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
-        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
-        usage = dict(map(str.split, Path("/sys/fs/cgroup/memory.stat").read_text().splitlines()))
-        free = min(free, limit - int(usage["anon"]))
-    return free / 2**20
 
 
 def local_gpus() -> list[str]:

@@ -12,7 +12,7 @@ from stagewise.core.document import Document
 from stagewise.core.errors import StagewiseWarning
 from stagewise.core.progress import Report
 from stagewise.core.stages import Stage
-from stagewise.hosting.hardware import peak_memory_mb, reset_peak_memory
+from stagewise.hosting.memory import peak_memory_mb, reset_peak_memory
 from stagewise.registry.adapters import build_adapter
 from stagewise.registry.spec import SystemSpec
 

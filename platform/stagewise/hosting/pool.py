@@ -10,8 +10,8 @@ from typing import Any
 
 from stagewise.core.errors import InputError, StagewiseError, collected_warnings
 from stagewise.core.stages import Stage
-from stagewise.hosting import hardware
 from stagewise.hosting.hosts import Host, HostKind, SystemFailed
+from stagewise.hosting.memory import free_memory_mb
 from stagewise.hosting.parts import Part
 from stagewise.hosting.process import ProcessHost
 from stagewise.hosting.resources import Resources
@@ -139,4 +139,4 @@ def _memory_bound(held: float) -> float:
     text = os.environ.get(_MEMORY_VARIABLE, "")
     if text and not text.isdecimal():
         raise InputError(f"{_MEMORY_VARIABLE} must be a whole number, not {text!r}")
-    return int(text) if text else (hardware.free_memory_mb() + held) / 2
+    return int(text) if text else (free_memory_mb() + held) / 2

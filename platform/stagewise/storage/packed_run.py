@@ -4,8 +4,9 @@ import dataclasses
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC
+from itertools import repeat
 from typing import Any
 
 from stagewise.core.errors import InputError
@@ -54,7 +55,9 @@ def pack_run(new: NewRun) -> PackedRun:
     return PackedRun(
         run=run_columns(new.info) | {"attempt": storable_text(new.attempt)},
         stages=[stage_columns(stage) for stage in new.info.stages],
-        scores=[_score_columns(stage, row) for stage, rows in new.scores.items() for row in rows],
+        scores=[
+            row for stage, rows in new.scores.items() if rows for row in _storable(stage, rows)
+        ],
         gold=pack(new.gold),
         predictions=pack(new.predictions),
         frequencies=None if new.frequencies is None else _pack_frequencies(new.frequencies),
@@ -114,11 +117,16 @@ def _stage_info(row: Mapping[str, Any]) -> StageInfo:
     )
 
 
-def _score_columns(stage: Stage, row: ScoreRow) -> tuple[Any, ...]:
-    return (
-        str(stage),
-        *map(storable_text, (row.metric, row.base, row.factor, row.labels, row.bucket)),
-        int(row.bucket_order),
-        *map(storable_number, (row.precision, row.recall, row.f1)),
-        *map(int, (row.gold_total, row.system_total, row.gold_correct, row.system_correct)),
+def _storable(stage: Stage, rows: Sequence[ScoreRow]) -> Iterator[tuple[Any, ...]]:
+    """A column at a time, since tens of thousands of rows share a few hundred names."""
+    columns = list(zip(*rows, strict=True))
+    names, order, ratios, counts = columns[:5], columns[5], columns[6:9], columns[9:]
+    texts = {name: storable_text(name) for column in names for name in set(column)}
+    numbers = {ratio: storable_number(ratio) for column in ratios for ratio in set(column)}
+    return zip(
+        repeat(str(stage)),
+        *(map(texts.__getitem__, column) for column in names),
+        map(int, order),
+        *(map(numbers.__getitem__, column) for column in ratios),
+        *(map(int, column) for column in counts),
     )
