@@ -26,7 +26,6 @@ from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.vectors import read_vectors
 
-SYSTEM = "biaffine"
 FORMAT = 1
 NETWORKS: dict[Stage, type[Network]] = {
     Stage.POS: Tagger,
@@ -109,7 +108,7 @@ def train_model(
         metric=network.metric,
     )
     config["dev_scores"] = scores
-    save_model(folder, network, config, system=SYSTEM, stage=stage, format=FORMAT)
+    save_model(folder, network, config, format=FORMAT)
 
 
 class Predictor:
@@ -118,7 +117,7 @@ class Predictor:
     def __init__(
         self, stage: Stage, folder: Path | None, settings: EncoderSettings, device: torch.device
     ) -> None:
-        config, weights = load_model(folder, system=SYSTEM, stage=stage, format=FORMAT)
+        config, weights = load_model(folder, format=FORMAT)
         self._stage, self._device, self._precision = stage, device, settings.precision
         self._inputs = Inputs.from_json(config["inputs"])
         self._network = _build(stage, config, self._inputs)
@@ -139,7 +138,7 @@ class Predictor:
             return document
         if self._inputs.tags.items and not any(map(document.has, TAG_LAYERS)):
             warn(
-                f"{SYSTEM}'s {self._stage} model was trained with tags and is given none, so it "
+                f"biaffine's {self._stage} model was trained with tags and is given none, so it "
                 "will do worse. Add a pos stage, or train it with --set tag_size=0."
             )
         columns = self._inputs.columns(sentences)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import Argument, Document, InputError, Sentence, Stage
+from stagewise import Argument, Document, InputError, Sentence
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.model_files import load_model, save_model
 from stagewise_adapters.neural.optimizers import constant, make_optimizer, warmup_linear
@@ -80,13 +80,13 @@ def train_labeller(
         "roles": roles.items,
     }
     model.register_buffer("vectors", pretrained.table)
-    save_model(folder, model, config, system="srl", stage=Stage.SRL, format=FORMAT)
+    save_model(folder, model, config, format=FORMAT)
 
 
 def load_labeller(
     chosen: RoleSettings, folder: Path | None, device: torch.device, progress: Progress
 ) -> Callable[[Document], Document]:
-    config, weights = load_model(folder, system="srl", stage=Stage.SRL, format=FORMAT)
+    config, weights = load_model(folder, format=FORMAT)
     settings = _settings_for(RoleSettings(**config["settings"]), chosen, folder)
     pretrained = Pretrained(settings, device, progress)
     pretrained.restore(config["pretrained"], weights.pop("vectors"))

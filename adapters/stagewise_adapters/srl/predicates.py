@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import Document, InputError, Sentence, Stage
+from stagewise import Document, InputError, Sentence
 from stagewise_adapters.neural.batching import (
     Batch,
     Indices,
@@ -194,13 +194,13 @@ def train_predicates(
         "vocabularies": {name: vocabulary.items for name, vocabulary in vocabularies.items()},
         "inventory": {"senses": inventory.senses, "fallback": inventory.fallback},
     }
-    save_model(folder, finder.network, config, system="srl", stage=Stage.PREDICATE, format=FORMAT)
+    save_model(folder, finder.network, config, format=FORMAT)
 
 
 def load_predicates(
     chosen: PredicateSettings, folder: Path | None, device: torch.device, progress: Progress
 ) -> Callable[[Document], Document]:
-    config, weights = load_model(folder, system="srl", stage=Stage.PREDICATE, format=FORMAT)
+    config, weights = load_model(folder, format=FORMAT)
     settings = PredicateSettings(**config["settings"])
     if settings.trees and not chosen.trees:
         raise InputError(f"the model in {folder} reads trees: pass --set predicate.trees=true")

@@ -19,7 +19,6 @@ from stagewise_adapters.syntaxnet.settings import (
 if TYPE_CHECKING:
     from stagewise_adapters.syntaxnet.component import Component
 
-_NAME = "syntaxnet"
 _FORMAT = 1
 
 
@@ -49,12 +48,12 @@ class SyntaxNet(NeuralSystem):
             # The beam of prediction is no part of the model.
             kept = {name: value for name, value in asdict(settings).items() if name != "beam"}
             config = {"settings": kept, "learned": component.learned}
-            save_model(folder, component, config, system=_NAME, stage=stage, format=_FORMAT)
+            save_model(folder, component, config, format=_FORMAT)
 
     def load(self, stage: Stage, model: Path | None) -> None:
         from stagewise_adapters.neural.model_files import load_model
 
-        config, weights = load_model(model, system=_NAME, stage=stage, format=_FORMAT)
+        config, weights = load_model(model, format=_FORMAT)
         settings = self.settings_classes[stage](**config["settings"])
         component = _component_class(stage)(settings, config["learned"])
         component.load_state_dict(weights)

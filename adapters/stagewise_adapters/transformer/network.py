@@ -20,7 +20,7 @@ from stagewise_adapters.transformer.roles import RoleLabeller
 from stagewise_adapters.transformer.segmenter import Segmenter
 from stagewise_adapters.transformer.settings import Settings
 
-_KIND: dict[str, Any] = {"system": "transformer", "stage": "all stages", "format": 1}
+_FORMAT = 1
 HEADS: dict[Stage, type[Head]] = {
     Stage.POS: Tagger,
     Stage.LEMMA: Lemmatizer,
@@ -81,7 +81,7 @@ class Network(nn.Module):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        config, weights = load_model(folder, **_KIND)
+        config, weights = load_model(folder, format=_FORMAT)
         encoder, splitter = Encoder.rebuild(config["encoder"]), Splitter(config["splitter"])
         network = cls(Settings(**config["settings"]), encoder, splitter, config["classes"])
         network.load_state_dict(weights, assign=True)
@@ -94,7 +94,7 @@ class Network(nn.Module):
             "encoder": self.encoder.description,
             "splitter": self.splitter.description,
         }
-        save_model(folder, self, config, **_KIND)
+        save_model(folder, self, config, format=_FORMAT)
 
     def head(self, stage: str) -> Head:
         head = self.heads[stage]
