@@ -58,6 +58,12 @@ def test_the_gap_is_traced_to_its_buckets_and_confusions(gold_file, spoilt):
     ]
 
 
+def test_a_printed_gap_has_the_sign_of_its_pair(cli, gold_file, spoilt):
+    printed = cli("compare", gold_file, spoilt("poor", 40), spoilt("good", 0)).stdout
+    pair, gap = (line.split() for line in printed.splitlines() if line.startswith("poor  good"))
+    assert float(gap[-1]) == float(pair[2]) < 0
+
+
 def test_a_sliced_table_for_a_paper_marks_small_buckets_and_is_signed(cli, gold_file, spoilt):
     files = [spoilt("my_parser", 0), spoilt("poor", 40)]
     latex = cli("compare", gold_file, *files, "--by", "deprel", "--format", "latex").stdout

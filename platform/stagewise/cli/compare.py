@@ -130,14 +130,15 @@ def _pairs(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
 
 
 def _leaders(ranking: Ranking) -> list[str]:
-    """The two systems with the best unsliced F1."""
+    """The two systems with the best unsliced F1, in the order that the table of pairs has."""
 
     def f1(name: str) -> float:
         runs, cell = ranking.contest.systems[name], ranking.cell
         rows = (run.rows(metrics=[cell.metric], labels=[cell.labels])[0] for run in runs)
         return sum(row.f1 or 0 for row in rows) / len(runs)
 
-    return sorted(ranking.systems, key=f1, reverse=True)[:2]
+    best = sorted(ranking.systems, key=f1, reverse=True)[:2]
+    return [name for name in ranking.systems if name in best]
 
 
 def _gaps(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
