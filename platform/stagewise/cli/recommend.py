@@ -109,14 +109,13 @@ def _tables(result: Recommendation) -> Iterator[Table]:
             if len(result.costs) > 1
         ],
     )
+    is_tested = any(row["p_value"] for row in result.confirmation)
     yield Table(
         "On test",
-        ["", "run", result.objective, "95% interval", "p"],
+        ["", "run", result.objective, "95% interval"] + ["p"] * is_tested,
         [
-            [
-                *(row["role"], row["run_id"], row["score"], format_interval(row)),
-                row["p_value"] and format_p(row["p_value"]),
-            ]
+            [row["role"], row["run_id"], row["score"], format_interval(row)]
+            + [row["p_value"] and format_p(row["p_value"])] * is_tested
             for row in result.confirmation
         ],
     )
