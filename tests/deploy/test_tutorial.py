@@ -1,33 +1,19 @@
-import re
-import shlex
-import subprocess
-from pathlib import Path
+"""The README and the tutorial print what they show."""
 
-from stagewise import read_document
+import pytest
 
-ROOT = Path(__file__).parents[2]
+from support.pages import follow
 
 
-def test_the_tutorial_runs_as_written(cli, tmp_path, monkeypatch, capfd):
-    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
-    printed = {}
-    for line in "".join(re.findall(r"(?s)```bash\n(.*?)```", page)).splitlines():
-        program, *arguments = shlex.split(line)
-        if program != "stagewise":
-            subprocess.run(line, shell=True, check=True)
-            continue
-        result = cli(*arguments)
-        assert result.returncode == 0, line + "\n" + result.stderr
-        printed[arguments[0]] = result.stdout
-    assert "Paired differences in LAS" in printed["compare"]
-    assert "Recommended for LAS" in printed["recommend"]
-    assert (tmp_path / "report.html").read_bytes().startswith(b"<!doctype html>")
-    story = read_document(tmp_path / "story.conllu")
-    assert " ".join(s.text for s in story) == (tmp_path / "story.txt").read_text().strip()
-    assert len(story) == 2 and story.has("heads")
+@pytest.mark.timeout(900)
+def test_the_tutorial_and_the_readme_print_what_they_show(home, tmp_path, monkeypatch):
+    clone = tmp_path / "clone"
+    assert follow("docs/tutorial.md", clone) >= 13
+    assert (clone / "report.html").read_bytes().startswith(b"<!doctype html>")
+    # It uses the tutorial's pipeline.
+    assert follow("docs/deploying.md", clone)
 
-    (code,) = re.findall(r"(?s)```python\n(.*?)```", page)
-    exec(code, {})
-    assert ", 0, 'root')" in capfd.readouterr().out
+    # These start with no runs, but keep the models, whose training would double the test's time.
+    for name, page in (("readme", "README.md"), ("udpipe", "docs/udpipe.md")):
+        monkeypatch.setenv("STAGEWISE_DATABASE_URL", f"sqlite:///{home / name}.db")
+        assert follow(page, tmp_path / name)
