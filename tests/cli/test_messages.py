@@ -149,3 +149,17 @@ def test_a_traceback_is_cleaned():
     )
     done = subprocess.run([sys.executable, "-c", script, URL], capture_output=True, text=True)
     assert "KeyError: 'postgresql://me:***@" in done.stderr and is_clean(done)
+
+
+def test_a_systems_warning_is_printed_once(cli, sample, tmp_path):
+    (tmp_path / "wary.py").write_text(
+        "from stagewise import NLPSystem, Stage, warn\n"
+        "class Wary(NLPSystem):\n"
+        "    stages = {Stage.POS}\n"
+        "    def predict(self, stage, document):\n"
+        "        warn('guessing')\n"
+        "        return document.map(lambda s: s.replace(upos=['NOUN'] * len(s)))\n"
+    )
+    for _ in ("computed", "found stored"):
+        done = cli("run", sample, f"{tmp_path}/wary.py:Wary", "pos")
+        assert (done.returncode, done.stderr.count("warning: guessing")) == (0, 1)

@@ -7,6 +7,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import NoReturn, TextIO
 
@@ -84,8 +85,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     with warnings.catch_warnings():
-        warnings.showwarning = _show_warning
-        warnings.simplefilter("once", StagewiseWarning)
+        # The filter "once" repeats a text that another module raises, or after any filter changes.
+        warnings.showwarning = partial(_show_warning, set())
+        warnings.simplefilter("always", StagewiseWarning)
         try:
             sys.exit(_stagewise.main(arguments, "stagewise", standalone_mode=False) or 0)
         except click.exceptions.NoArgsIsHelpError as error:
@@ -120,6 +122,7 @@ def _show_traceback(kind: object, error: BaseException, frames: object) -> None:
 
 
 def _show_warning(
+    shown: set[str],
     message: Warning | str,
     category: type[Warning],
     filename: str,
@@ -127,4 +130,6 @@ def _show_warning(
     file: TextIO | None = None,
     line: str | None = None,
 ) -> None:
-    say(f"warning: {message}")
+    if str(message) not in shown:
+        shown.add(str(message))
+        say(f"warning: {message}")
