@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import stagewise
-from stagewise import InputError
+from stagewise import InputError, StagewiseWarning
 from stagewise.hosting import hardware
 from stagewise.storage.database import Database
 from support.staged_systems import write_treebank
@@ -210,3 +210,30 @@ def test_a_pipeline_that_ends_in_semantic_roles(sample, tmp_path):
     assert list(result.pipeline) == list(stagewise.Stage)
     assert result.objective == "Arguments F1" and result.confirmation[0]["score"] > 0
     assert len(result.costs) == 6 and "[stages.srl]" in path.read_text()
+
+
+@pytest.fixture
+def two_versions(data, tmp_path):
+    """One file was run as `before`, edited for the worse, and run as `after`."""
+    path = tmp_path / "mine.py"
+    for name, parent in (("before", "Perfect"), ("after", "Blunt")):
+        path.write_text(f"from support.staged_systems import *\nclass Mine({parent}): pass")
+        stagewise.run(data, f"{path}:Mine", "pos", split="dev", name=name)
+
+
+def test_edited_code_is_not_run_under_the_name_of_the_old(data, two_versions):
+    board = "SELECT system, f1 FROM leaderboard WHERE metric = 'UPOS' AND split = 'dev' ORDER BY 1"
+    scores = stagewise.sql(board)
+    with pytest.warns(StagewiseWarning, match="before is left out: .* changed since run 1"):
+        result = stagewise.recommend(data, metric="UPOS")
+    assert [row["system"] for row in result.stages] == ["after"]
+    assert stagewise.sql(board).equals(scores)
+
+
+def test_without_running_old_code_is_ranked_but_not_written(data, two_versions, tmp_path):
+    path = tmp_path / "pipeline.toml"
+    with pytest.warns(StagewiseWarning, match="no pipeline file is written, since before"):
+        result = stagewise.recommend(data, no_run=True, output=path)
+    assert [row["system"] for row in result.stages] == ["before", "after"] and not path.exists()
+    stagewise.recommend(data, no_run=True, systems=["after"], output=path)
+    assert path.exists()

@@ -57,13 +57,36 @@ def named_entrants(
 def stored_entrants(session: Session, runs: Sequence[StoredRun]) -> list[Entrant]:
     """The systems behind stored runs of any split. No score is looked at."""
     entrants: dict[object, Entrant] = {}
+    results = [(one, has_changed(session.systems, one)) for one in _repeatable(runs)]
     # A run of one stage names its system best: a pipeline's name covers several.
-    for result in sorted(_repeatable(runs), key=lambda found: len(found.run.info.stages) > 1):
+    results.sort(key=lambda found: (found[1], len(found[0].run.info.stages) > 1))
+    for result, is_changed in results:
+        run = result.run
         try:
-            entrants.setdefault(*_entrant(session, result))
+            entrant = entrants.setdefault(*_entrant(session, result, is_changed))
         except StagewiseError as error:
-            warn(f"{result.run.info.system} is left out, since it cannot be run now: {error}")
+            warn(f"{run.info.system} is left out, since it cannot be run now: {error}")
+            continue
+        if is_changed and entrant.name != run.info.system:
+            warn(
+                f"{run.info.system} is left out: {result.adapter} has changed since run "
+                f"{run.run_id}. As it is now, it competes as {entrant.name}"
+            )
     return _with_distinct_names(list(entrants.values()))
+
+
+def has_changed(resolver: Resolver, result: Result) -> bool:
+    """Whether its recipe is known to give another system now, as it does after an edit."""
+    # Only a chain's first stage has a hash that covers no other part.
+    first = result.chain[0]
+    stage, recipe, known = first.info.stage, first.info.recipe, first.info.system_hash
+    if not (recipe and known and first.info.mode == "isolated" and first.adapter == result.adapter):
+        return False
+    try:
+        part = Part.of(resolver.resolve(spec_from_table(recipe)), stage)
+        return Chain.starting_at(stage, {stage: part}).lineage != known
+    except StagewiseError:
+        return False
 
 
 def _repeatable(runs: Sequence[StoredRun]) -> Iterable[Result]:
@@ -80,19 +103,22 @@ def _repeatable(runs: Sequence[StoredRun]) -> Iterable[Result]:
     return found.values()
 
 
-def _entrant(session: Session, result: Result) -> tuple[object, Entrant]:
-    """The whole system if the run used its usual model for this data; else that one model."""
+def _entrant(session: Session, result: Result, is_changed: bool) -> tuple[object, Entrant]:
+    """The whole system if the run used its usual model for this data; else that one model.
+
+    Changed code takes neither the name nor the trained model of the code before it.
+    """
     run, stage, resolve = result.run, result.info.stage, session.systems.resolve
     spec = spec_from_table(result.info.recipe or {})
     whole = resolve(replace(spec, model=None, model_hash=None, members=()))
-    name = run.info.system if len(run.info.stages) == 1 else None
+    name = run.info.system if len(run.info.stages) == 1 and not is_changed else None
     if spec.model is None or (spec.model_hash or "") == _usual_model(session, whole, stage):
         pass
     elif _was_lost(Path(spec.model)):
         name = None
     elif read_manifest(Path(spec.model)) is None:  # trained elsewhere, maybe for every stage
         whole = resolve(spec)
-    else:
+    elif not is_changed:
         own = f"{whole.label()} from run {run.run_id}"
         name = run.info.system if result.info is run.info.stages[-1] else own
         return Part.of(resolve(spec), stage).key, Entrant(name, {stage: resolve(spec)}, [own])

@@ -16,12 +16,13 @@ from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate
 from stagewise.recommendation.choice import choose
 from stagewise.recommendation.confirmation import confirm
-from stagewise.recommendation.entrants import Entrant, named_entrants, stored_entrants
+from stagewise.recommendation.entrants import Entrant, has_changed, named_entrants, stored_entrants
 from stagewise.recommendation.objective import Objective
 from stagewise.recommendation.result import Recommendation
 from stagewise.recommendation.unconfirmed import best_per_stage
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_text, spec_from_table
 from stagewise.registry.spec import SystemLike, SystemSpec, split_systems
+from stagewise.storage.results import Result
 
 _HEADING = "Recommended for"
 
@@ -88,7 +89,7 @@ def recommend(
             runs = [run for run in dev.runs if run.info.system in (names or stored)]
             objective = objective_among([info.stage for run in runs for info in run.info.stages])
             result, parts = best_per_stage(database, dev, objective, first, names)
-            gold_hash, specs = dev.gold_hash, _stored_specs(parts) if output else None
+            gold_hash, specs = dev.gold_hash, _stored_specs(session, parts) if output else None
         else:
             entrants = _entrants(session, listed, preset, seed)
             gold = session.data.read("dev")
@@ -127,13 +128,15 @@ def _entrants(
     return entrants
 
 
-def _stored_specs(parts: Sequence[Candidate]) -> dict[Stage, SystemSpec] | None:
+def _stored_specs(session: Session, parts: Sequence[Candidate]) -> dict[Stage, SystemSpec] | None:
     specs = {}
     for part in parts:
         recipe = part.info.recipe
         try:
             if recipe is None:
                 raise InputError("its predictions were imported")
+            if has_changed(session.systems, Result(part.run, part.info)):
+                raise InputError(f"it has changed since run {part.run.run_id}")
             specs[part.stage] = spec_from_table(recipe)
         except StagewiseError as error:
             warn(f"no pipeline file is written, since {part.label} cannot be run: {error}")

@@ -14,7 +14,7 @@ from stagewise.recommendation.notes import notes_on
 from stagewise.recommendation.objective import Objective, frontier
 from stagewise.recommendation.result import Recommendation
 from stagewise.storage.database import Database
-from stagewise.storage.results import Result
+from stagewise.storage.results import Result, differences
 
 _UNLIKE = "different hardware or thread counts"
 
@@ -81,7 +81,9 @@ def _each_once(results: Sequence[Result]) -> list[Result]:
 
     kept: list[Result] = []
     for result in sorted(results, key=lambda r: (is_renamed(r), len(r.run.info.stages) > 1)):
-        if not result.info.recipe or all(result.info.recipe != k.info.recipe for k in kept):
+        # An edit leaves the recipe as it was.
+        alike = (other for other in kept if other.info.recipe == result.info.recipe)
+        if not result.info.recipe or all(differences(result, other) for other in alike):
             kept.append(result)
     return kept
 
