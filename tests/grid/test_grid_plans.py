@@ -96,3 +96,34 @@ def test_paths_in_brackets_are_relative_to_the_file(write, tmp_path):
     assert request.system == f"srl[vectors={tmp_path}/words.vec,learning_rate=0.5]"
     parser = f"autodel:{tmp_path}/mine.py:Parser[vectors={tmp_path}/words.vec]"
     assert request.sources == {"dependency": parser}
+
+
+def test_namesakes_are_not_averaged_as_seeds(write, tmp_path, cli):
+    path = write('data = "small"\nsystems = ["old.py:Mine", "new.py:Mine"]\nstage = "pos"')
+    for name, parent in (("old", "Blunt"), ("new", "Perfect")):
+        adapter = tmp_path / f"{name}.py"
+        adapter.write_text(f"from support.staged_systems import *\nclass Mine({parent}): pass")
+        stagewise.run(tmp_path / "small", f"{adapter}:Mine", "pos")
+    done = cli("grid", path, "--results", "--format", "markdown")
+    assert "±" not in done.stdout and "leaderboard leaves out run 1" in done.stderr
+    assert any("new.py" in line and "100.00" in line for line in done.stdout.splitlines())
+
+
+def test_without_models_seeds_on_other_training_data_are_not_mixed(write, tmp_path, home):
+    path = write(f'data = "small"\nsystems = "{MEMORISER}"\nstage = "pos"\nseeds = [1, 2]')
+    stagewise.run(tmp_path / "large", MEMORISER, "pos", seed=1)
+    stagewise.run(tmp_path / "small", MEMORISER, "pos", seed=2)
+    shutil.rmtree(home / "models")
+    assert list(stagewise.grid_results(path)["run_id"].fillna(0)) == [0, 2]
+
+
+def test_a_table_carries_its_warnings_and_says_that_training_data_differs(write, tmp_path, cli):
+    (model,) = stagewise.train(tmp_path / "large", MEMORISER, "pos")["model"]
+    shutil.copy(tmp_path / "small/toy-dev.conllu", tmp_path / "small/toy-test.conllu")
+    systems = [MEMORISER, f"{MEMORISER}[model={model}]"]
+    for system in systems:
+        stagewise.run(tmp_path / "small", system, "pos")
+    path = write(f'data = "small"\nsystems = {systems}\nstage = "pos"')
+    table = cli("grid", path, "--results", "--format", "latex").stdout
+    assert "trained on different data" in table and "too high" in table
+    assert stagewise.grid_results(path)["warnings"].str.contains("too high").all()

@@ -76,7 +76,7 @@ def _print_tables(results: pd.DataFrame, output_format: Format) -> None:
         seeded = any(len(v) > 1 for scores in values.values() for v in scores.values())
         notes = ["± is the standard deviation over seeds."] * seeded
         notes += ["n/a: not run yet, or undefined."] * bool(table["value"].isna().any())
-        tables.append(Table(title, header, rows, notes))
+        tables.append(Table(title, header, rows, notes + results.attrs["notes"][name]))
     print_tables(tables, output_format)
 
 

@@ -1,10 +1,12 @@
 """A grid's scores, looked up in the database."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from stagewise.comparison.origins import Origin, cautions
 from stagewise.core.errors import InputError, StagewiseError, warn
 from stagewise.core.rows import Cell
 from stagewise.experiments.evaluating import Run
@@ -13,51 +15,119 @@ from stagewise.grids.file import Job, Shown
 from stagewise.grids.tasks import TaskGraph
 from stagewise.scoring.evaluation import SCORING_VERSION
 from stagewise.scoring.metrics import metric_named
-from stagewise.storage.latest import lateness
+from stagewise.storage.latest import lateness, latest_results, standings
 from stagewise.storage.records import StoredRun
+from stagewise.storage.results import Result
 
 COLUMNS = (
     *("table", "data", "dataset", "split", "system", "stage", "mode", "gold_inputs", "oracle"),
-    *("seed", "run_id", *Cell._fields, "relevance", "value", "trained_on"),
+    *("seed", "run_id", *Cell._fields, "relevance", "value"),
+    *("trained_on", "train_words", "system_hash", "warnings"),
 )
 
 
+class _Line(NamedTuple):
+    job: Job
+    row: dict[str, Any]
+    # None if it has not run.
+    result: Result | None
+
+
 def grid_results(graph: TaskGraph, jobs: Sequence[Job]) -> pd.DataFrame:
-    """A row for each job and shown cell. `run_id` and `value` are missing if it has not run."""
-    rows: dict[object, tuple[Any, ...]] = {}
+    """A row for each job and shown cell. `run_id` and `value` are missing if it has not run.
+
+    `attrs["notes"]` has, for each table, what a reader must know before trusting it.
+    """
+    found_lines: dict[object, _Line] = {}
     for job in jobs:
         try:
-            found = dict(_rows(graph, job))
+            found = dict(_lines(graph, job))
             if not found:
                 raise InputError("it evaluates none of the metrics under `show`")
         except StagewiseError as error:
             warn(f"{job.table} has no results for {job.request.system}: {error}")
         else:
-            rows |= found
-    frame = pd.DataFrame(list(rows.values()), columns=list(COLUMNS))
-    return frame.astype({"value": float, "run_id": "Int64", "seed": "Int64"})
+            found_lines |= found
+    lines = list(found_lines.values())
+    _name_apart(lines)
+    frame = pd.DataFrame([line.row for line in lines], columns=list(COLUMNS))
+    whole = dict.fromkeys(("run_id", "seed", "train_words"), "Int64")
+    frame = frame.astype({"value": float, **whole})
+    frame.attrs["notes"] = _notes(lines)
+    return frame
 
 
-def _rows(graph: TaskGraph, job: Job) -> Iterator[tuple[object, tuple[Any, ...]]]:
+def _rivals(lines: Sequence[_Line]) -> list[dict[str, list[_Line]]]:
+    """The lines that have run, by name, for each table's data, stage and inputs."""
+    groups: dict[object, dict[str, list[_Line]]] = defaultdict(lambda: defaultdict(list))
+    for job, row, result in lines:
+        if result is not None:
+            place = (job.table, job.data, job.split, result.condition)
+            groups[place][row["system"]].append(_Line(job, row, result))
+    return list(groups.values())
+
+
+def _name_apart(lines: Sequence[_Line]) -> None:
+    """Different systems of one name, such as a class in two files, must not pass for seeds."""
+    for namesakes in (own for systems in _rivals(lines) for own in systems.values()):
+        if len({line.row["system_hash"] for line in namesakes} - {None}) > 1:
+            for job, row, _ in namesakes:
+                written = (job.request.system, *job.request.sources.values())
+                row["system"] += f" ({', '.join(map(str, written))})"
+
+
+def _notes(lines: Sequence[_Line]) -> dict[str, list[str]]:
+    notes: dict[str, list[str]] = {line.job.table: [] for line in lines}
+    for systems in _rivals(lines):
+        job = next(iter(systems.values()))[0].job
+        origins = {
+            name: Origin.of([line.result for line in own if line.result])
+            for name, own in systems.items()
+        }
+        is_alone = all(line.job.data == job.data for line in lines if line.job.table == job.table)
+        notes[job.table] += [f"{job.data}: " * (not is_alone) + n for n in cautions(origins)]
+    return {table: list(dict.fromkeys(own)) for table, own in notes.items()}
+
+
+def _lines(graph: TaskGraph, job: Job) -> Iterator[tuple[object, _Line]]:
     """Each with a key, since a pipeline's first stage is the run of that stage alone over again."""
     session = graph.session(job.data, job.device)
     for step in graph.runs(job):
         chain, run = step.chain, _stored_run(session, step)
         place = (job.table, job.data, session.data.name, job.split, step.name)
-        origins = {info.stage: info.trained_on for info in run.info.stages} if run else {}
-        for message in run.info.warnings if run else ():
-            warn(f"{step.name} on {session.data.name}: {message}")
+        results = {info.stage: Result(run, info) for info in run.info.stages} if run else {}
+        if run is not None:
+            _warn_about(session, run)
         for shown in job.show or [Shown(Cell(stage.headline)) for stage in chain.evaluated]:
             stage = metric_named(shown.cell.metric).stage
             if stage not in chain.evaluated:
                 continue
+            result = results.get(stage)
             row = (
                 *(*place, stage.value, chain.mode(stage), ",".join(chain.gold_inputs(stage))),
                 *(chain.is_oracle(stage), chain.seed, run and run.run_id),
                 *(*shown.cell, shown.relevance, run and _value(session, run, shown)),
-                origins.get(stage),
+                *_origin(result),
             )
-            yield (place, chain.up_to(stage).plan_key, shown), row
+            line = _Line(job, dict(zip(COLUMNS, row, strict=True)), result)
+            yield (place, chain.up_to(stage).plan_key, shown), line
+
+
+def _origin(result: Result | None) -> tuple[Any, ...]:
+    if result is None:
+        return None, None, None, None
+    info = result.info
+    return info.trained_on, info.train_words, info.system_hash, "\n".join(result.run.info.warnings)
+
+
+def _warn_about(session: Session, run: StoredRun) -> None:
+    title = f"{run.info.system} on {run.info.dataset}"
+    for message in run.info.warnings:
+        warn(f"{title}: {message}")
+    places = standings(session.database.runs(dataset=run.info.dataset, system=run.info.system))
+    displaced = (result for place in places.values() for old in place.displaced for result in old)
+    if any(result.run.run_id == run.run_id for result in displaced):
+        warn(f"the leaderboard leaves out run {run.run_id}: a different system is now {title}")
 
 
 def _stored_run(session: Session, step: Run) -> StoredRun | None:
@@ -67,6 +137,8 @@ def _stored_run(session: Session, step: Run) -> StoredRun | None:
     runs = session.database.runs(
         dataset=data.name, split=step.split, gold_hash=data.hash(step.split)
     )
+    # Only the seeds of the system that holds the name, so that no mean mixes two systems.
+    runs = [one.run for one in latest_results(runs) if one.info is one.run.info.stages[-1]]
     run = max((run for run in runs if _is_run_of(run, step)), key=lateness, default=None)
     if run is not None:
         warn(

@@ -142,10 +142,18 @@ class Database:
         return next(iter(self.find_runs(key, dataset, system)), None)
 
     def runs(
-        self, *, dataset: str | None = None, split: str | None = None, gold_hash: str | None = None
+        self,
+        *,
+        dataset: str | None = None,
+        split: str | None = None,
+        gold_hash: str | None = None,
+        system: str | None = None,
     ) -> list[StoredRun]:
         """Oldest first."""
-        return self._runs(*_equal(tables.runs, dataset=dataset, split=split, gold_hash=gold_hash))
+        given = _equal(
+            tables.runs, dataset=dataset, split=split, gold_hash=gold_hash, system=system
+        )
+        return self._runs(*given)
 
     def scores(
         self,
