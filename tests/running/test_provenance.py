@@ -113,3 +113,28 @@ def test_a_file_named_like_a_library_does_not_stand_in_for_it(data, tmp_path):
     )
     (tmp_path / "a" / "numpy.py").write_text("raise SystemExit")
     assert stagewise.run(data, system, "pos")["f1"][0] > 10
+
+
+@pytest.fixture
+def leaky(data):
+    """The dev split is part of the training split."""
+    train = read_document(data / "sample-ud-train.conllu")
+    (data / "sample-ud-dev.conllu").write_text(to_conllu(train[:10]))
+    return data
+
+
+def test_a_warning_is_printed_with_the_score_in_every_format(leaky, cli):
+    for name in ("table", "markdown", "latex", "json", "csv"):
+        done = cli("run", leaky, MEMORISER, "pos", "--split", "dev", "--format", name)
+        assert "scores are too high" in done.stdout, name
+
+
+def test_a_warning_stays_with_a_recommendation(leaky, cli, tmp_path):
+    def recommend(name, *flags):
+        return cli("recommend", leaky, "--metric", "UPOS", "-o", path, "--format", name, *flags)
+
+    path = tmp_path / "pipeline.toml"
+    tables = recommend("latex", "--systems", MEMORISER, "--from", "pos").stdout
+    assert tables.count("too high") == tables.count(r"\begin{tabular}") > 2
+    assert "words of the dev split" in path.read_text()
+    assert "too high" in recommend("csv", "--no-run").stderr

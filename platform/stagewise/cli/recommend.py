@@ -15,7 +15,7 @@ from stagewise.cli.output import (
     print_json,
     print_tables,
 )
-from stagewise.core.errors import InputError
+from stagewise.core.errors import InputError, warn
 from stagewise.recommendation.recommending import is_own_file
 from stagewise.recommendation.result import Recommendation, Row
 
@@ -56,9 +56,15 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     if output_format is Format.JSON:
         print_json([result.content()])
     elif output_format is Format.CSV:
+        for note in result.notes:  # Bare rows have no place for them.
+            warn(note)
         print_frame(result.table("chains" if result.chains else "stages"), output_format)
     else:
-        print_tables((table for table in _tables(result) if table.rows), output_format)
+        tables = [table for table in _tables(result) if table.rows]
+        # On a terminal the tables are read together; in a paper each may stand alone.
+        for table in tables[: 1 if output_format is Format.TABLE else None]:
+            table.notes.extend(result.notes)
+        print_tables(tables, output_format)
 
 
 def _speed(row: Row) -> str:
@@ -78,7 +84,6 @@ def _tables(result: Recommendation) -> Iterator[Table]:
             [row["stage"], row["system"], row["measure"], row["score"], _speed(row), row["threads"]]
             for row in result.stages
         ],
-        list(result.notes),
     )
     marks = {"winner": "winner", "best_single": "best single", "frontier": "frontier"}
     yield Table(

@@ -1,13 +1,12 @@
-from collections import defaultdict
 from typing import Any
 
 from stagewise import runs
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import Flag
 from stagewise.cli.output import Format, print_rows
+from stagewise.cli.summary import warning_notes
 from stagewise.core.progress import say
 from stagewise.storage.database import Database
-from stagewise.storage.latest import name_runs
 from stagewise.storage.listing import list_runs
 
 
@@ -35,13 +34,8 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
 
 
 def _notes(rows: list[dict[str, Any]]) -> list[str]:
-    carriers = defaultdict(set)
-    for row in rows:
-        for warning in (row["warnings"] or "").splitlines():
-            carriers[warning].add(row["run_id"])
-    notes = [f"Warning on {name_runs(ids)}: {warning}" for warning, ids in carriers.items()]
     replaced = "Replaced: a later run has its place in the leaderboard."
-    return [replaced] * any(not row["latest"] for row in rows) + notes
+    return [replaced] * any(not row["latest"] for row in rows) + warning_notes(rows)
 
 
 def _summary(row: dict[str, Any]) -> dict[str, Any]:

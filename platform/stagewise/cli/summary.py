@@ -1,12 +1,17 @@
 """What `run` and `import` print: the unsliced scores, or in JSON and CSV the whole cube."""
 
-from typing import Any
-
-import pandas as pd
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from stagewise.cli.output import Format, print_frame, print_rows
 from stagewise.core.stages import Stage
+from stagewise.storage.latest import name_runs
 from stagewise.storage.results import describe_inputs
+
+if TYPE_CHECKING:  # `runs` should not wait for pandas
+    import pandas as pd
 
 _COLUMNS = ("run", "stage", "input", "metric", "precision", "recall", "F1", "words/s")
 _TELLING_FACTORS = {
@@ -19,7 +24,7 @@ _TELLING_FACTORS = {
 }
 
 
-def print_results(results: pd.DataFrame, output_format: Format) -> None:
+def print_results(results: "pd.DataFrame", output_format: Format) -> None:
     if not output_format.for_people:
         print_frame(results, output_format)
         return
@@ -31,7 +36,9 @@ def print_results(results: pd.DataFrame, output_format: Format) -> None:
     for _, scores in unsliced.groupby(["run_id", "stage"], sort=False):
         for index, score in enumerate(scores.to_dict("records")):
             speed = (
-                None if index or pd.isna(score["words_per_second"]) else score["words_per_second"]
+                None
+                if index or math.isnan(score["words_per_second"])
+                else score["words_per_second"]
             )
             lead = (
                 ["", "", ""] if index else [score["run_id"], score["stage"], describe_input(score)]
@@ -39,16 +46,26 @@ def print_results(results: pd.DataFrame, output_format: Format) -> None:
             ratios = [score[relevance] for relevance in ("precision", "recall", "f1")]
             rows.append([*lead, score["metric"], *ratios, speed and f"{speed:,.0f}"])
     first = results.iloc[0]
+    notes = warning_notes(unsliced.to_dict("records"))
     print_rows(
         _COLUMNS,
         rows,
         output_format,
         title=f"{first['system']} on {first['dataset']} ({first['split']})",
-        notes=_next_steps(results) if output_format is Format.TABLE else (),
+        notes=notes + _next_steps(results) if output_format is Format.TABLE else notes,
     )
 
 
-def _next_steps(results: pd.DataFrame) -> list[str]:
+def warning_notes(rows: Iterable[Mapping[Any, Any]]) -> list[str]:
+    """Each warning once, with the runs that carry it."""
+    carriers = defaultdict(set)
+    for row in rows:
+        for warning in (row["warnings"] or "").splitlines():
+            carriers[warning].add(row["run_id"])
+    return [f"Warning on {name_runs(ids)}: {warning}" for warning, ids in carriers.items()]
+
+
+def _next_steps(results: "pd.DataFrame") -> list[str]:
     """A query that breaks the last stage's headline score down."""
     run_id, stage = results["run_id"].iloc[-1], Stage(results["stage"].iloc[-1])
     last = results[(results["run_id"] == run_id) & (results["stage"] == stage)]

@@ -49,7 +49,7 @@ def run(
     """Evaluates a system and stores its scores, training it first if there is no model.
 
     `start` is the command's `--from`, `sources` its `--with` and `options` its `--set`.
-    Returns the runs' rows of the `results` view, with each stage's two speeds.
+    Returns the runs' rows of the `results` view, with each stage's two speeds and the `warnings`.
     """
     request = Request(
         system, stage, start, sources or {}, jackknife, model, preset, options or {}, seed
@@ -169,4 +169,6 @@ def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:
     for column in ("words_per_second", "sentences_per_second"):
         keys = zip(results["run_id"], results["stage"], strict=True)
         results[column] = pd.array([getattr(speeds[key], column, None) for key in keys], float)
+    warned = {run.run_id: "\n".join(run.info.warnings) for run in stored}
+    results["warnings"] = results["run_id"].map(warned)
     return results

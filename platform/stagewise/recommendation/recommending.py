@@ -153,7 +153,7 @@ def is_own_file(path: Path) -> bool:
 def _write(path: Path, result: Recommendation, specs: dict[Stage, SystemSpec]) -> None:
     summary = f"{_HEADING} {result.objective} on {result.dataset}. {result.verdict}"
     comments = [
-        *textwrap.wrap(summary, 96),
+        *(line for text in (summary, *result.notes) for line in textwrap.wrap(text, 96)),
         "Models are found beside this file or in STAGEWISE_HOME.",
     ]
     name = result.name if result.chains else path.stem
