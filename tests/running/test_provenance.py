@@ -138,3 +138,13 @@ def test_a_warning_stays_with_a_recommendation(leaky, cli, tmp_path):
     assert tables.count("too high") == tables.count(r"\begin{tabular}") > 2
     assert "words of the dev split" in path.read_text()
     assert "too high" in recommend("csv", "--no-run").stderr
+
+
+@pytest.mark.parametrize(
+    ("split", "said"), [("dev", "100% of the words of the dev"), ("train", "say little")]
+)
+def test_imported_predictions_are_checked_for_overlap_too(leaky, split, said):
+    file = leaky / f"sample-ud-{split}.conllu"
+    with pytest.warns(StagewiseWarning, match=said):
+        stagewise.import_predictions(leaky, file, name="mine", split=split, start="dependency")
+    assert said in last("warnings")

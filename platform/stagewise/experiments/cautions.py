@@ -15,15 +15,34 @@ from stagewise.hosting.training_sets import check_unmasked
 # Real splits share a few stock sentences, such as "Thanks!". This is the most that passes unsaid.
 ORDINARY_OVERLAP = 0.05
 
+_ON_TRAIN = "scores on the training split say little about new text"
+
 
 def check_evaluation(data: GoldData, chain: Chain, split: str) -> None:
     gold = data.read(split)
     if chain.parts:
         _check_masked_text(gold, split)
         _check_held_out(data, chain, split)
+    if Stage.TOKENIZATION in chain.parts:
+        _check_raw_text(gold)
+
+
+def check_import(data: GoldData, split: str, start: Stage) -> None:
+    """What the system was trained on is unknown, but is most often the training split."""
+    if split == "train":
+        warn(_ON_TRAIN)
+    elif "train" in data.splits and (share := overlap(data, split, "train")) > ORDINARY_OVERLAP:
+        warn(
+            f"{share:.0%} of the words of the {split} split are in sentences that the training "
+            "split has too. If the system learnt from that, the scores are too high"
+        )
+    if start is Stage.TOKENIZATION:
+        _check_raw_text(data.read(split))
+
+
+def _check_raw_text(gold: Document) -> None:
     # A few short sentences may well have no punctuation.
-    is_spaced = gold.word_count > 200 and all(all(s.space_after or ()) for s in gold)
-    if is_spaced and Stage.TOKENIZATION in chain.parts:
+    if gold.word_count > 200 and all(all(s.space_after or ()) for s in gold):
         warn(
             "the data's text has a space after every token, so it seems to be tokenized already, "
             "and scores from raw text are too high"
@@ -56,7 +75,7 @@ def _check_masked_text(gold: Document, split: str) -> None:
 def _check_held_out(data: GoldData, chain: Chain, split: str) -> None:
     """A model must not have seen the answers, whether it is yet to be trained or was given."""
     if split == "train":
-        warn("scores on the training split say little about new text")
+        warn(_ON_TRAIN)
         return
     gold = data.read(split)
     models = [model for part in chain.parts.values() for model in part.models]

@@ -7,6 +7,7 @@ from stagewise.core.errors import InputError, collected_warnings, warn
 from stagewise.core.layers import has_stage, name_sentence, visible_text
 from stagewise.core.stages import Stage
 from stagewise.experiments import recording
+from stagewise.experiments.cautions import check_import
 from stagewise.experiments.chain import Chain, Given
 from stagewise.experiments.evaluating import stage_info
 from stagewise.experiments.recording import Outcome
@@ -23,6 +24,7 @@ def import_run(
     gold = session.data.read(split)
     with collected_warnings() as warned:
         predictions = _with_gold_inputs(predictions, gold, start)
+        check_import(session.data, split, start)
         stages = [
             stage
             for stage in list(Stage)[start.position :]
