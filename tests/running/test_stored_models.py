@@ -10,6 +10,8 @@ from stagewise.experiments.scheduling import train_steps
 from stagewise.experiments.session import Session
 from stagewise.hosting.model_store import training_lock
 from stagewise.hosting.parts import Part
+from stagewise.storage.database import Database
+from support.stored_runs import made_by
 
 MEMORISER = "support.toy_systems:Memoriser"
 
@@ -53,3 +55,12 @@ def test_a_model_that_a_command_is_training_or_using_is_spared(sample, home):
         with training_lock(home / "models/Memoriser/lemma-0"):
             assert statuses() == ["in use", "in use"]
     assert statuses() == ["removed", "removed"]
+
+
+def test_pruning_spares_a_model_whose_file_is_named_and_refuses_a_mistyped_database(sample, cli):
+    (model,) = stagewise.train(sample, MEMORISER, "pos")["model"]
+    database = Database.open()
+    database.store(made_by("v1", recipe={"system": "parser", "model": f"{model}/table.json"}))
+    done = cli("models", "--prune", "--yes", "--db", f"{database.label}x")
+    assert done.returncode == 2 and "nothing was removed" in done.stderr
+    assert list(stagewise.stored_models(prune=True, yes=True)["status"]) == ["used"]

@@ -15,6 +15,7 @@ from stagewise.core.progress import say
 from stagewise.hosting.model_store import UNFINISHED, unless_in_use
 from stagewise.hosting.models import Model, models_folder, read_manifest, store_name
 from stagewise.storage.database import Database
+from stagewise.storage.location import Location
 
 
 class ModelRow(NamedTuple):
@@ -38,6 +39,10 @@ def stored_models(*, prune: bool = False, yes: bool = False, db: str | None = No
     """
     if yes and not prune:
         raise InputError("--yes goes with --prune")
+    location = Location.of(db)
+    if prune and db and location.path and not location.path.exists():
+        # A mistyped name would make every model look unused.
+        raise InputError(f"there is no database at {location.label}, so nothing was removed")
     database = Database.open(db, read_only=True)
     rows = list(_rows(database))
     doomed = [row for row in rows if prune and row.status not in ("used", "in use")]
@@ -102,7 +107,9 @@ def _row(folder: Path, model: Model, runs: list[int], status: str) -> ModelRow:
 def _named_in(recipes: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     for recipe in recipes:
         if "model" in recipe:
-            yield store_name(Path(recipe["model"]))
+            # It may name a file within a model's folder.
+            path = Path(recipe["model"])
+            yield from map(store_name, (path, *path.parents))
         yield from _named_in(recipe.get("members", ()))
 
 
