@@ -148,3 +148,10 @@ def test_imported_predictions_are_checked_for_overlap_too(leaky, split, said):
     with pytest.warns(StagewiseWarning, match=said):
         stagewise.import_predictions(leaky, file, name="mine", split=split, start="dependency")
     assert said in last("warnings")
+
+
+def test_a_model_that_is_reused_after_a_rename_is_trained_on_the_new_name(data):
+    stagewise.run(data, MEMORISER, "pos")
+    stagewise.rename("first", dataset="sample-ud")
+    stagewise.run(data, MEMORISER, "pos", split="dev", dataset="first")
+    assert list(stagewise.runs()["trained_on"]) == ["first", "first"]

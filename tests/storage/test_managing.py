@@ -240,3 +240,14 @@ def test_merge_refuses_what_is_no_other_stagewise_database(tmp_path, other, cli)
         assert done.returncode == 2 and said in done.stderr
     assert not (tmp_path / "missing.db").exists()
     assert cli("merge", other.label).returncode == 0
+
+
+def test_the_training_data_takes_a_data_sets_new_name(database):
+    database.store(made_by("v1"))
+    database.store(made_by("v2", system="hybrid", trained_on="gum + toy", train_hash="both"))
+    database.store(made_by("v1", dataset="elsewhere"))
+    database.store(made_by("v3", train_hash="swapped"))
+    stagewise.rename("old", dataset="toy", run=[1, 2])
+    assert list(stagewise.runs()["trained_on"]) == ["old", "gum + old", "old", "toy"]
+    stagewise.rename("new", dataset="toy")
+    assert list(stagewise.runs()["trained_on"]) == ["old", "gum + old", "old", "new"]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from stagewise.core.errors import StagewiseError
 from stagewise.core.layers import has_stage
 from stagewise.core.stages import Stage
+from stagewise.datasets.gold import GoldData
 from stagewise.experiments import recording
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.predicting import Prediction
@@ -113,13 +114,17 @@ class Run(Step):
             seed=chain.seed,
             versions=versions,
             stages=[
-                stage_info(chain, s, prediction) for s in chain.evaluated if has_stage(gold, s)
+                stage_info(session.data, chain, s, prediction)
+                for s in chain.evaluated
+                if has_stage(gold, s)
             ],
             warnings=[*self.warnings, *trained, *predicted],
         )
 
 
-def stage_info(chain: Chain, stage: Stage, prediction: Prediction | None = None) -> StageInfo:
+def stage_info(
+    data: GoldData, chain: Chain, stage: Stage, prediction: Prediction | None = None
+) -> StageInfo:
     """A row of the `runs` view, less its speeds if there is no prediction."""
     info = StageInfo(
         stage=stage,
@@ -133,7 +138,9 @@ def stage_info(chain: Chain, stage: Stage, prediction: Prediction | None = None)
         return info
     models = [model for one in so_far.parts.values() for model in one.models]
     origins = [model.trained_on for model in models if model.trained_on]
-    names = list(dict.fromkeys(origin.name for origin in origins))
+    # A model remembers the name that its data had then, which may be another's by now.
+    here = data.hash("train") if origins and "train" in data.splits else None
+    names = list(dict.fromkeys(data.name if o.hash == here else o.name for o in origins))
     # Naming only some of the data would pass the chain off as trained on no other.
     names += ["unknown"] * (0 < len(origins) < len(models))
     hashes = sorted({origin.hash for origin in origins})

@@ -42,7 +42,7 @@ def import_run(
         name,
         source_key=digest(start, content_hash(predictions)),
         seed=None,
-        stages=[stage_info(chain, stage) for stage in stages],
+        stages=[stage_info(session.data, chain, stage) for stage in stages],
         warnings=warned,
     )
     if not again and (stored := session.database.find_run(info.key, info.dataset, name)):

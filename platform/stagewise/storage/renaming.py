@@ -23,7 +23,7 @@ from stagewise.storage.recommendations import (
     update_recommendation,
 )
 from stagewise.storage.records import StoredRun
-from stagewise.storage.results import differences
+from stagewise.storage.results import Result, differences
 from stagewise.storage.selection import RunIds, select_runs
 from stagewise.storage.values import storable_name
 from stagewise.storage.writing import other_attempt
@@ -62,6 +62,8 @@ def rename(
         _check_systems([found for found in chosen if found.run_id in moved], staying, column, name)
         for run_id in moved:
             _rename(connection, run_id, column, name)
+        if column == "dataset" and dataset is not None:
+            _rename_training_data(connection, runs, set(moved), storable_name(dataset), name)
         _follow(connection, runs, set(moved), column, name)
         displaced = refresh(connection)
     for message in displaced:
@@ -129,6 +131,22 @@ def _rename(connection: Connection, run_id: int, column: str, name: str) -> None
         row["attempt"] = other_attempt(row["attempt"], run_id)
     changes = {column: name, "attempt": row["attempt"], "fingerprint": fingerprint(row)}
     connection.execute(tables.runs.update().where(runs.run_id == run_id).values(changes))
+
+
+def _rename_training_data(
+    connection: Connection, runs: Sequence[StoredRun], moved: set[int], old: str, new: str
+) -> None:
+    """Else they would seem to be trained on whatever takes the old name next."""
+    results = [Result(run, info) for run in runs for info in run.info.stages]
+    hashes = {one.info.train_hash for one in results if one.run.run_id in moved}
+    stages = tables.stages.c
+    for run, info in ((one.run, one.info) for one in results):
+        names = (info.trained_on or "").split(" + ")
+        is_used_elsewhere = run.info.dataset != old and info.train_hash in hashes
+        if old in names and (run.run_id in moved or is_used_elsewhere):
+            renamed = " + ".join(new if name == old else name for name in names)
+            row = (stages.run_id == run.run_id, stages.stage == str(info.stage))
+            connection.execute(tables.stages.update().where(*row).values(trained_on=renamed))
 
 
 def _follow(
