@@ -251,3 +251,12 @@ def test_the_training_data_takes_a_data_sets_new_name(database):
     assert list(stagewise.runs()["trained_on"]) == ["old", "gum + old", "old", "toy"]
     stagewise.rename("new", dataset="toy")
     assert list(stagewise.runs()["trained_on"]) == ["old", "gum + old", "old", "new"]
+
+
+def test_merge_warns_when_a_data_sets_name_means_other_gold(other, cli):
+    Database.open().store(new_run())
+    other.store(new_run(key="theirs", gold=Document([Sentence(("other",))])))
+    advice = cli("merge", other.label).stderr.partition("`stagewise ")[2].partition("`")[0]
+    assert cli(*advice.split()).returncode == 0
+    assert board() == [(1, "toy", "parser"), (2, "NEW_NAME", "parser")]
+    assert "other gold" not in cli("merge", other.label).stderr

@@ -1,7 +1,9 @@
 """`merge` from Python."""
 
 import os
-from collections.abc import Generator
+import shlex
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC
@@ -15,6 +17,7 @@ from stagewise.storage import tables
 from stagewise.storage.connections import Connections
 from stagewise.storage.database import Database
 from stagewise.storage.first_release import ADDED_COLUMNS, completed_stages, recencies
+from stagewise.storage.latest import name_runs
 from stagewise.storage.leaderboard import refresh
 from stagewise.storage.listing import run_frame
 from stagewise.storage.location import Location
@@ -22,7 +25,7 @@ from stagewise.storage.migration import revision
 from stagewise.storage.packed_run import PackedRun
 from stagewise.storage.reading import read_packed, read_runs
 from stagewise.storage.recommendations import read_recommendations, with_run_ids
-from stagewise.storage.records import StoredRecommendation
+from stagewise.storage.records import StoredRecommendation, StoredRun
 from stagewise.storage.writing import fill_in, insert_run, is_other_system
 
 if TYPE_CHECKING:
@@ -52,10 +55,26 @@ def merge(
                 _merge_recommendation(connection, with_run_ids(item, ids))
         displaced = refresh(connection, arrived=set(ids.values()) - before)
         runs = {run.run_id: run for run in read_runs(connection)}
-    for message in displaced:
+    for message in [*displaced, *_other_gold(runs.values(), before)]:
         warn(message)
     frame = run_frame(runs[run_id] for run_id in ids.values())
     return frame.assign(other_run_id=list(ids), new=[i not in before for i in ids.values()])
+
+
+def _other_gold(runs: Iterable[StoredRun], before: set[int]) -> Iterator[str]:
+    """A data set's name stands for its latest gold, so the other gold's runs are hidden."""
+    splits = defaultdict(list)
+    for run in runs:
+        splits[run.info.dataset, run.info.split].append(run)
+    for (dataset, split), own in splits.items():
+        ours = {run.info.gold_hash for run in own if run.run_id in before}
+        if ours and (theirs := [run.run_id for run in own if run.info.gold_hash not in ours]):
+            flags = " ".join(f"--run {run_id}" for run_id in theirs)
+            yield (
+                f"the {split} split of {dataset} is other gold data in {name_runs(theirs)} than "
+                "it was here, and the name stands for that of the latest run. To keep them "
+                f"apart, use `stagewise rename --dataset {shlex.quote(dataset)} {flags} NEW_NAME`"
+            )
 
 
 def _source(other: str | os.PathLike[str], target: Location) -> Connections:
