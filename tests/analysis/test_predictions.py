@@ -5,8 +5,10 @@ import json
 import pytest
 
 import stagewise
-from stagewise import InputError, read_document, to_conllu
+from stagewise import InputError, Stage, read_document, to_conllu
+from stagewise.storage.database import Database
 from support.perturbed import perturbed
+from support.stored_runs import new_run, stage_info
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
 
@@ -57,3 +59,11 @@ def test_the_latest_run_is_taken_unless_another_is_asked_for(cli, imported):
         stagewise.predictions("bank", "mine", start="pos")
     with pytest.raises(InputError, match="Did you mean 'mine'"):
         stagewise.predictions("bank", "mien")
+
+
+def test_a_seed_whose_parser_was_replaced_is_not_taken_for_its_tagger():
+    for seed, parser in ((1, "old"), (2, "new")):
+        stages = [stage_info(stage=Stage.POS, system_hash="same"), stage_info(system_hash=parser)]
+        Database.open().store(new_run(key=parser, seed=seed, stages=stages))
+    with pytest.raises(InputError, match="no run of parser"):
+        stagewise.predictions("toy", "parser", seed=1)

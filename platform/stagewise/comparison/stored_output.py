@@ -66,7 +66,8 @@ def _choose(
         names = sorted({run.info.system for run in stored.runs})
         raise unknown_name(f"system with runs on {title}", system, names)
     if run_id is None:
-        own = list({result.run.run_id: result.run for result in latest_results(own)}.values())
+        # The last stage's identity covers the whole output.
+        own = [one.run for one in latest_results(own) if one.info is one.run.info.stages[-1]]
     fitting = [
         run
         for run in own
