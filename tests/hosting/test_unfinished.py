@@ -69,11 +69,19 @@ def test_a_shared_model_keeps_every_sentence_with_the_missing_layers_none(gold):
     assert len(data.train) == 100 and len(data.warnings) == 2 and data.train.text
 
 
-@pytest.mark.parametrize("treebank", ["UD_Chinese-GSD", "UD_French-Sequoia", "UD_Hebrew-IAHLTwiki"])
-def test_the_ordinary_blanks_of_a_finished_treebank_are_answers(shared, treebank):
+@pytest.mark.parametrize("stage", [Stage.POS, Stage.LEMMA, Stage.DEPENDENCY])
+@pytest.mark.parametrize("treebank", ["UD_English-EWT", "UD_French-Sequoia", "UD_Hebrew-IAHLTwiki"])
+def test_the_ordinary_blanks_of_a_finished_treebank_are_answers(shared, treebank, stage):
     document = read_document(next((shared / "data" / treebank).glob("*-dev.conllu")))
-    data = shown(document, Stage.POS)
+    data = shown(document, stage)
     assert (len(data.train), data.warnings) == (len(document), ())
+
+
+def test_the_later_part_of_a_split_word_rightly_has_no_lemma():
+    split = Sentence(["with", "out"], ["without", None], heads=[0, 1], deprels=["root", "goeswith"])
+    data = shown(Document([split, split.replace(lemmas=None)]), Stage.LEMMA)
+    assert [(s.lemmas, s.deprels) for s in data.train] == [(("without", None), None)]
+    assert "2 of 4 words, in 1 sentences" in data.warnings[0]
 
 
 def test_udpipe_scores_as_it_does_on_the_tagged_sentences_alone(sample, gold, tmp_path):

@@ -68,11 +68,10 @@ def _learnable(part: Part, stages: tuple[Stage, ...], document: Document) -> Lea
         document = Document(s for s in document if not unfinished.is_masked(s))
         if not len(document):
             return Learnable(document, notes)
+    # Blanks are judged first, since a layer that the system may not see can explain one.
     if part.is_shared:
+        document, more = unfinished.with_blanks(document, stages)
         reads = {upstream for stage in stages for upstream in part.system.stages[stage].reads}
-        shown = shared_training_document(document, stages, reads)
-        sentences, more = unfinished.with_blanks(shown, stages)
-        return Learnable(Document(sentences, text=shown.text), notes + more)
-    shown = training_document(document, part.stage, part.declared.reads)
-    shown, more = unfinished.without_blanks(shown, part.stage)
-    return Learnable(shown, notes + more)
+        return Learnable(shared_training_document(document, stages, reads), notes + more)
+    document, more = unfinished.without_blanks(document, part.stage)
+    return Learnable(training_document(document, part.stage, part.declared.reads), notes + more)

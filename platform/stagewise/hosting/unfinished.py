@@ -181,9 +181,17 @@ def _note_words(document: Document, layer: str, notes: list[str]) -> None:
 
 
 def _known(sentence: Sentence, layer: str) -> list[bool]:
-    """CoNLL-U cannot tell the lemma of `_` from a missing one."""
-    pairs = zip(sentence.forms, _values(sentence, layer), strict=True)
-    return [value is not None or (layer, form) == ("lemmas", "_") for form, value in pairs]
+    values = _values(sentence, layer)
+    if layer != "lemmas":
+        return [value is not None for value in values]
+    # CoNLL-U cannot tell the lemma of `_` from a missing one. A word that was split by mistake
+    # has its lemma on the first part, and rightly none on the `goeswith` parts.
+    has_any = any(values)
+    words = zip(values, sentence.forms, _values(sentence, "deprels"), strict=True)
+    return [
+        lemma is not None or form == "_" or (has_any and deprel == "goeswith")
+        for lemma, form, deprel in words
+    ]
 
 
 def _values(sentence: Sentence, layer: str) -> tuple[Any, ...]:
