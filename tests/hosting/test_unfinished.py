@@ -55,6 +55,13 @@ def test_a_word_without_a_lemma_costs_only_itself():
     assert "1 of 6 words" in data.warnings[0]
 
 
+def test_without_upos_every_word_needs_its_xpos():
+    tags = [["DT", "NN", None, "VBZ"], [None] * 4, ["DT", "NN", "RB", "VBZ"]]
+    data = shown(Document(Sentence(list("abcd"), xpos=xpos) for xpos in tags), Stage.POS)
+    assert [s.xpos for s in data.train] == [("DT", "NN"), ("VBZ",), ("DT", "NN", "RB", "VBZ")]
+    assert "5 of 12 words, in 2 sentences, lack XPOS" in data.warnings[0]
+
+
 def test_a_rare_layer_is_given_up_rather_than_most_of_the_tags(gold):
     data = shown(spoilt(gold, 95, "xpos"), Stage.POS)
     assert len(data.train) == 100 and not data.train.has("xpos") and "only 5 of" in data.warnings[0]

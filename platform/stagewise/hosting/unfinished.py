@@ -5,7 +5,7 @@ Every system's training data passes through here.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any, NamedTuple
 
 from stagewise.core.document import Document
@@ -54,55 +54,49 @@ def without_blanks(document: Document, stage: Stage) -> Learnable:
     if not layers:
         return Learnable(Document(), notes)
     kept = [s for s in document if all(getattr(s, layer) is not None for layer in layers)]
-    if layers[0] in ("upos", "lemmas"):
+    if layers[0] in ("upos", "xpos", "lemmas"):
         # Words are tagged by their neighbours, so each annotated stretch is worth keeping.
         kept = [stretch for s in kept for stretch in _stretches(s, layers[0])]
     return Learnable(Document(kept), notes)
 
 
 def _tags(document: Document, notes: list[str]) -> Document:
-    if document.has("upos"):
-        _note_words(document, "upos", notes)
-        document = document.map(_without_tags_unless_any)
-    for layer, by in (("xpos", "upos"), ("feats", "upos" if document.has("upos") else "xpos")):
-        if document.has(layer):
-            document = _optional_layer(document, layer, by, notes)
+    """Every annotated word has the main tag: UPOS, or XPOS in data without UPOS."""
+    main = next(filter(document.has, ("upos", "xpos")), None)
+    if main is None:
+        return document
+    _note_words(document, main, notes)
+    untagged = dict.fromkeys(Stage.POS.layers)
+    document = document.map(lambda s: s if any(_values(s, main)) else s.replace(**untagged))
+    for layer in ("xpos", "feats"):
+        if layer != main and document.has(layer):
+            document = _optional_layer(document, layer, main, notes)
     return document
 
 
-def _without_tags_unless_any(sentence: Sentence) -> Sentence:
-    if any(sentence.upos or ()):
-        return sentence
-    return sentence.replace(upos=None, xpos=None, feats=None)
-
-
-def _optional_layer(document: Document, layer: str, by: str, notes: list[str]) -> Document:
-    """For a layer in which a blank may be the answer. `by` is the tag that predicts a value."""
-    has_upos = document.has("upos")
-    tagged = [s for s in document if not has_upos or s.upos is not None]
-    filled = [s for s in tagged if any(getattr(s, layer) or ())]
-    words = Counter(tag for s in filled for tag in _values(s, by))
-    valued = Counter(
-        tag for s in filled for tag, v in zip(_values(s, by), _values(s, layer), strict=True) if v
-    )
+def _optional_layer(document: Document, layer: str, main: str, notes: list[str]) -> Document:
+    """For a layer in which a blank may be the answer. The main tag says where one is unlikely."""
+    tagged = [s for s in document if getattr(s, main) is not None]
+    filled = [s for s in tagged if any(_values(s, layer))]
+    words = Counter(tag for s in filled for tag in _values(s, main))
+    valued = Counter(tag for s in filled for tag in compress(_values(s, main), _values(s, layer)))
     telling = {tag for tag in words if valued[tag] >= _NEARLY_ALWAYS * words[tag]}
 
     def evidence(sentence: Sentence) -> int:
-        is_empty = not any(getattr(sentence, layer) or ())
-        return is_empty and sum(tag in telling for tag in _values(sentence, by))
+        is_empty = not any(_values(sentence, layer))
+        return is_empty and sum(tag in telling for tag in _values(sentence, main))
 
     # Once some sentences show that the layer is unfinished, a single word is evidence enough.
-    is_main = layer == "xpos" and not has_upos
-    is_unfinished = is_main or any(evidence(s) >= _TELLING_WORDS for s in tagged)
-    lacking = {id(s) for s in tagged if is_unfinished and evidence(s)}
-    if lacking and not is_main and len(tagged) - len(lacking) < _WORTH_LEARNING * len(tagged):
+    is_unfinished = any(evidence(s) >= _TELLING_WORDS for s in tagged)
+    lacking = sum(evidence(s) > 0 for s in tagged) if is_unfinished else 0
+    if len(tagged) - lacking < _WORTH_LEARNING * len(tagged):
         notes.append(f"only {len(filled):,} of {len(document):,} sentences have {_NAMES[layer]}")
         return document.map(lambda sentence: sentence.replace(**{layer: None}))
     if lacking:
-        notes.append(f"{len(lacking):,} of {len(document):,} sentences lack {_NAMES[layer]}")
+        notes.append(f"{lacking:,} of {len(document):,} sentences lack {_NAMES[layer]}")
 
     def settled(sentence: Sentence) -> Sentence:
-        is_missing = id(sentence) in lacking or (has_upos and sentence.upos is None)
+        is_missing = getattr(sentence, main) is None or (lacking and evidence(sentence))
         return _with_layer(sentence, layer, None if is_missing else _values(sentence, layer))
 
     return document.map(settled)
