@@ -62,6 +62,13 @@ def test_without_upos_every_word_needs_its_xpos():
     assert "5 of 12 words, in 2 sentences, lack XPOS" in data.warnings[0]
 
 
+def test_a_word_outside_the_enhanced_graph_costs_the_graphs_but_no_tree():
+    whole = Sentence(["a", "b"], heads=[0, 1], deprels=["root", "obj"], deps=["0:root", "1:obj"])
+    data = shown(Document([whole, whole.replace(deps=["0:root", None])]), Stage.DEPENDENCY)
+    assert [(s.heads, s.deps) for s in data.train] == [((0, 1), None)] * 2
+    assert "only 1 of 2 sentences have an enhanced graph" in data.warnings[0]
+
+
 def test_a_rare_layer_is_given_up_rather_than_most_of_the_tags(gold):
     data = shown(spoilt(gold, 95, "xpos"), Stage.POS)
     assert len(data.train) == 100 and not data.train.has("xpos") and "only 5 of" in data.warnings[0]

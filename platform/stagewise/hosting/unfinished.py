@@ -114,8 +114,8 @@ def _trees(document: Document, notes: list[str]) -> Document:
         return all(None not in _values(sentence, layer) for layer in layers)
 
     document = _blanked(document, is_whole, Stage.DEPENDENCY.layers, "a whole tree", notes)
-    graphs = [any(s.deps or ()) for s in document if is_whole(s)]
-    if any(graphs) and not all(graphs):
+    graphs = [all(_values(s, "deps")) for s in document if is_whole(s)]
+    if document.has("deps") and not all(graphs):
         # Few systems learn the graph, so it must not cost the others their trees.
         notes.append(f"only {sum(graphs):,} of {len(document):,} sentences have {_NAMES['deps']}")
         return document.map(lambda sentence: sentence.replace(deps=None, empty_nodes=()))
