@@ -69,6 +69,28 @@ def test_a_word_outside_the_enhanced_graph_costs_the_graphs_but_no_tree():
     assert "only 1 of 2 sentences have an enhanced graph" in data.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("stage", "layer", "name"),
+    [
+        (Stage.POS, "upos", "UPOS"),
+        (Stage.POS, "xpos", "XPOS"),
+        (Stage.DEPENDENCY, "deprels", "deprels"),
+    ],
+)
+def test_dev_has_the_layers_that_are_learnt_or_is_not_used(gold, stage, layer, name):
+    part, bare = Part.of(resolve("support.toy_systems:Echo"), stage), spoilt(gold, 100, layer)
+    data = TrainingSet.of(part, gold, bare)
+    assert data.dev is None and f"dev split, few or no words have {name}" in data.warnings[0]
+    data = TrainingSet.of(part, bare, gold)
+    assert data.dev == data.train and not data.warnings
+
+
+def test_a_masked_dev_split_is_not_dropped_in_silence(gold):
+    part = Part.of(resolve("support.toy_systems:Echo"), Stage.POS)
+    data = TrainingSet.of(part, gold, Document([Sentence(["_", "_"], upos=["NOUN", "VERB"])]))
+    assert data.dev is None and "dev split, 1 of 1 sentences have `_`" in data.warnings[0]
+
+
 def test_a_rare_layer_is_given_up_rather_than_most_of_the_tags(gold):
     data = shown(spoilt(gold, 95, "xpos"), Stage.POS)
     assert len(data.train) == 100 and not data.train.has("xpos") and "only 5 of" in data.warnings[0]

@@ -24,7 +24,7 @@ class TrainingSet:
     stages: tuple[Stage, ...]
     train: Document
     dev: Document | None
-    # What was left out of `train`, and why.
+    # What was left out, and why.
     warnings: tuple[str, ...]
 
     @classmethod
@@ -36,13 +36,14 @@ class TrainingSet:
         shown, notes = _learnable(part, stages, train)
         if not len(shown):
             raise InputError(f"{source} has nothing to learn {part.stage} from: {'; '.join(notes)}")
-        has_dev = dev is not None and any(has_stage(dev, stage) for stage in stages)
-        if has_dev and dev is not None and Stage.TOKENIZATION in stages:
-            has_dev = has_stage(dev, Stage.TOKENIZATION)
-        dev = (_learnable(part, stages, dev).document or None) if dev and has_dev else None
         what = "training" if part.is_shared else f"{part.stage} training"
         warnings = [f"in the training data, {note}: {what} leaves that out" for note in notes]
-        return cls(stages, shown, dev, tuple(warnings))
+        if dev is not None and _is_annotated(dev, stages):
+            dev, notes = _held_out(part, stages, shown, dev)
+            warnings += [f"in the dev split, {note}: {what} goes without dev" for note in notes]
+        else:
+            dev = None
+        return cls(stages, shown, dev or None, tuple(warnings))
 
     @cached_property
     def hashes(self) -> list[str | None]:
@@ -59,6 +60,31 @@ def check_unmasked(document: Document, source: str) -> None:
             f"the text of {source} is masked: {share:.0%} of its words are `_`. Such a treebank "
             "is released without its text. Merge that in first, as its README explains"
         )
+
+
+def _is_annotated(dev: Document, stages: tuple[Stage, ...]) -> bool:
+    if Stage.TOKENIZATION in stages:
+        return has_stage(dev, Stage.TOKENIZATION)
+    return any(has_stage(dev, stage) for stage in stages)
+
+
+def _held_out(part: Part, stages: tuple[Stage, ...], train: Document, dev: Document) -> Learnable:
+    """Dev with the same answer layers as `train`, or else nothing and the reason.
+
+    A trainer keeps the pass that is best on dev. With other layers, every pass would be all wrong.
+    """
+    # A shared model's trainer skips absent layers itself.
+    is_exempt = part.is_shared or part.stage is Stage.TOKENIZATION
+    layers = [] if is_exempt else [layer for layer in part.stage.layers if layer != "deps"]
+    learnt = list(filter(train.has, layers))
+    if unlearnt := {layer: None for layer in layers if layer not in learnt and dev.has(layer)}:
+        dev = dev.map(lambda sentence: sentence.replace(**unlearnt))
+    dev, notes = _learnable(part, stages, dev)
+    if not len(dev):
+        return Learnable(dev, notes)
+    if lacking := [unfinished.layer_name(layer) for layer in learnt if not dev.has(layer)]:
+        return Learnable(Document(), [f"few or no words have {' or '.join(lacking)}"])
+    return Learnable(dev, [])
 
 
 def _learnable(part: Part, stages: tuple[Stage, ...], document: Document) -> Learnable:

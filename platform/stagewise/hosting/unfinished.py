@@ -28,6 +28,10 @@ class Learnable(NamedTuple):
     notes: list[str]
 
 
+def layer_name(layer: str) -> str:
+    return _NAMES.get(layer, layer)
+
+
 def is_masked(sentence: Sentence) -> bool:
     """Some treebanks are released with `_` in place of each word."""
     return len(sentence) > 1 and all(form == "_" for form in sentence.forms)
@@ -170,7 +174,7 @@ def _note_words(document: Document, layer: str, notes: list[str]) -> None:
     if any(counts):
         notes.append(
             f"{sum(counts):,} of {document.word_count:,} words, in {sum(map(bool, counts)):,} "
-            f"sentences, lack {_NAMES.get(layer, layer)}"
+            f"sentences, lack {layer_name(layer)}"
         )
 
 
