@@ -4,6 +4,7 @@ import pytest
 
 import stagewise
 from stagewise import Document, InputError, Sentence, Stage, StagewiseWarning, read_document
+from stagewise.hosting.allow_list import with_own_arguments
 from stagewise.hosting.parts import Part
 from stagewise.hosting.training_sets import TrainingSet
 from stagewise.registry.resolver import resolve
@@ -89,6 +90,13 @@ def test_a_masked_dev_split_is_not_dropped_in_silence(gold):
     part = Part.of(resolve("support.toy_systems:Echo"), Stage.POS)
     data = TrainingSet.of(part, gold, Document([Sentence(["_", "_"], upos=["NOUN", "VERB"])]))
     assert data.dev is None and "dev split, 1 of 1 sentences have `_`" in data.warnings[0]
+
+
+def test_missing_roles_stay_missing_under_predicted_predicates():
+    whole = Sentence(["I", "go"], senses=[None, "go.01"], arguments=[(2, 1, "ARG0")])
+    gold = Document([whole, whole.replace(arguments=None)])
+    data = shown(with_own_arguments(gold, gold), Stage.SRL)
+    assert list(data.train) == [whole] and "1 of 2 sentences lack semantic" in data.warnings[0]
 
 
 def test_a_rare_layer_is_given_up_rather_than_most_of_the_tags(gold):

@@ -78,7 +78,8 @@ def with_own_arguments(view: Document, gold: Document) -> Document:
     """Fits gold arguments to predicted predicates: a missed predicate takes its arguments along."""
 
     def fitted(sentence: Sentence, answer: Sentence) -> Sentence:
-        if answer.senses is None:  # unannotated, which is not the same as having no arguments
+        # Unannotated, which is not the same as having no arguments.
+        if answer.senses is None or (answer.predicates and answer.arguments is None):
             return sentence.replace(senses=None)
         found = sentence.predicates
         return sentence.replace(arguments=[a for a in answer.arguments or () if a[0] in found])
