@@ -142,13 +142,10 @@ def test_conll_2009_tags_roots_and_labels_are_learnt(tmp_path):
     assert document[0] == sentence
 
 
-def test_words_without_annotation_are_skipped(tmp_path):
-    partial = Sentence(["a", "b", "c"], upos=["X", None, None], heads=[0, 1, None])
-    gold = Document([partial, Sentence(["d"])])
-    tagged = trained(Stage.POS, gold, tmp_path / "pos").predict(Stage.POS, gold)
+def test_trees_without_labels_get_plain_ones(tmp_path):
+    gold = Document([Sentence(["a", "b", "c"], heads=[0, 1, 1])])
     parsed = trained(Stage.DEPENDENCY, gold, tmp_path / "parser").predict(Stage.DEPENDENCY, gold)
-    assert tagged[0].upos == ("X", "X", "X")
-    assert parsed[0].deprels == ("root", "dep", "dep")
+    assert sorted(parsed[0].deprels) == ["dep", "dep", "root"]
 
 
 @pytest.mark.parametrize("stage", STAGES)

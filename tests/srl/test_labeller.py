@@ -60,11 +60,9 @@ def test_paper_preset_takes_a_step_with_adadelta_and_label_smoothing(fit, splits
 
 
 @pytest.mark.parametrize("stage", [Stage.PREDICATE, Stage.SRL])
-def test_the_seed_decides_the_model_and_unannotated_sentences_do_not(tiny, fit, splits, stage):
-    unannotated = splits["dev"].map(lambda s: s.replace(senses=None, arguments=None))
-    mixed = Document([*unannotated, *splits["train"]])
+def test_the_seed_decides_the_model(tiny, fit, stage):
     first = weights(fit(tiny(), stage))
-    assert weights(fit(tiny(), stage, mixed)) == first
+    assert weights(fit(tiny(), stage)) == first
     assert weights(fit(tiny(seed=2), stage)) != first
 
 

@@ -125,11 +125,11 @@ def test_a_broken_tree_is_refused(trained, gold, heads):
         trained(Stage.DEPENDENCY, Document([*gold, broken]))
 
 
-def test_partial_and_very_long_trees_are_left_out(udpipe, gold):
-    odd = [Sentence(("a", "b"), heads=(0, None)), Sentence(["a"] * 501, heads=range(501))]
+def test_a_very_long_tree_is_left_out(udpipe, gold):
+    long = Sentence(["a"] * 501, heads=range(501))
     settings = udpipe().settings(Stage.DEPENDENCY)
-    with pytest.warns(StagewiseWarning, match="leaves out 2 sentences"):
-        training = prepare(Stage.DEPENDENCY, settings, Document([*gold, *odd]), None)
+    with pytest.warns(StagewiseWarning, match="leaves out 1 sentences"):
+        training = prepare(Stage.DEPENDENCY, settings, Document([*gold, long]), None)
     assert training.train == list(gold)
 
 

@@ -79,7 +79,7 @@ def train_model(
     known = columns(sentences)
     known["word_dropout"] = _word_dropout(known["words"], settings.word_dropout)
     data = Sequences(network.lengths(sentences), **known, **network.targets(sentences))
-    held_out = dev.sentences if dev and any(map(dev.has, stage.layers)) else ()
+    held_out = dev.sentences if dev else ()
     dev_data = Sequences(network.lengths(held_out), **columns(held_out)) if held_out else None
     batch_words = min(settings.batch_words, max(50, data.word_count // FEWEST_BATCHES))
 

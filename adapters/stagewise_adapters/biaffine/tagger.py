@@ -14,7 +14,7 @@ from stagewise_adapters.biaffine.encoder import Embedder
 from stagewise_adapters.biaffine.inputs import TAG_LAYERS, word_tags
 from stagewise_adapters.neural.batching import Batch, layer_values
 from stagewise_adapters.neural.losses import cross_entropy
-from stagewise_adapters.neural.vocabulary import IGNORE, Labels
+from stagewise_adapters.neural.vocabulary import Labels
 
 
 class Tagger(WordClassifier):
@@ -34,19 +34,14 @@ class Tagger(WordClassifier):
 
     @staticmethod
     def learn_classes(sentences: Sequence[Sentence]) -> dict[str, Any]:
-        combinations = [list(tags) for tags in dict.fromkeys(word_tags(sentences)) if any(tags)]
-        if not combinations:
+        combinations = [list(tags) for tags in dict.fromkeys(word_tags(sentences))]
+        if not any(map(any, combinations)):
             raise InputError("the training data has no UPOS, XPOS or features to learn from")
         return {"combinations": combinations}
 
     def targets(self, sentences: Sequence[Sentence]) -> dict[str, list[int]]:
-        # No features is an answer, but a word with no tag at all has not been annotated.
-        tagged = list(map(any, word_tags(sentences)))
         return {
-            layer: [
-                known[value] if has_tags else IGNORE
-                for value, has_tags in zip(layer_values(sentences, layer), tagged, strict=True)
-            ]
+            layer: known.encode(layer_values(sentences, layer))
             for layer, known in self.labels.items()
         }
 

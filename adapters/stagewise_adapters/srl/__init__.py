@@ -55,13 +55,12 @@ class SRL(BertSystem):
         from stagewise_adapters.srl.labeller import train_labeller
         from stagewise_adapters.srl.predicates import train_predicates
 
-        sentences = [sentence for sentence in train if sentence.senses is not None]
-        if not any(sentence.predicates for sentence in sentences):
+        if not any(sentence.predicates for sentence in train):
             raise InputError(f"cannot train srl: {train.source or 'the data'} has no predicates")
-        held_out = [sentence for sentence in dev or () if sentence.senses is not None]
+        held_out = dev.sentences if dev else ()
         train_stage = train_labeller if stage == Stage.SRL else train_predicates
         with self.trainer(stage, folder) as trainer:
-            train_stage(self.settings(stage), sentences, held_out, trainer, folder)
+            train_stage(self.settings(stage), train.sentences, held_out, trainer, folder)
 
     def load(self, stage: Stage, model: Path | None) -> None:
         from stagewise_adapters.srl.labeller import load_labeller

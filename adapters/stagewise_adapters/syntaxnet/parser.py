@@ -244,16 +244,9 @@ def _has_tags(document: Document) -> bool:
 
 
 def _projective_trees(train: Document) -> list[Sentence]:
-    trees = [
-        sentence.replace(heads=projectivise(_checked_heads(sentence)))
-        for sentence in train
-        if sentence.heads and None not in sentence.heads
-    ]
-    if not trees:
-        raise InputError("no training sentence has a head for every word")
-    if len(trees) < len(train):
-        warn(f"{len(train) - len(trees)} training sentences lack some heads, and are left out")
-    return trees
+    if not train.has("heads"):
+        raise InputError("the training data has no trees to learn from")
+    return [sentence.replace(heads=projectivise(_checked_heads(sentence))) for sentence in train]
 
 
 def _checked_heads(sentence: Sentence) -> list[int]:

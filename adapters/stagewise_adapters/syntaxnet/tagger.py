@@ -11,7 +11,7 @@ from torch.nn import functional
 from stagewise import Document, InputError, Sentence, Stage
 from stagewise_adapters.neural.batching import by_sentence, layer_values, length_batches
 from stagewise_adapters.neural.training import Trainer
-from stagewise_adapters.neural.vocabulary import IGNORE, Labels
+from stagewise_adapters.neural.vocabulary import Labels
 from stagewise_adapters.syntaxnet.component import Component, batch_size, portions
 from stagewise_adapters.syntaxnet.encoder import Forgetting, Inputs, WindowEncoder
 from stagewise_adapters.syntaxnet.features import FeatureVocabularies, word_features
@@ -41,17 +41,13 @@ class Tagger(Component):
         values = {name: layer_values(train, name) for name in Stage.POS.layers if train.has(name)}
         if not values:
             raise InputError("the training data has no UPOS, XPOS or features to learn")
-        labels = {
-            # A word without features has none; a word without a tag was not annotated.
-            layer: Labels.count(tag for tag in tags if tag is not None or layer != "upos")
-            for layer, tags in values.items()
-        }
+        labels = {layer: Labels.count(tags) for layer, tags in values.items()}
         gold = np.array([labels[layer].encode(tags) for layer, tags in values.items()]).T
         features = word_features(layer_values(train, "forms"))
         learned = {
             "features": FeatureVocabularies.count(features, {"prefix": 2, "suffix": 2}).items,
             "labels": {layer: classes.items for layer, classes in labels.items()},
-            "combinations": np.unique(gold[(gold != IGNORE).all(axis=1)], axis=0).tolist(),
+            "combinations": np.unique(gold, axis=0).tolist(),
         }
         tagger = cls(settings, learned).to(trainer.device)
         inputs = tagger.inputs(train.sentences)

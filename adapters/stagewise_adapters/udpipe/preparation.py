@@ -124,10 +124,11 @@ def _prepare_inputs(training: Training, train: Document, source: str) -> None:
 
 
 def _prepare_trees(training: Training, source: str) -> None:
-    trees = _usable_trees(training.train, source)
-    training.dev = _usable_trees(training.dev, "the dev split")
+    has_heads = any(sentence.heads for sentence in training.train)
+    trees = _usable_trees(training.train, source) if has_heads else []
     if not trees:
         raise InputError(f"{source} has no trees to train UDPipe's parser on")
+    training.dev = _usable_trees(training.dev, "the dev split")
     roots = [_root_labels(tree) for tree in trees]
     lone_roots = Counter(labels[0] for labels in roots if len(labels) == 1)
     root_label, count = (lone_roots.most_common(1) or [("root", 0)])[0]
@@ -150,19 +151,17 @@ def _prepare_trees(training: Training, source: str) -> None:
 def _usable_trees(sentences: list[Sentence], source: str) -> list[Sentence]:
     trees = []
     for sentence in sentences:
-        heads = [head for head in sentence.heads or () if head is not None]
-        if len(heads) < len(sentence) or len(sentence) > MAX_TREE_WORDS:
+        if len(sentence) > MAX_TREE_WORDS:
             continue
-        if not are_trees([heads], several_roots=True).all():
+        if not are_trees([sentence.heads or [None]], several_roots=True).all():
             raise InputError(
                 f"{source}: the heads of {sentence.excerpt()} have a cycle or are out of range"
             )
-        deprels = sentence.deprels or [None] * len(sentence)
-        trees.append(sentence.replace(deprels=(deprel or "_" for deprel in deprels)))
+        trees.append(sentence.replace(deprels=sentence.deprels or ["_"] * len(sentence)))
     if 0 < len(trees) < len(sentences):
         warn(
-            f"UDPipe leaves out {len(sentences) - len(trees)} sentences of {source} that lack "
-            f"heads or have over {MAX_TREE_WORDS} words"
+            f"UDPipe leaves out {len(sentences) - len(trees)} sentences of {source} that have "
+            f"over {MAX_TREE_WORDS} words"
         )
     return trees
 
