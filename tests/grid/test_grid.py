@@ -104,6 +104,12 @@ def test_a_killed_worker_loses_and_doubles_no_run(write, cluster, postgres_url, 
         ('system = "udpipe"', "Did you mean 'systems'"),
         ("", "`systems` is missing"),
         ("systems = []", "empty list"),
+        pytest.param(
+            'systems = "udpipe"\n'
+            + "".join(f"set.{key} = [1, 2, 3, 4]\n" for key in "abcdefghijklmnop"),
+            "4,294,967,296 jobs, and the limit is 100,000",
+            id="too many jobs",
+        ),
         ('systems = "udpipe"\nseeds = ["one"]', "seeds must be a whole number"),
         ('systems = "udpipe"\nshow = ["LSA"]', "unknown metric"),
         ('systems = "udpipe"\nshow = [{ metric = "LAS", factor = "upos" }]', "a bucket"),

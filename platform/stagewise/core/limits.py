@@ -25,6 +25,10 @@ DOWNLOAD_BYTES = 8192 * MEGABYTE
 DOWNLOAD_FILES = 100_000
 DOWNLOAD_SILENCE_SECONDS = 30
 
+# Running. Each fold trains a model, and a grid's lists multiply.
+JACKKNIFE_FOLDS = 100
+TABLE_JOBS = 100_000
+
 # Scoring. Each bucket of a factor makes up to about a hundred rows.
 LABEL_BUCKETS = 500
 TAG_BUCKETS = 10_000

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.core.layers import has_stage
+from stagewise.core.limits import JACKKNIFE_FOLDS
 from stagewise.core.stages import Stage
 from stagewise.experiments.chain import Chain, Given, Source
 from stagewise.experiments.requests import Provider, Request, Subject, source_of, subject_of
@@ -24,8 +25,8 @@ class Plan:
 
 
 def plan(systems: Resolver, request: Request, gold: Document) -> Plan:
-    if request.jackknife is not None and request.jackknife < 2:
-        raise InputError("--jackknife needs at least 2 folds")
+    if request.jackknife is not None and not 2 <= request.jackknife <= JACKKNIFE_FOLDS:
+        raise InputError(f"--jackknife needs at least 2 folds, and at most {JACKKNIFE_FOLDS}")
     subject = subject_of(systems, request)
     if subject.system is None and request.seed != 1 and not request.sources:
         warn(f"--seed has no effect on {request.system}")

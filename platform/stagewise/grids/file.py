@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any
 
 from stagewise.comparison.sentence_counts import check_relevance
 from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.limits import TABLE_JOBS
 from stagewise.core.rows import Cell
 from stagewise.core.value_kinds import check_table
 from stagewise.experiments.requests import Request
@@ -143,12 +145,12 @@ def _jobs(table: str, block: Mapping[str, Any], folder: Path) -> list[Job]:
         if key not in block:
             raise InputError(f"the key `{key}` is missing")
     show = tuple(map(_shown, block.get("show", ())))
+    groups = {key: block[key] for key in _AXES if key in block}, block["with"], block["set"]
+    count = math.prod(len(v) for axes in groups for v in axes.values() if isinstance(v, list))
+    if count > TABLE_JOBS:
+        raise InputError(f"its lists make {count:,} jobs, and the limit is {TABLE_JOBS:,}")
     jobs = []
-    for choice, sources, options in itertools.product(
-        _product({key: block[key] for key in _AXES if key in block}),
-        _product(block["with"]),
-        _product(block["set"]),
-    ):
+    for choice, sources, options in itertools.product(*map(_product, groups)):
         check_table(choice, _AXES)
         check_table(sources, dict.fromkeys(sources, str))
         request = Request(
