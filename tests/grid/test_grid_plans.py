@@ -131,5 +131,5 @@ def test_a_table_carries_its_warnings_and_says_that_training_data_differs(write,
 
 @pytest.mark.parametrize("folds", [1, 101])
 def test_the_number_of_folds_is_bounded(sample, folds):
-    with pytest.raises(stagewise.InputError, match="at least 2 folds, and at most 100"):
+    with pytest.raises(InputError, match="at least 2 folds, and at most 100"):
         stagewise.run(sample, "udpipe", "dependency", start="pos", jackknife=folds)

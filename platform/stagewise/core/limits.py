@@ -29,6 +29,12 @@ DOWNLOAD_SILENCE_SECONDS = 30
 JACKKNIFE_FOLDS = 100
 TABLE_JOBS = 100_000
 
+# Waiting for a system. A large library or a download deserves more time than a short --timeout.
+PREDICTION_SECONDS = 600
+MILLISECONDS_PER_WORD = 20
+IMPORT_SECONDS = 60
+LOAD_SECONDS = 600
+
 # Scoring. Each bucket of a factor makes up to about a hundred rows.
 LABEL_BUCKETS = 500
 TAG_BUCKETS = 10_000

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stagewise.core.errors import InputError, StagewiseError, collected_warnings
+from stagewise.core.limits import LOAD_SECONDS
 from stagewise.core.stages import Stage
 from stagewise.hosting.hosts import Host, HostKind, SystemFailed
 from stagewise.hosting.memory import free_memory_mb
@@ -18,8 +19,6 @@ from stagewise.hosting.resources import Resources
 from stagewise.registry.hashing import digest
 
 _MEMORY_VARIABLE = "STAGEWISE_WORKER_MEMORY_MB"
-# Loading may download a model, which deserves more time than a short --timeout.
-_LOAD_SECONDS = 600
 
 
 @dataclass(eq=False)
@@ -102,7 +101,7 @@ class WorkerPool:
     def _loaded(self, part: Part) -> Worker:
         self._make_room(gpu_workers=len(Stage))
         model = part.model.path if part.model else None
-        timeout = max(_LOAD_SECONDS, self.resources.timeout or 0)
+        timeout = max(LOAD_SECONDS, self.resources.timeout or 0)
         with collected_warnings() as warned:
             host = self._start(part)
             try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, StagewiseError, warn
 from stagewise.core.layers import name_sentence
+from stagewise.core.limits import PREDICTION_SECONDS
 from stagewise.core.progress import Report, say
 from stagewise.core.stages import Stage
 from stagewise.hosting.allow_list import stage_input
@@ -75,7 +76,7 @@ class Pass:
         question: Question,
         report: Report | None = None,
         members: tuple[Call, ...] = (),
-        at_least: float = 600,
+        at_least: float = PREDICTION_SECONDS,
     ) -> tuple[object, Call]:
         """Whatever the adapter returns, unchecked. It gets `at_least` seconds, or the timeout."""
         patience = self.pool.resources.patience(size(question.document), at_least)

@@ -14,12 +14,12 @@ import psutil
 
 from stagewise.core.children import ChildProcess
 from stagewise.core.errors import warn
+from stagewise.core.limits import IMPORT_SECONDS
 from stagewise.core.progress import Report
 from stagewise.hosting.hosts import SystemFailed
 from stagewise.hosting.resources import Resources
 from stagewise.registry.adapters import entry_point
 from stagewise.registry.resolved import ResolvedSystem
-from stagewise.registry.resolver import IMPORT_SECONDS
 
 # -P keeps a folder named like a module, such as `platform`, off the path.
 _WORKER = (sys.executable, "-P", "-m", "stagewise.hosting.worker")

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from stagewise.core.errors import InputError
+from stagewise.core.limits import MILLISECONDS_PER_WORD, PREDICTION_SECONDS
 from stagewise.hosting import hardware
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -33,9 +34,9 @@ class Resources:
         chosen = os.environ.get("OMP_NUM_THREADS", "")
         return self.threads or (chosen.isdecimal() and int(chosen)) or hardware.available_cores()
 
-    def patience(self, words: int, at_least: float = 600) -> float:
-        """How long to wait for a prediction. The default allows for 50 words a second."""
-        return self.timeout or at_least + words / 50
+    def patience(self, words: int, at_least: float = PREDICTION_SECONDS) -> float:
+        """How long to wait for a prediction."""
+        return self.timeout or at_least + words * MILLISECONDS_PER_WORD / 1000
 
     def check_device(self) -> None:
         if self.device.startswith("cuda") and not hardware.may_have_gpu():

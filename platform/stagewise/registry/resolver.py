@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from stagewise.core.contract import CombiningSystem, NLPSystem
 from stagewise.core.errors import AdapterError, InputError, StagewiseError, unknown_name
+from stagewise.core.limits import IMPORT_SECONDS
 from stagewise.core.settings import option_text
 from stagewise.core.stages import Stage
 from stagewise.core.user_code import blaming, own_modules
@@ -20,9 +21,6 @@ from stagewise.registry.resolved import ResolvedStage, ResolvedSystem
 from stagewise.registry.spec import SystemLike, SystemSpec
 
 T = TypeVar("T")
-
-# An import may load a large library, which deserves more time than a short --timeout.
-IMPORT_SECONDS = 60
 
 
 class Resolver:
