@@ -151,6 +151,20 @@ def test_training_data_warnings_and_displaced_runs_stand_beside_the_scores(
     assert "Run 1 is not counted as a seed of small" in page.text_content("#summary")
 
 
+def test_panels_that_share_a_name_say_what_sets_them_apart(report, database, tmp_path):
+    other = Database.open(tmp_path / "panels.db")
+    for source, model, warnings in (("first", "old", ("it leaks",)), ("careful", "new", ())):
+        run = latest(database, source)
+        stages = [replace(i, recipe={"system": "a"}, model_hash=model) for i in run.info.stages]
+        known = replace(run, info=replace(run.info, stages=stages))
+        store_again(database, known, into=other, system="mine", seed=1, warnings=warnings)
+    with pytest.warns(StagewiseWarning):
+        page = report("sample", "panels", other.label)
+    leak, namesake = texts(page, "[data-stage=dependency] .notice")
+    assert leak == "From gold words, pos, lemma: mine: it leaks"
+    assert namesake.startswith("mine is not the same system in each")
+
+
 def test_a_third_panel_goes_beneath_the_two_ends_on_the_same_scale(page):
     rows = page.evaluate("""() => {
         const [isolated, raw] = report.boards.filter((board) => board.stage === "dependency");

@@ -1,6 +1,6 @@
 """The leaderboards: one for each stage and set of gold inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -37,6 +37,32 @@ def board_entries(runs: Sequence[StoredRun]) -> dict[Condition, list[Entry]]:
         entry = Entry(place.system, standing.seeds, place.oracle, standing.latest)
         boards.setdefault(place.condition, []).append(entry)
     return {condition: boards[condition] for condition in sorted(boards, key=table_order)}
+
+
+def namesake_notes(boards: Mapping[Condition, Sequence[Entry]], own: Condition) -> list[str]:
+    """A stage's boards share their rows, though a name may have passed to another system on one."""
+    elsewhere = [
+        (entry.system, result)
+        for condition, entries in boards.items()
+        if condition.stage is own.stage and condition != own
+        for entry in entries
+        for result in entry.results
+    ]
+    return [
+        f"{entry.system} is not the same system in each of this stage's panels: its runs "
+        "differ in their adapter or model."
+        for entry in boards[own]
+        if any(_is_other_part(entry.latest, r) for name, r in elsewhere if name == entry.system)
+    ]
+
+
+def _is_other_part(a: Result, b: Result) -> bool:
+    """Whether that is known. Their system hashes cover the stages before, so they cannot tell."""
+    if not (a.info.recipe and b.info.recipe) or a.info.oracle or b.info.oracle:
+        return False
+    is_retrained = a.run.info.seed == b.run.info.seed and a.info.model_hash != b.info.model_hash
+    sizes = {a.info.train_words, b.info.train_words} - {None}
+    return a.adapter != b.adapter or len(sizes) > 1 or is_retrained
 
 
 def intervals(

@@ -16,7 +16,7 @@ from stagewise.comparison.stored_data import StoredData
 from stagewise.comparison.stored_runs import StoredEvaluations, displaced_notes
 from stagewise.core.columns import Mask
 from stagewise.core.progress import progress_bar
-from stagewise.report.boards import Entry, Json, board_entries, intervals, speed
+from stagewise.report.boards import Entry, Json, board_entries, intervals, namesake_notes, speed
 from stagewise.report.curves import stored_curves
 from stagewise.report.mistakes import confusions, wrong_units
 from stagewise.report.recommendations import stored_recommendations
@@ -39,6 +39,7 @@ def report_content(database: Database, data: StoredData, split: str) -> Json:
     with progress_bar("Building the report") as report:
         for done, (condition, board) in enumerate(entries.items(), 1):
             boards.append(_board(database, evaluations, condition, board, kept))
+            boards[-1]["cautions"] += namesake_notes(entries, condition)
             report(done, len(entries), "")
     recommendations, stale = stored_recommendations(database, data, split)
     return {

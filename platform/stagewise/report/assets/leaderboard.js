@@ -16,7 +16,7 @@ function showLeaderboards() {
           parts: panelRows(boards),
         }),
         cautions(boards),
-        [...new Set(boards.flatMap((board) => board.training))].map((note) => muted(note)),
+        scoped(boards, "training").map((note) => muted(note)),
         html(
           "details",
           null,
@@ -38,8 +38,15 @@ function showLeaderboards() {
 
 // Shown wherever these boards' scores are.
 function cautions(boards) {
-  const notes = new Set(boards.flatMap((board) => board.cautions));
-  return [...notes].map((note) => html("p", { class: "notice" }, note));
+  return scoped(boards, "cautions").map((note) => html("p", { class: "notice" }, note));
+}
+
+// A note that does not hold for every panel says which it is about.
+function scoped(boards, kind) {
+  return [...new Set(boards.flatMap((board) => board[kind]))].map((note) => {
+    const inputs = boards.filter((board) => board[kind].includes(note)).map((b) => b.inputs);
+    return inputs.length === boards.length ? note : `From ${inputs.join(" and from ")}: ${note}`;
+  });
 }
 
 // A saved figure leaves its page behind, so its subtitle must carry the gist.
