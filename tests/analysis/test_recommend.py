@@ -6,7 +6,11 @@ import pytest
 import stagewise
 from stagewise import InputError, StagewiseWarning
 from stagewise.hosting import hardware
+from stagewise.recommendation.entrants import has_changed
+from stagewise.registry.resolver import Resolver
 from stagewise.storage.database import Database
+from stagewise.storage.latest import latest_results
+from support.postgres import execute
 from support.staged_systems import write_treebank
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
@@ -237,3 +241,20 @@ def test_without_running_old_code_is_ranked_but_not_written(data, two_versions, 
     assert [row["system"] for row in result.stages] == ["before", "after"] and not path.exists()
     stagewise.recommend(data, no_run=True, systems=["after"], output=path)
     assert path.exists()
+
+
+def test_of_two_versions_from_the_first_release_the_later_names_the_code(data, two_versions, home):
+    execute(f"sqlite:///{home}/stagewise.db", "UPDATE stagewise_stages SET system_hash = NULL")
+    assert [row["system"] for row in stagewise.recommend(data, metric="UPOS").stages] == ["after"]
+
+
+def test_a_system_that_was_not_edited_is_not_taken_for_changed(sample):
+    memoriser = "support.toy_systems:Memoriser"
+    for system in (
+        f"{memoriser}[preset=quick,fallback=NOUN,seed=2]",
+        f"ensemble[members={memoriser}+{memoriser}[min_count=2]]",
+        "support.shared_systems:Joint",
+    ):
+        stagewise.run(sample, system, "pos")
+    results = latest_results(Database.open().runs())
+    assert [has_changed(Resolver(), result) for result in results] == [False] * 3

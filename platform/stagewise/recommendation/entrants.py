@@ -1,5 +1,6 @@
 """The systems that compete for a recommendation, each under a name of its own."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -58,8 +59,7 @@ def stored_entrants(session: Session, runs: Sequence[StoredRun]) -> list[Entrant
     """The systems behind stored runs of any split. No score is looked at."""
     entrants: dict[object, Entrant] = {}
     results = [(one, has_changed(session.systems, one)) for one in _repeatable(runs)]
-    # A run of one stage names its system best: a pipeline's name covers several.
-    results.sort(key=lambda found: (found[1], len(found[0].run.info.stages) > 1))
+    results.sort(key=lambda found: (found[1], *_claim_to_name(found[0])))
     for result, is_changed in results:
         run = result.run
         try:
@@ -73,6 +73,14 @@ def stored_entrants(session: Session, runs: Sequence[StoredRun]) -> list[Entrant
                 f"{run.run_id}. As it is now, it competes as {entrant.name}"
             )
     return _with_distinct_names(list(entrants.values()))
+
+
+def _claim_to_name(result: Result) -> tuple[bool, float]:
+    """Lower for the run whose name suits its system better."""
+    # A pipeline's name covers several systems. Without a hash, the latest run is the likeliest
+    # to be of today's code.
+    run = result.run
+    return len(run.info.stages) > 1, -math.inf if result.info.system_hash else -run.recency
 
 
 def has_changed(resolver: Resolver, result: Result) -> bool:
