@@ -27,7 +27,7 @@ def check_evaluation(data: GoldData, chain: Chain, split: str) -> None:
         _check_raw_text(gold)
 
 
-def check_import(data: GoldData, split: str, start: Stage) -> None:
+def check_import(data: GoldData, split: str) -> None:
     """What the system was trained on is unknown, but is most often the training split."""
     if split == "train":
         warn(_ON_TRAIN)
@@ -36,8 +36,6 @@ def check_import(data: GoldData, split: str, start: Stage) -> None:
             f"{share:.0%} of the words of the {split} split are in sentences that the training "
             "split has too. If the system learnt from that, the scores are too high"
         )
-    if start is Stage.TOKENIZATION:
-        _check_raw_text(data.read(split))
 
 
 def _check_raw_text(gold: Document) -> None:

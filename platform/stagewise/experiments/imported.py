@@ -24,7 +24,7 @@ def import_run(
     gold = session.data.read(split)
     with collected_warnings() as warned:
         predictions = _with_gold_inputs(predictions, gold, start)
-        check_import(session.data, split, start)
+        check_import(session.data, split)
         stages = [
             stage
             for stage in list(Stage)[start.position :]
