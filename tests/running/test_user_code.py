@@ -110,3 +110,18 @@ def test_training_that_saves_nothing_draws_a_warning():
 
     with pytest.warns(StagewiseWarning, match="wrote nothing to its model's folder"):
         stagewise.train(data(Document([PARSED]), splits=["train"]), parser(train=train))
+
+
+def test_an_adapters_own_attribute_named_cache_is_left_alone():
+    class Lexicon(NLPSystem):
+        stages = {Stage.DEPENDENCY}
+
+        def load(self, stage, model):
+            if not hasattr(self, "cache"):
+                self.cache = {"Otters": 2}
+
+        def predict(self, stage, document):
+            heads = [self.cache.get(form, 0) for form in document[0].forms]
+            return document.map(lambda s: s.replace(heads=heads, deprels=PARSED.deprels))
+
+    assert set(stagewise.run(data(Document([PARSED])), Lexicon)["f1"]) == {100}

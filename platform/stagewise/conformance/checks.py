@@ -237,7 +237,7 @@ class _StageCheck:
             return None  # odd input is the business of the other checks
         return fault and (
             f"It gave {fault} once it had seen the same words with other tags, so it remembers "
-            "earlier input. Keep what may be reused in self.cache, which is emptied in time."
+            "earlier input. Keep nothing between calls, except in a shared model's self.cache."
         )
 
     def _no_dev_fault(self, untrained: Part) -> str | None:

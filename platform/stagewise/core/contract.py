@@ -72,6 +72,8 @@ class NLPSystem(ABC):
 
         It is emptied before each chain and each timed repeat. Keep nothing of the input elsewhere.
         """
+        if not self.shared_stages:  # any other adapter may use the name for something of its own
+            raise AttributeError("only a system with `shared_stages` is given a `cache`")
         return {}
 
     @abstractmethod

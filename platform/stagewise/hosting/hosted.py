@@ -65,7 +65,7 @@ class HostedAdapter:
 
     def predict(self, question: Question, starts_chain: bool) -> tuple[object, Usage]:
         if starts_chain:
-            self._adapter.cache.clear()
+            self._cache.clear()
         # An earlier, larger input is not this prediction's memory.
         reset_peak_memory()
         start = time.perf_counter()
@@ -82,18 +82,22 @@ class HostedAdapter:
         scale = size(questions[-1].document) / size(samples[-1].document) if stride > 1 else 1
         seconds = []
         # The chain goes on after this, with what its earlier stages left.
-        kept = dict(self._adapter.cache)
+        kept = dict(self._cache)
         with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
             for repeat in range(_REPEATS):
                 self._adapter.progress(repeat, _REPEATS, "timing")
-                self._adapter.cache.clear()
+                self._cache.clear()
                 start = time.perf_counter()
                 for sample in samples:
                     self._answer(sample)
                 seconds.append(time.perf_counter() - start)
-        self._adapter.cache.clear()
-        self._adapter.cache.update(kept)
+        self._cache.clear()
+        self._cache.update(kept)
         return sorted(seconds)[_REPEATS // 2] * scale
+
+    @property
+    def _cache(self) -> dict[object, object]:
+        return self._adapter.cache if self._adapter.shared_stages else {}
 
     def _answer(self, question: Question) -> object:
         stage, document, outputs = question
