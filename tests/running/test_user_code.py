@@ -125,3 +125,13 @@ def test_an_adapters_own_attribute_named_cache_is_left_alone():
             return document.map(lambda s: s.replace(heads=heads, deprels=PARSED.deprels))
 
     assert set(stagewise.run(data(Document([PARSED])), Lexicon)["f1"]) == {100}
+
+
+def test_an_adapter_finds_its_own_stages_in_pipeline_order():
+    class Unordered(NLPSystem):
+        stages = ("dependency", "pos")
+
+        def predict(self, stage, document):
+            return Document([PARSED]) if stage is self.stages[-1] else document
+
+    assert stagewise.run(data(Document([PARSED])), Unordered, "dependency")["f1"].min() == 100

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from stagewise.core.contract import NLPSystem
 from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.stages import Stage
 from stagewise.core.user_code import blaming, build, entry_points_of, import_class, names_a_class
 from stagewise.registry.spec import SystemSpec
 
@@ -44,7 +45,7 @@ def adapter_class(spec: SystemSpec) -> type[NLPSystem]:
 
 
 def build_adapter(spec: SystemSpec, *, device: str = "auto", threads: int = 1) -> NLPSystem:
-    """A configured adapter, with no model loaded."""
+    """A configured adapter, with its stages in order and no model loaded."""
     if isinstance(spec.system, NLPSystem):
         adapter = copy(spec.system)
     else:
@@ -56,6 +57,10 @@ def build_adapter(spec: SystemSpec, *, device: str = "auto", threads: int = 1) -
         )
         if spec.model is not None:
             adapter.choose_model(Path(spec.model).expanduser())
+    stages = getattr(adapter, "stages", None)
+    if not stages or isinstance(stages, str):
+        raise InputError(f"{spec.name} must list its stages, as in `stages = {{Stage.POS}}`")
+    adapter.stages = sorted(map(Stage.named, stages), key=lambda stage: stage.position)
     return adapter
 
 

@@ -116,11 +116,8 @@ def _ask(adapter: NLPSystem, spec: SystemSpec, method: str, *arguments: object) 
 
 
 def _declarations(adapter: NLPSystem, spec: SystemSpec) -> dict[Stage, ResolvedStage]:
-    stages = getattr(adapter, "stages", None)
-    if not stages or isinstance(stages, str):
-        raise InputError(f"{spec.name} must list its stages, as in `stages = {{Stage.POS}}`")
     declared = {}
-    for stage in sorted(map(Stage.named, stages), key=lambda stage: stage.position):
+    for stage in adapter.stages:
         with blaming(f"{spec.name} ({stage})"):
             declared[stage] = _declaration(adapter, stage)
     return declared
