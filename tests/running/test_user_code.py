@@ -135,3 +135,16 @@ def test_an_adapter_finds_its_own_stages_in_pipeline_order():
             return Document([PARSED]) if stage is self.stages[-1] else document
 
     assert stagewise.run(data(Document([PARSED])), Unordered, "dependency")["f1"].min() == 100
+
+
+def test_an_answer_may_be_made_of_the_adapters_own_classes(tmp_path):
+    (tmp_path / "mine.py").write_text("""
+import enum, stagewise
+Label = enum.Enum("Label", {"SUBJECT": "nsubj", "ROOT": "root"}, type=str)
+class Parsed(stagewise.Document): pass
+class Mine(stagewise.NLPSystem):
+    stages = {"dependency"}
+    def predict(self, stage, document):
+        return Parsed(s.replace(heads=[2, 0], deprels=list(Label)) for s in document)
+""")
+    assert set(stagewise.run(data(Document([PARSED])), f"{tmp_path}/mine.py:Mine")["f1"]) == {100}

@@ -28,7 +28,7 @@ class _PlainPickler(pickle.Pickler):
         if type(value).__module__.partition(".")[0] == "stagewise":
             return NotImplemented
         if isinstance(value, str):
-            return str, (str(value),)
+            return str, (str.__str__(value),)  # str() would give an enum's name
         if isinstance(value, int):
             return int, (int(value),)
         if isinstance(value, tuple):
