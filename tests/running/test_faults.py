@@ -156,3 +156,22 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error(command, sample, home, mo
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "Memoriser (pos) failed: OSError" in done.stderr and "File too large" in done.stderr
     assert finished_models(home) == []
+
+
+def test_a_crash_is_seen_though_a_forked_helper_lives_on(sample, tmp_path):
+    class Forking(stagewise.NLPSystem):
+        stages = {Stage.POS}
+
+        def train(self, stage, train, dev, folder):
+            if not (helper := os.fork()):
+                time.sleep(600)
+            (tmp_path / "helper").write_text(str(helper))
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        def predict(self, stage, document):
+            return document
+
+    with pytest.raises(AdapterError, match="crashed with SIGKILL"):
+        stagewise.train(sample, Forking, timeout=20)
+    helper = int((tmp_path / "helper").read_text())
+    assert not psutil.pid_exists(helper) or has_ended(psutil.Process(helper))

@@ -1,11 +1,13 @@
 """A host that is a process of its own, so that a system's crash, hang or memory is its own."""
 
 import contextlib
+import math
 import pickle
 import queue
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +25,7 @@ from stagewise.registry.resolved import ResolvedSystem
 
 # -P keeps a folder named like a module, such as `platform`, off the path.
 _WORKER = (sys.executable, "-P", "-m", "stagewise.hosting.worker")
+_WATCH_SECONDS = 1
 
 
 class ProcessHost:
@@ -55,7 +58,7 @@ class ProcessHost:
         self._send((method, arguments))
         while True:
             try:
-                kind, *content = self._replies.get(timeout=timeout)
+                kind, *content = self._reply(timeout)
             except queue.Empty:
                 self.close()
                 raise SystemFailed(
@@ -90,6 +93,16 @@ class ProcessHost:
         assert self._process.stdin is not None
         with contextlib.suppress(OSError):
             self._process.stdin.close()
+
+    def _reply(self, timeout: float | None) -> Any:
+        """The worker's pipe does not tell of its death while a process that it forked lives on."""
+        deadline = time.monotonic() + (timeout or math.inf)
+        while (left := deadline - time.monotonic()) > _WATCH_SECONDS:
+            with contextlib.suppress(queue.Empty):
+                return self._replies.get(timeout=_WATCH_SECONDS)
+            if self._process.poll() is not None:
+                return ("ended",)
+        return self._replies.get(timeout=max(left, 0))
 
     def _send(self, message: object) -> None:
         assert self._process.stdin is not None
