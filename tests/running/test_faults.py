@@ -175,3 +175,21 @@ def test_a_crash_is_seen_though_a_forked_helper_lives_on(sample, tmp_path):
         stagewise.train(sample, Forking, timeout=20)
     helper = int((tmp_path / "helper").read_text())
     assert not psutil.pid_exists(helper) or has_ended(psutil.Process(helper))
+
+
+def test_a_timeout_ends_what_a_systems_program_left_in_the_background(sample, tmp_path):
+    class Serving(stagewise.NLPSystem):
+        stages = {Stage.POS}
+
+        def train(self, stage, train, dev, folder):
+            script = f"(sleep 60 & echo $! > {tmp_path}/server); sleep 60"
+            with stagewise.ChildProcess(["/bin/sh", "-c", script]) as program:
+                program.wait()
+
+        def predict(self, stage, document):
+            return document
+
+    with pytest.raises(AdapterError, match="gave no answer"):
+        stagewise.train(sample, Serving, timeout=3)
+    server = int((tmp_path / "server").read_text())
+    assert not psutil.pid_exists(server) or has_ended(psutil.Process(server))

@@ -41,7 +41,10 @@ class ChildProcess(subprocess.Popen[bytes]):
             # Some have left the group, as the children of `timeout` and `setsid` do.
             with suppress(psutil.Error):
                 for descendant in psutil.Process(self.pid).children(recursive=True):
-                    with suppress(psutil.Error):
+                    with suppress(psutil.Error, OSError):
+                        # Such as the guard of a child's own child, whose group may hold orphans.
+                        if os.name == "posix" and os.getpgid(descendant.pid) == descendant.pid:
+                            os.killpg(descendant.pid, signal.SIGKILL)
                         descendant.kill()
             self.kill()
         self._end_group()
