@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import psutil
+
 import stagewise
 from stagewise import Stage
 from stagewise.experiments.chain import Chain
@@ -64,3 +66,20 @@ def test_pruning_spares_a_model_whose_file_is_named_and_refuses_a_mistyped_datab
     done = cli("models", "--prune", "--yes", "--db", f"{database.label}x")
     assert done.returncode == 2 and "nothing was removed" in done.stderr
     assert list(stagewise.stored_models(prune=True, yes=True)["status"]) == ["used"]
+
+
+def test_models_in_use_do_not_each_hold_a_file_open(sample, home):
+    stagewise.train(sample, MEMORISER)
+    open_files = set()
+    with Session(sample) as session:
+        for stage in (Stage.POS, Stage.LEMMA, Stage.DEPENDENCY):
+            part = Part.of(session.systems.resolve(MEMORISER), stage)
+            (step,) = train_steps(session, Chain.starting_at(stage, {stage: part}))[stage].values()
+            assert step.is_done(session)
+            open_files.add(sum(str(home) in file.path for file in psutil.Process().open_files()))
+        assert list(stagewise.stored_models()["status"]) == ["in use"] * 3
+    assert open_files == {1} and not [*home.glob("models/.*"), *home.glob("models/*/*.claim")]
+
+    killed = home / "models/Memoriser" / f".{step.model(session).path.name}.0.claim"
+    killed.touch()
+    assert list(stagewise.stored_models()["status"]) == ["unused"] * 3 and not killed.exists()

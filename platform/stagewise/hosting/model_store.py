@@ -60,7 +60,11 @@ class ModelStore:
 
     def __init__(self, pool: WorkerPool) -> None:
         self._pool = pool
-        self._claims: dict[Path, filelock.BaseFileLock] = {}
+        # A claim is an empty file, which counts while its store holds the one lock of its name.
+        # A lock for each would use up the open files of a grid with many models.
+        self._name = uuid.uuid4().hex[:8]
+        self._lock = _claimant_lock(self._name)
+        self._claims: set[Path] = set()
 
     def find(self, order: ModelOrder) -> Model | None:
         folder = order.folder
@@ -93,17 +97,17 @@ class ModelStore:
 
     def close(self) -> None:
         while self._claims:
-            claim = self._claims.popitem()[1]
-            claim.release()
-            Path(claim.lock_file).unlink(missing_ok=True)
+            self._claims.pop().unlink(missing_ok=True)
+        if self._lock.is_locked:
+            self._lock.release(force=True)
+            Path(self._lock.lock_file).unlink(missing_ok=True)
 
     def _claim(self, folder: Path) -> None:
-        if folder not in self._claims:
-            name = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.claim")
-            claim = filelock.FileLock(name, thread_local=False)
-            with contextlib.suppress(OSError):  # the home may be read-only
-                claim.acquire()
-                self._claims[folder] = claim
+        claim = folder.with_name(f".{folder.name}.{self._name}.claim")
+        with contextlib.suppress(OSError):  # the home may be read-only
+            self._lock.acquire()
+            claim.touch()
+            self._claims.add(claim)
 
     def _train(self, order: ModelOrder) -> None:
         folder, data, system = order.folder, order.data, order.part.system
@@ -176,13 +180,18 @@ def unless_in_use(folder: Path) -> Iterator[bool]:
         try:
             stack.enter_context(training_lock(folder).acquire(timeout=0))
             for path in folder.parent.glob(f".{folder.name}.*.claim"):
-                with filelock.FileLock(path, timeout=0):
+                with _claimant_lock(path.name.split(".")[-2]).acquire(timeout=0) as lock:
                     path.unlink(missing_ok=True)  # its command was killed
+                    Path(lock.lock_file).unlink(missing_ok=True)
         except filelock.Timeout:
             is_free = False
         else:
             is_free = True
         yield is_free
+
+
+def _claimant_lock(name: str) -> filelock.BaseFileLock:
+    return filelock.FileLock(models.models_folder() / f".{name}.lock", thread_local=False)
 
 
 def _flush(folder: Path) -> None:
