@@ -1,12 +1,18 @@
 """What a grid plans and looks up, which needs no workers."""
 
+import gc
 import shutil
+from contextlib import closing
 
 import pytest
 
 import stagewise
 from stagewise import InputError
+from stagewise.experiments.session import Session
+from stagewise.grids.execution import survey
 from stagewise.grids.file import read_grid
+from stagewise.grids.tasks import TaskGraph
+from stagewise.hosting.training_sets import TrainingSet
 from support.staged_systems import write_treebank
 
 MEMORISER = "support.toy_systems:Memoriser"
@@ -133,3 +139,33 @@ def test_a_table_carries_its_warnings_and_says_that_training_data_differs(write,
 def test_the_number_of_folds_is_bounded(sample, folds):
     with pytest.raises(InputError, match="at least 2 folds, and at most 100"):
         stagewise.run(sample, "udpipe", "dependency", start="pos", jackknife=folds)
+
+
+def test_a_survey_keeps_no_copy_of_the_training_data_for_each_model(write):
+    path = write(f'data = "small"\nsystems = "{MEMORISER}"\nstage = "pos"\nseeds = [1, 2, 3]')
+    with Session() as session, closing(TaskGraph(session)) as graph:
+        gc.collect()
+        before = sum(type(thing) is TrainingSet for thing in gc.get_objects())
+        rows = survey(graph, read_grid(path))
+        gc.collect()
+        assert [row.status for row in rows.values()] == ["to do"] * 6
+        assert not any(type(thing) is TrainingSet for thing in gc.get_objects())
+
+        assert sum(type(thing) is TrainingSet for thing in gc.get_objects()) == before + 1
+
+
+def test_a_worker_stores_a_run_under_the_code_that_it_ran(write, tmp_path):
+    adapter = tmp_path / "mine.py"
+    path = write('data = "small"\nsystems = "mine.py:Mine"\nstage = "pos"')
+    planned = "from support.staged_systems import *\nclass Mine(Perfect): pass"
+    adapter.write_text(planned)
+    with Session() as session, closing(TaskGraph(session)) as graph:
+        survey(graph, read_grid(path))
+        (task,) = graph.tasks.values()
+        packed = pickle.dumps(task.step)
+    adapter.write_text(planned.replace("Perfect", "Blunt"))
+    with Session(task.data) as session:
+        pickle.loads(packed).do(session)
+    assert stagewise.grid_results(path)["value"][0] < 100
+    adapter.write_text(planned)
+    assert stagewise.grid_results(path)["value"].isna().all()

@@ -61,7 +61,8 @@ class Session:
         self.chains = ChainRunner(self.pool, check_text=not self.allow_text_mismatch)
         # What steps have found out, by their keys.
         self.finished: set[str] = set()
-        self.orders: dict[str, ModelOrder] = {}
+        self.missing: dict[str, Path] = {}
+        self.last_order: dict[str, ModelOrder] = {}
         self.models: dict[str, Model] = {}
         self.cached: dict[str, Path] = {}
 

@@ -118,16 +118,22 @@ class Train(Step):
         return session.models[self.key]
 
     def _exists(self, session: Session) -> bool:
-        if self.key not in session.orders:
-            session.orders[self.key] = self._order(session)
-        if (model := session.store.find(session.orders[self.key])) is not None:
-            session.models[self.key] = model
-            del session.orders[self.key]
-        return model is not None
+        if self.key in session.missing and not session.missing[self.key].exists():
+            return False
+        return self._find(session, self._order(session))
 
     def _perform(self, session: Session) -> None:
-        session.store.train(session.orders[self.key])
-        self._exists(session)
+        order = session.last_order.pop(self.key, None) or self._order(session)
+        session.store.train(order)
+        self._find(session, order)
+
+    def _find(self, session: Session, order: ModelOrder) -> bool:
+        """Only the last order is kept, since each holds a copy of the training data."""
+        if (model := session.store.find(order)) is None:
+            session.missing[self.key], session.last_order = order.folder, {self.key: order}
+        else:
+            session.models[self.key] = model
+        return model is not None
 
     def _announce_reuse(self, session: Session) -> None:
         model = self.model(session)
