@@ -1,6 +1,7 @@
 """What a grid plans and looks up, which needs no workers."""
 
 import gc
+import pickle
 import shutil
 from contextlib import closing
 

@@ -125,3 +125,7 @@ class Part:
     def _pin(self) -> str:
         path = self.model.path if self.model else None
         return str(self.system.ask("model_identity", self.stage, path))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process may find other code or libraries, so it works out these for itself."""
+        return {n: v for n, v in vars(self).items() if n not in ("key", "lineage", "_pin")}
