@@ -3,7 +3,13 @@
 import pytest
 
 import stagewise
-from stagewise import InputError, StagewiseWarning
+from stagewise import InputError, Stage, StagewiseWarning
+from stagewise.experiments.planning import plan
+from stagewise.experiments.requests import Request
+from stagewise.experiments.scheduling import run_step
+from stagewise.experiments.session import Session
+from support.shared_systems import Joint
+from support.toy_systems import log
 
 JOINT, HOARDER = "support.shared_systems:Joint", "support.shared_systems:Hoarder"
 STAGES = ["tokenization", "pos", "lemma", "dependency"]
@@ -73,6 +79,27 @@ def test_gold_that_it_was_shown_for_one_stage_cannot_come_back_in_another(sample
     stagewise.run(sample, HOARDER)
     scores = stagewise.sql("SELECT split, f1 FROM results WHERE metric = 'UPOS' AND factor = 'all'")
     assert result.confirmed and set(scores["split"]) == {"dev", "test"} and scores["f1"].max() < 40
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+def test_whole_gold_trees_are_forgotten_before_pruned_ones_are_shown(sample, toy_log):
+    class Labeller(Joint):
+        stages = shared_stages = (Stage.SRL,)
+        most_arcs = 0
+
+        def predict(self, stage, document):
+            arcs = sum(head is not None for sentence in document for head in sentence.heads)
+            self.most_arcs = max(self.most_arcs, arcs)
+            log(["arcs", arcs, self.most_arcs])
+            return document.map(lambda sentence: sentence.replace(arguments=()))
+
+    with Session(sample.with_name("sample-srl")) as session:  # as a grid's worker keeps one
+        for trees in ("gold", "autodel:support.toy_systems:LeftBranching"):
+            request = Request(Labeller, "srl", sources={"dependency": trees})
+            (chain,) = plan(session.systems, request, session.data.read("test")).chains
+            run_step(session, chain, "test", trees).do(session)
+    whole, *_, pruned = kinds(toy_log(), "arcs")
+    assert pruned[0] == pruned[1] < whole[0]
 
 
 def test_it_mixes_with_other_systems_and_learns_from_gold_alone(sample, toy_log):

@@ -63,9 +63,13 @@ class Chain:
         ]
 
     @property
-    def answers(self) -> list[Stage]:
-        """The stages whose layers are gold, or were made with its help."""
-        return [stage for stage in self.sources if stage not in self.evaluated]
+    def answers(self) -> dict[Stage, str]:
+        """The stages whose layers tell of the gold, each with a name for how much they tell."""
+        return {
+            stage: self.up_to(stage).plan_key if self.prunes(stage) else Given.GOLD
+            for stage in self.sources
+            if stage not in self.evaluated
+        }
 
     @property
     def plan_key(self) -> str:

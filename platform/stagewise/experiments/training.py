@@ -215,8 +215,9 @@ class _CachedPrediction(Step):
             return
         part = self.trained(session)
         with progress_bar(f"Running {part.system.name} {part.stage}") as report:
-            trip = Pass(session.pool, part.stage.upstream)
-            output, _ = trip.predict(part, self._input(session), report)
+            gold: dict[Stage, str] = dict.fromkeys(part.stage.upstream, Given.GOLD)
+            gold |= {one.stage: self.key for one in self.inputs}
+            output, _ = Pass(session.pool, gold).predict(part, self._input(session), report)
         write_atomically(self._path(session), pack(output))
 
     def _input(self, session: Session) -> Document:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from stagewise.core.errors import InputError, StagewiseError, collected_warnings
@@ -20,6 +20,9 @@ from stagewise.registry.hashing import digest
 
 _MEMORY_VARIABLE = "STAGEWISE_WORKER_MEMORY_MB"
 
+# The gold in an input: each stage, with a name that sets whole layers apart from pruned ones.
+SeenGold = frozenset[tuple[Stage, str]]
+
 
 @dataclass(eq=False)
 class Worker:
@@ -29,8 +32,7 @@ class Worker:
     load_seconds: float
     # What loading warned of, which holds for every run that it serves.
     warnings: list[str]
-    # The stages whose gold layers it has been shown.
-    shown: set[Stage] = field(default_factory=set)
+    shown: SeenGold = frozenset()
     # The chain that its cache belongs to.
     chain: object = None
     has_predicted: bool = False
@@ -45,21 +47,19 @@ class WorkerPool:
         self._workers: dict[str, Worker] = {}
 
     @contextmanager
-    def worker(
-        self, part: Part, gold: Collection[Stage] = (), *, is_scored: bool = True
-    ) -> Iterator[Worker]:
-        """The part's worker, for input in which the layers of `gold` are the answers."""
+    def worker(self, part: Part, gold: SeenGold, *, is_scored: bool = True) -> Iterator[Worker]:
+        """The part's worker, for input that holds `gold`."""
         key = worker_key(part)
         worker = self._workers.pop(key, None)
         if worker is not None:
             # A model for several stages could remember gold, wherever it likes, and give it back
             # where it is withheld. Only a new process is sure to have forgotten.
-            may_leak = is_scored and part.is_shared and not worker.shown <= set(gold)
+            may_leak = is_scored and part.is_shared and not worker.shown <= gold
             if may_leak or worker.host.memory_mb() is None:
                 worker.host.close()
                 worker = None
         worker = self._workers[key] = worker or self._loaded(part)
-        worker.shown.update(gold)
+        worker.shown |= gold
         try:
             yield worker
         except BaseException as error:
@@ -68,7 +68,7 @@ class WorkerPool:
                 self.release(part)
             raise
 
-    def load(self, part: Part, gold: Collection[Stage] = ()) -> None:
+    def load(self, part: Part, gold: SeenGold = frozenset()) -> None:
         with self.worker(part, gold):
             pass
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, StagewiseError, warn
@@ -16,7 +16,7 @@ from stagewise.hosting.hosted import Question, Usage, size
 from stagewise.hosting.hosts import SystemFailed
 from stagewise.hosting.outputs import take_output
 from stagewise.hosting.parts import Part
-from stagewise.hosting.pool import WorkerPool
+from stagewise.hosting.pool import SeenGold, WorkerPool
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,7 @@ class Call:
 
     part: Part
     question: Question
-    # The stages whose gold layers the question holds.
-    gold: frozenset[Stage]
+    gold: SeenGold
     usage: Usage
     load_seconds: float
     # False for a worker's first prediction, which pays for whatever it sets up lazily.
@@ -44,8 +43,8 @@ class Pass:
     """One trip of a document through a chain. Shared models keep their cache for that long."""
 
     pool: WorkerPool
-    # The stages whose layers in the document are gold, or were made with its help.
-    gold: Collection[Stage] = ()
+    # The stages whose layers in the document tell of the gold, as `SeenGold` has them.
+    gold: Mapping[Stage, str] = field(default_factory=dict)
     check_text: bool = True
 
     def predict(
@@ -92,8 +91,8 @@ class Pass:
             worker.on_gpu = usage.device != "cpu"
         return output, Call(part, question, gold, usage, worker.load_seconds, was_warm, members)
 
-    def _gold_before(self, part: Part) -> frozenset[Stage]:
-        return frozenset(self.gold).intersection(part.stage.upstream)
+    def _gold_before(self, part: Part) -> SeenGold:
+        return frozenset(item for item in self.gold.items() if item[0] in part.stage.upstream)
 
     def _culprit(self, part: Part, question: Question) -> str:
         """Systems take whole documents, hence the search."""
