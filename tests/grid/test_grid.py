@@ -143,3 +143,24 @@ def test_the_srl_papers_grid_can_be_planned_on_conll_2009(sample, shared, tmp_pa
     assert Counter(steps["step"])["fold"] == 3 * 5
     tables = stagewise.grid_results(path, variables=variables)["table"]
     assert list(tables.unique()) == [f"Table {number}" for number in (1, 3, 4, 5, 6, 7, 8)]
+
+
+def test_a_worker_keeps_few_models_loaded_and_leaves_no_claims(write, tmp_path, toy_log, home):
+    (tmp_path / "mine.py").write_text("""
+import psutil
+from support.toy_systems import LeftBranching, log
+class Mine(LeftBranching):
+    def load(self, stage, model):
+        log(sum("python" in other.name() for other in psutil.Process().parent().children()))
+""")
+    path = write(f"""
+        [[tables]]
+        systems = "mine.py:Mine"
+        seeds = {list(range(8))}
+        [[tables]]
+        systems = "{MEMORISER}"
+        stage = "pos"
+    """)
+    assert set(stagewise.grid(path, workers=1)["status"]) == {"done"}
+    assert max(entry for entry in toy_log() if isinstance(entry, int)) == 7
+    assert not list(home.glob("models/*/*.claim"))

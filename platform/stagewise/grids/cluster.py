@@ -59,9 +59,10 @@ def run_tasks(
         keys = {future.key: key for key, future in futures.items()}
         try:
             for future in as_completed(list(futures.values()), loop=client.loop):
-                yield keys[future.key], _ending(future)
+                yield keys.pop(future.key), _ending(future)
         finally:
-            if scheduler:  # its workers live on, and would keep their models loaded
+            # Workers would keep their models loaded and claimed. Ctrl-C has ended local ones.
+            if scheduler or not keys:
                 with suppress(OSError, RuntimeError):
                     client.run(close_sessions, context.token, on_error="ignore")
 

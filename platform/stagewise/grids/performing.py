@@ -11,6 +11,7 @@ from distributed import get_worker
 
 from stagewise.core.errors import StagewiseError, StagewiseWarning, collected_warnings
 from stagewise.core.progress import forbid_bars
+from stagewise.core.stages import Stage
 from stagewise.core.user_code import describe_failure
 from stagewise.experiments.evaluating import Run
 from stagewise.experiments.session import Session
@@ -74,6 +75,8 @@ def perform(
         return Ending(error=describe_failure(error))
     finally:
         session.chains.forget()
+        # Most of a grid's models serve once, and its workers share their machine's memory.
+        session.pool.keep_latest(len(Stage))
         _sessions[threading.get_ident()] = purpose, session
 
 

@@ -87,9 +87,12 @@ class WorkerPool:
         if worker := self._workers.pop(worker_key(part), None):
             worker.host.close()
 
+    def keep_latest(self, count: int) -> None:
+        for key in list(reversed(self._workers))[count:]:
+            self._workers.pop(key).host.close()
+
     def close(self) -> None:
-        while self._workers:
-            self._workers.popitem()[1].host.close()
+        self.keep_latest(0)
 
     def _start(self, part: Part) -> Host:
         part.check_installed()
