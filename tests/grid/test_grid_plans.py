@@ -150,8 +150,6 @@ def test_a_survey_keeps_no_copy_of_the_training_data_for_each_model(write):
         rows = survey(graph, read_grid(path))
         gc.collect()
         assert [row.status for row in rows.values()] == ["to do"] * 6
-        assert not any(type(thing) is TrainingSet for thing in gc.get_objects())
-
         assert sum(type(thing) is TrainingSet for thing in gc.get_objects()) == before + 1
 
 
