@@ -45,10 +45,10 @@ def test_shared_steps_run_once_and_a_failure_stops_nothing_else(write, cli, toy_
     """)
     planned = json.loads(cli("grid", path, "--dry-run", "--format", "json").stdout)
     to_do = Counter(step["step"] for step in planned if step["status"] == "to do")
-    assert to_do == {"train": 3, "fold": 2, "run": 3} and toy_log() == []
+    assert to_do == {"train": 3, "fold": 2, "predict": 1, "run": 3} and toy_log() == []
 
     done = cli("grid", path, "--workers", "2")
-    assert done.returncode == 1 and "2 of 9 steps failed" in done.stderr
+    assert done.returncode == 1 and "2 of 10 steps failed" in done.stderr
     assert "Faulty (pos) failed" in done.stderr and "unknown system 'nonesuch'" in done.stderr
     assert Counter(entry["trains"] for entry in toy_log()) == {"pos": 3, "dependency": 2}
 
