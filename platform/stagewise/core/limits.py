@@ -38,7 +38,7 @@ LOAD_SECONDS = 600
 # Scoring. Each bucket of a factor makes up to about a hundred rows.
 LABEL_BUCKETS = 500
 TAG_BUCKETS = 10_000
-NUMBER_BUCKETS = 1_000
+NUMBER_BUCKETS = 2_000
 # The exact alignment keeps a bit for each pair of items: 32 MB at this length.
 ALIGNED_WORDS = 16_384
 
