@@ -68,6 +68,18 @@ def test_the_best_chain_wins_though_its_tagger_is_not_the_best(data, tmp_path, c
     }
 
 
+def test_a_warning_that_only_a_losing_chain_draws_is_in_the_notes(data, tmp_path):
+    (tmp_path / "fussy.py").write_text(
+        "from stagewise import warn\nfrom support.staged_systems import *\n"
+        "class Fussy(Perfect):\n"
+        "    def predict(self, stage, document):\n"
+        "        if any(s.upos not in (None, TAGS) for s in document): warn('odd tags')\n"
+        "        return super().predict(stage, document)\n"
+    )
+    result = stagewise.recommend(data, systems=f"{tmp_path}/fussy.py:Fussy,{named('Sharp')}")
+    assert result.notes == ["hybrid[pos=Sharp,dependency=Fussy]: odd tags"]
+
+
 def test_changing_the_test_split_cannot_change_the_choice(data, tmp_path):
     first = stagewise.recommend(data, systems=named("Sharp", "Blunt"))
     # On this test split the loser is the better system, and its test scores are stored first.

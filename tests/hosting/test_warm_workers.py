@@ -33,6 +33,37 @@ def test_recommend_loads_each_of_six_models_once(sample, toy_log):
     assert len(result.chains) == 8 and len(loads) == len(set(loads)) == 6
 
 
+@pytest.mark.parametrize(
+    "memory",
+    [
+        "    def __init__(self): self.seen = {}\n    def known(self): return self.seen",
+        "    seen = {}\n    def known(self): return self.seen",
+        "    def known(self): return SEEN",
+        "    @functools.cache\n    def known(self): return {}",
+    ],
+    ids=["object", "class", "module", "functools"],
+)
+def test_what_an_adapter_made_of_gold_tags_does_not_reach_its_pipeline(sample, tmp_path, memory):
+    (tmp_path / "mine.py").write_text(f"""
+import functools
+from stagewise import NLPSystem
+SEEN = {{}}
+class Mine(NLPSystem):
+    stages = ["pos", "lemma"]
+{memory}
+    def predict(self, stage, document):
+        if stage == "pos":
+            return document.map(lambda s: s.replace(upos=["X"] * len(s)))
+        def lemmas(s):
+            return [form if tag != "X" else "?!" for form, tag in zip(s.forms, s.upos)]
+        return document.map(lambda s: s.replace(lemmas=self.known().setdefault(s.forms, lemmas(s))))
+""")
+    scores = stagewise.run(sample, f"{tmp_path}/mine.py:Mine")
+    found = scores.query("metric == 'Lemmas' and factor == 'all' and base == 'token'")
+    isolated, pipeline = found["f1"]
+    assert isolated > 50 and pipeline == 0
+
+
 def test_peak_memory_is_that_of_each_prediction():
     with Session() as session:
         first, large = ask(session, Stage.POS, Document([Sentence(["large"])]))

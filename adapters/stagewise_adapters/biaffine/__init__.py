@@ -11,7 +11,7 @@ from stagewise_adapters.biaffine.settings import PRESETS, SETTINGS
 from stagewise_adapters.neural.word_pieces import BertSystem
 
 if TYPE_CHECKING:
-    from stagewise_adapters.biaffine.models import Predictor
+    from stagewise_adapters.biaffine.models import LoadedModel
 
 
 class Biaffine(BertSystem):
@@ -22,7 +22,7 @@ class Biaffine(BertSystem):
     presets = PRESETS
 
     def __init__(self) -> None:
-        self._predictors: dict[Stage, Predictor] = {}
+        self._predictors: dict[Stage, LoadedModel] = {}
 
     def reads(self, stage: Stage) -> Collection[Stage]:
         if stage != Stage.POS and self.settings(stage).tag_size:
@@ -36,9 +36,11 @@ class Biaffine(BertSystem):
             train_model(stage, self.settings(stage), train, dev, trainer, folder)
 
     def load(self, stage: Stage, model: Path | None) -> None:
-        from stagewise_adapters.biaffine.models import Predictor
+        from stagewise_adapters.biaffine.models import LoadedModel
 
-        self._predictors[stage] = Predictor(stage, model, self.settings(stage), self.torch_device())
+        self._predictors[stage] = LoadedModel(
+            stage, model, self.settings(stage), self.torch_device()
+        )
 
     def predict(self, stage: Stage, document: Document) -> Document:
         return self._predictors[stage].predict(document, self.progress)

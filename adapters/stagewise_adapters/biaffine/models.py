@@ -111,7 +111,7 @@ def train_model(
     save_model(folder, network, config, format=FORMAT)
 
 
-class Predictor:
+class LoadedModel:
     """A trained stage. Of `settings`, only `precision` and where to find `bert` matter here."""
 
     def __init__(

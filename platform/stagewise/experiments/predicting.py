@@ -43,7 +43,7 @@ class ChainRunner:
 
     def predict(self, chain: Chain, gold: Document, *, timed: bool = True) -> Prediction:
         """Timing each stage alone takes three more passes. The chain's speed is always measured."""
-        trip = Pass(self._pool, chain.answers, self._check_text)
+        trip = Pass(self._pool, chain.answers, self._check_text, is_rival=True)
         prediction = Prediction(keep_stages(gold, ()))
         speeds: dict[Stage, Speed] = {}
         chain_speeds: dict[Stage, float | None] = {}

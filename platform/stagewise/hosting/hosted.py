@@ -13,6 +13,7 @@ from stagewise.core.errors import StagewiseWarning
 from stagewise.core.progress import Report
 from stagewise.core.stages import Stage
 from stagewise.hosting.memory import peak_memory_mb, reset_peak_memory
+from stagewise.hosting.remembering import kept_items
 from stagewise.registry.adapters import build_adapter
 from stagewise.registry.spec import SystemSpec
 
@@ -35,6 +36,8 @@ class Usage(NamedTuple):
     peak_memory_mb: float | None
     device: str
     threads: int
+    # Whether the adapter has kept anything since it was loaded.
+    remembers: bool
 
 
 class HostedAdapter:
@@ -42,6 +45,7 @@ class HostedAdapter:
         self._adapter = build_adapter(spec, device=device, threads=threads)
         self._adapter.on_progress = report
         self._loading_peak: float | None = None
+        self._loaded_items = 0
 
     def train(
         self, stages: Sequence[Stage], train: Document, dev: Document | None, folder: Path
@@ -60,8 +64,9 @@ class HostedAdapter:
             self._adapter.load_shared(model)
         else:
             self._adapter.load(stage, model)
-        self._loading_peak = peak_memory_mb()
-        return time.perf_counter() - start
+        seconds = time.perf_counter() - start
+        self._loading_peak, self._loaded_items = peak_memory_mb(), kept_items(self._adapter)
+        return seconds
 
     def predict(self, question: Question, starts_chain: bool) -> tuple[object, Usage]:
         if starts_chain:
@@ -73,7 +78,8 @@ class HostedAdapter:
         seconds, peak = time.perf_counter() - start, peak_memory_mb()
         device = "cpu" if self._adapter.device == "auto" else str(self._adapter.device)
         peak = peak and max(peak, self._loading_peak or 0)
-        return output, Usage(seconds, peak, device, self._adapter.threads)
+        remembers = kept_items(self._adapter) > self._loaded_items
+        return output, Usage(seconds, peak, device, self._adapter.threads, remembers)
 
     def time(self, questions: Sequence[Question], expected_seconds: float) -> float:
         """The median seconds that it takes to answer the questions in turn, as in one chain."""

@@ -37,6 +37,7 @@ class Worker:
     chain: object = None
     has_predicted: bool = False
     on_gpu: bool = False
+    remembers: bool = False
 
 
 class WorkerPool:
@@ -86,6 +87,12 @@ class WorkerPool:
         """Ends the part's worker, but not those of its members."""
         if worker := self._workers.pop(worker_key(part), None):
             worker.host.close()
+
+    def release_if_it_remembers(self, part: Part, chain: object) -> None:
+        """Ends the part's worker if it has kept something of another chain's input."""
+        worker = self._workers.get(worker_key(part))
+        if worker is not None and worker.remembers and worker.chain is not chain:
+            self.release(part)
 
     def keep_latest(self, count: int) -> None:
         for key in list(reversed(self._workers))[count:]:

@@ -46,6 +46,8 @@ class Pass:
     # The stages whose layers in the document tell of the gold, as `SeenGold` has them.
     gold: Mapping[Stage, str] = field(default_factory=dict)
     check_text: bool = True
+    # Whether other passes give the same words with other layers, as an experiment's chains do.
+    is_rival: bool = False
 
     def predict(
         self, part: Part, document: Document, report: Report | None = None
@@ -80,6 +82,8 @@ class Pass:
         """Whatever the adapter returns, unchecked. It gets `at_least` seconds, or the timeout."""
         patience = self.pool.resources.patience(size(question.document), at_least)
         gold = self._gold_before(part)
+        if self.is_rival and set(part.declared.reads) - {Stage.TOKENIZATION}:
+            self.pool.release_if_it_remembers(part, self)
         with self.pool.worker(part, gold) as worker:
             for message in worker.warnings:
                 warn(message)
@@ -88,7 +92,7 @@ class Pass:
                 part.name, "predict", question, starts_chain, timeout=patience, report=report
             )
             was_warm, worker.has_predicted = worker.has_predicted, True
-            worker.on_gpu = usage.device != "cpu"
+            worker.on_gpu, worker.remembers = usage.device != "cpu", usage.remembers
         return output, Call(part, question, gold, usage, worker.load_seconds, was_warm, members)
 
     def _gold_before(self, part: Part) -> SeenGold:

@@ -30,6 +30,7 @@ class Trial:
     chain: Chain
     score: float
     words_per_second: float | None
+    warnings: tuple[str, ...] = ()
 
     @property
     def is_single(self) -> bool:
@@ -128,10 +129,12 @@ def _check_aim(
         raise unknown_name(f"{factor} bucket on dev", bucket, buckets)
 
 
-def on_dev(session: Session, chain: Chain, objective: Objective) -> tuple[float, float | None]:
-    """The chain's score, and its words per second."""
+def on_dev(
+    session: Session, chain: Chain, objective: Objective
+) -> tuple[float, float | None, tuple[str, ...]]:
+    """The chain's score, its words per second, and what its systems warned of."""
     gold = session.data.read("dev")
-    # The isolated runs have already said what is odd about each system.
+    # The isolated runs have said most of it, and the recommendation's notes say the rest.
     with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
         prediction = session.chains.predict(chain, gold, timed=False)
         evaluation = Evaluation(
@@ -140,7 +143,11 @@ def on_dev(session: Session, chain: Chain, objective: Objective) -> tuple[float,
             stages=[objective.stage],
             frequencies=session.data.training_counts,
         )
-    return objective.score(evaluation) or 0.0, prediction.chain_speeds[chain.last]
+    return (
+        objective.score(evaluation) or 0.0,
+        prediction.chain_speeds[chain.last],
+        prediction.warnings,
+    )
 
 
 def _single_systems(candidates: Mapping[Stage, Sequence[Candidate]]) -> Iterator[Parts]:

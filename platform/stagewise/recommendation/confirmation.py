@@ -28,7 +28,8 @@ def confirm(session: Session, choice: Choice, objective: Objective) -> Recommend
     obstacle = _why_unconfirmed(session)
     outcomes = {} if obstacle else {role: _stored(session, t, "test") for role, t in trials.items()}
     tested = _test(session, outcomes, objective) if outcomes else []
-    notes = notes_on(choice.candidates, [*runs, *(one.run for one in outcomes.values())])
+    runs += [one.run for one in outcomes.values()]
+    notes = notes_on(choice.candidates, runs, choice.trials)
     if tested and (share := overlap(session.data, "test", "dev")):
         notes.append(f"{share:.2%} of the test words are in sentences that dev has too.")
     on_frontier = frontier(choice.trials)
@@ -112,7 +113,7 @@ def _costs(session: Session, winner: Trial, objective: Objective) -> list[Row]:
     rows: list[Row] = [{"gold_through": None, "score": winner.score, "gain": None}]
     for replaced in winner.parts[:-1]:
         chain = Chain.starting_at(replaced.stage, winner.chain.sources)
-        score, _ = on_dev(session, chain.with_source(replaced.stage, Given.GOLD), objective)
+        score, *_ = on_dev(session, chain.with_source(replaced.stage, Given.GOLD), objective)
         rows.append(
             {
                 "gold_through": replaced.stage.value,
