@@ -153,7 +153,8 @@ def test_a_pipeline_loads_once_for_every_kind_of_source(pipeline, given, monkeyp
         with pytest.raises(InputError, match="expected a string"):
             list(loaded.annotate(["One.", "Two."]))
         assert set(psutil.Process().children()) - others == workers
-    assert len(workers) == 2 and not any(worker.is_running() for worker in workers)
+    # A worker and its guard for each of the two stages.
+    assert len(workers) == 4 and not any(worker.is_running() for worker in workers)
 
 
 @pytest.mark.parametrize("content", [b"", b" \r\n\n", b"\xef\xbb\xbf"])
@@ -169,7 +170,7 @@ def test_empty_input_gives_empty_output(cli, pipeline, monkeypatch, content):
     [
         ({"pos": "Echo"}, "Raw text.", [], "has no tokenization stage"),
         ({"pos": "Memoriser"}, CONLLU, [], "pos stage: Memoriser has no model"),
-        ({"pos": "LeftBranching"}, CONLLU, [], "has no such stage"),
+        ({"pos": "LeftBranching"}, CONLLU, [], "has no pos stage"),
         ({"pos": "Echo"}, "Raw text.", ["--from", "pos"], "needs CoNLL-U"),
         ({"pos": "Echo"}, CONLLU, ["--from", "srl"], "nothing to predict"),
         ({"pos": "Echo"}, CONLLU.replace("\t2\tnsubj", "\tx\tnsubj"), [], "input:4"),

@@ -54,7 +54,7 @@ def test_the_trainer_ends_with_its_parent(sample, tmp_path, stop):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
         try:
             assert parent.stdout.readline() == b"training\n"
-            [trainer] = psutil.Process(parent.pid).children()
+            [trainer] = (p for p in psutil.Process(parent.pid).children() if p.name() != "sh")
             parent.send_signal(stop)
             assert ends_soon(trainer)
             assert parent.wait(10) == -stop
@@ -67,7 +67,8 @@ def test_a_crash_of_the_trainer_is_an_error(udpipe, gold, tmp_path):
 
     def crash(*_):
         for trainer in set(psutil.Process().children()) - others:
-            trainer.kill()
+            if trainer.name() != "sh":  # its guard
+                trainer.kill()
 
     system = udpipe(epochs=1000)
     system.on_progress = crash
