@@ -43,6 +43,7 @@ def main() -> None:
     cases = {
         "busy | `--threads 1`": (ROOT, ["--threads", "1"], True),
         "busy | default": (ROOT, [], True),
+        "busy | `--threads 2`": (ROOT, ["--threads", "2"], True),
         "idle | default": (ROOT, [], False),
     }
     if options.beside:

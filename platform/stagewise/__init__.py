@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from stagewise.storage.queries import runs, sql
     from stagewise.storage.renaming import rename
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Pickles name the modules that these had in the first release, and an adapter that is passed as
 # an object is known by its pickle. New names would break the former and retrain the latter.

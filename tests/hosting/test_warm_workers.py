@@ -1,8 +1,10 @@
 """Within a command a model is loaded once, and what a worker does is still put down to it."""
 
+import json
 import os
 import signal
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,6 +13,7 @@ import stagewise
 from stagewise import AdapterError, Document, InputError, Sentence, Stage
 from stagewise.experiments.session import Session
 from stagewise.hosting import hardware
+from stagewise.hosting.models import MANIFEST
 from stagewise.hosting.parts import Part
 from stagewise.hosting.prediction import Pass
 from stagewise.hosting.resources import Resources
@@ -95,6 +98,18 @@ def test_threads_spin_only_briefly_unless_the_user_has_a_policy(monkeypatch):
     assert "GOMP_SPINCOUNT" in Resources(threads=2).environment()
     monkeypatch.setenv("OMP_WAIT_POLICY", "active")
     assert "GOMP_SPINCOUNT" not in Resources(threads=2).environment()
+
+
+@pytest.mark.parametrize(
+    ("loads", "threads"), [([0, 5, 0, 40], 4), ([60, 40, 0, 0], 3), ([100] * 4, 1)]
+)
+def test_training_takes_the_idle_cores_unless_told_otherwise(sample, monkeypatch, loads, threads):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0, 1, 2, 3}, raising=False)
+    monkeypatch.setattr(psutil, "cpu_percent", lambda *seconds, percpu: [*loads, 100])
+    (model,) = stagewise.train(sample, "support.toy_systems:Memoriser", "pos")["model"]
+    assert json.loads(Path(model, MANIFEST).read_text())["training"]["threads"] == threads
+    assert (Resources(threads=2).for_training().threads, Resources().thread_count) == (2, 4)
 
 
 def test_a_constructor_that_hangs_is_stopped_by_the_timeout(sample):

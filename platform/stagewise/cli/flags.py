@@ -82,7 +82,12 @@ FLAGS = {
         "Score what can be aligned, and count the rest as wrong.", section=Section.DATA
     ),
     "device": Flag("auto, cpu or cuda.", "DEVICE", Section.RESOURCES),
-    "threads": Flag("CPU threads. Default: all cores.", "N", Section.RESOURCES, kind=COUNT),
+    "threads": Flag(
+        "CPU threads. Default: all cores; in training, the idle ones.",
+        "N",
+        Section.RESOURCES,
+        kind=COUNT,
+    ),
     "timeout": Flag(
         "Stop a system that is silent for this long.", "SECONDS", Section.RESOURCES, kind=float
     ),

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import metadata
 from typing import Any
 
+from stagewise import __version__
 from stagewise.comparison import gaps
 from stagewise.comparison.contests import Contest
 from stagewise.comparison.origins import Origin
@@ -170,7 +169,7 @@ class Comparison:
         cell, condition = ranking.cell, ranking.contest.condition
         inputs = ("+".join(condition.gold_inputs) or "none") if condition else "unrecorded"
         parts = {
-            "stagewise": self._version,
+            "stagewise": __version__,
             "scoring": SCORING_VERSION,
             "gold": ranking.contest.gold_hash[:12],
             "gold_inputs": inputs,
@@ -187,10 +186,6 @@ class Comparison:
             "holm": self.test_count,
         }
         return "|".join(f"{key}:{value}" for key, value in parts.items())
-
-    @cached_property
-    def _version(self) -> str:
-        return metadata.version("stagewise")
 
     def _verdict(self, difference: Difference) -> str:
         if self._adjusted[id(difference)] >= SIGNIFICANCE:

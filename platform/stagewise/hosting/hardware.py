@@ -8,6 +8,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+_SAMPLE_SECONDS = 0.2
+
 
 def processor_name() -> str:
     with contextlib.suppress(OSError):
@@ -23,6 +25,18 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def idle_cores() -> int:
+    """Those of `available_cores` that nothing is using just now, and at least one."""
+    import psutil
+
+    loads = psutil.cpu_percent(_SAMPLE_SECONDS, percpu=True)
+    own = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(len(loads))
+    busy = sum(load for core, load in enumerate(loads) if core in own) / 100
+    # A core counts as taken only if it was nearly so throughout: a moment's work must not cost
+    # a long training a thread.
+    return max(1, available_cores() - int(busy + 0.25))
 
 
 def local_gpus() -> list[str]:

@@ -119,12 +119,12 @@ class ModelStore:
         say(f"Training {order.title} on {words:,} words" + ", after an interruption" * resumed)
         start = time.monotonic()
         with collected_warnings() as warned:
-            cpu_seconds = train_into(unfinished, order.part, data, self._pool, order.title)
+            cpu_seconds, threads = train_into(unfinished, order.part, data, self._pool, order.title)
         seconds = time.monotonic() - start
         training = {
             "cpu_seconds": round(cpu_seconds, 1),
             "wall_seconds": round(seconds, 1),
-            "threads": self._pool.resources.thread_count,
+            "threads": threads,
             # If so, the seconds cover only the last attempt.
             "resumed": resumed,
         }
@@ -153,11 +153,12 @@ def train_into(
     pool: WorkerPool,
     title: str,
     timeout: float | None = None,
-) -> float:
-    """Returns the CPU seconds used. `timeout` holds unless the user has set one."""
+) -> tuple[float, int]:
+    """Returns the CPU seconds and threads used. `timeout` holds unless the user has set one."""
     for message in data.warnings:
         warn(message)
-    with pool.trainer(part) as host, progress_bar(title) as report:
+    resources = pool.resources.for_training()
+    with pool.trainer(part, resources) as host, progress_bar(title) as report:
         arguments = (data.stages, data.train, data.dev, folder)
         timeout = pool.resources.timeout or timeout
         cpu_seconds = host.call(part.name, "train", *arguments, timeout=timeout, report=report)
@@ -166,7 +167,7 @@ def train_into(
             f"{title} wrote nothing to its model's folder. Prediction runs in another process, "
             "so `train` must save what it learnt, and `load` must read it"
         )
-    return float(cpu_seconds)
+    return float(cpu_seconds), resources.thread_count
 
 
 def training_lock(folder: Path) -> filelock.BaseFileLock:

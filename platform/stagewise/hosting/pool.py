@@ -74,10 +74,10 @@ class WorkerPool:
             pass
 
     @contextmanager
-    def trainer(self, part: Part) -> Iterator[Host]:
+    def trainer(self, part: Part, resources: Resources) -> Iterator[Host]:
         """A host of its own, so that nothing of the training data lingers in one that predicts."""
         self._make_room(gpu_workers=0)
-        host = self._start(part)
+        host = self._start(part, resources)
         try:
             yield host
         finally:
@@ -101,19 +101,19 @@ class WorkerPool:
     def close(self) -> None:
         self.keep_latest(0)
 
-    def _start(self, part: Part) -> Host:
+    def _start(self, part: Part, resources: Resources) -> Host:
         part.check_installed()
         if not part.system.cpu_only:
-            self.resources.check_device()
+            resources.check_device()
         system = replace(part.system, spec=part.spec)
-        return self._host_kind(system, self.resources, part.name)
+        return self._host_kind(system, resources, part.name)
 
     def _loaded(self, part: Part) -> Worker:
         self._make_room(gpu_workers=len(Stage))
         model = part.model.path if part.model else None
         timeout = max(LOAD_SECONDS, self.resources.timeout or 0)
         with collected_warnings() as warned:
-            host = self._start(part)
+            host = self._start(part, self.resources)
             try:
                 seconds = host.call(part.name, "load", part.stage, model, timeout=timeout)
             except BaseException:

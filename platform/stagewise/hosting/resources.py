@@ -1,7 +1,7 @@
 """What the user lets systems use: a device, threads and time."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stagewise.core.errors import InputError
 from stagewise.core.limits import MILLISECONDS_PER_WORD, PREDICTION_SECONDS
@@ -11,7 +11,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 # OpenMP's threads spin for milliseconds while they wait for one another, and on a busy machine
 # they take the core from the very thread that they wait for. Not spinning at all is slow on an
 # idle machine, so they spin for about as long as it takes to wake one.
-_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
+_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,16 @@ class Resources:
 
     @property
     def thread_count(self) -> int:
+        return self._chosen_threads or hardware.available_cores()
+
+    def for_training(self) -> "Resources":
+        """By default a thread for each idle core, since more would wait for one another."""
+        return replace(self, threads=self._chosen_threads or hardware.idle_cores())
+
+    @property
+    def _chosen_threads(self) -> int:
         chosen = os.environ.get("OMP_NUM_THREADS", "")
-        return self.threads or (chosen.isdecimal() and int(chosen)) or hardware.available_cores()
+        return self.threads or (int(chosen) if chosen.isdecimal() else 0)
 
     def patience(self, words: int, at_least: float = PREDICTION_SECONDS) -> float:
         """How long to wait for a prediction."""
