@@ -109,6 +109,7 @@ def test_training_takes_the_idle_cores_unless_told_otherwise(sample, monkeypatch
     monkeypatch.setattr(psutil, "cpu_percent", lambda *seconds, percpu: [*loads, 100])
     (model,) = stagewise.train(sample, "support.toy_systems:Memoriser", "pos")["model"]
     assert json.loads(Path(model, MANIFEST).read_text())["training"]["threads"] == threads
+    assert ("GOMP_SPINCOUNT" in Resources().for_training().environment()) == (threads < 4)
     assert (Resources(threads=2).for_training().threads, Resources().thread_count) == (2, 4)
 
 

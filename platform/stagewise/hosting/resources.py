@@ -9,8 +9,8 @@ from stagewise.hosting import hardware
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # OpenMP's threads spin for milliseconds while they wait for one another, and on a busy machine
-# they take the core from the very thread that they wait for. Not spinning at all is slow on an
-# idle machine, so they spin for about as long as it takes to wake one.
+# they take the core from the very thread that they wait for. Brief spinning mends most of that,
+# but costs a training a sixth of its speed on an idle machine.
 _BRIEF_SPINNING = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "16"}
 
 
@@ -21,6 +21,8 @@ class Resources:
     threads: int | None = None
     # Seconds that a system may go without answering or reporting progress. None: see `patience`.
     timeout: float | None = None
+    # Whether the machine was seen to be idle, so that threads may spin as long as they like.
+    is_alone: bool = False
 
     def __post_init__(self) -> None:
         kind, _, number = self.device.partition(":")
@@ -35,7 +37,11 @@ class Resources:
 
     def for_training(self) -> "Resources":
         """By default a thread for each idle core, since more would wait for one another."""
-        return replace(self, threads=self._chosen_threads or hardware.idle_cores())
+        if self.thread_count == 1:
+            return self
+        idle = hardware.idle_cores()
+        is_alone = idle == hardware.available_cores()
+        return replace(self, threads=self._chosen_threads or idle, is_alone=is_alone)
 
     @property
     def _chosen_threads(self) -> int:
@@ -55,6 +61,6 @@ class Resources:
 
     def environment(self) -> dict[str, str]:
         """What a worker's libraries are told. The user's own waiting policy stands."""
-        waiting = {} if "OMP_WAIT_POLICY" in os.environ else _BRIEF_SPINNING
+        waiting = {} if self.is_alone or "OMP_WAIT_POLICY" in os.environ else _BRIEF_SPINNING
         waiting = {name: os.environ.get(name, value) for name, value in waiting.items()}
         return waiting | dict.fromkeys(_THREAD_VARIABLES, str(self.thread_count))
