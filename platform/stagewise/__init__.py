@@ -16,7 +16,6 @@ from stagewise.core.errors import (
 )
 from stagewise.core.files import write_atomically
 from stagewise.core.home import home_folder
-from stagewise.core.passwords import child_environment
 from stagewise.core.sentence import Argument, Multiword, Sentence, Token
 from stagewise.core.settings import setting
 from stagewise.core.stages import Stage
@@ -120,7 +119,6 @@ __all__ = [
     "are_trees",
     "check",
     "check_table",
-    "child_environment",
     "compare",
     "content_hash",
     "delete",

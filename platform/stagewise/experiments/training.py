@@ -113,6 +113,10 @@ class Train(Step):
     def detail(self) -> str:
         return "shared model" if self.part.is_shared else "model"
 
+    @property
+    def _note(self) -> str:
+        return f", {self.held_out}" if self.held_out else ""
+
     def model(self, session: Session) -> Model:
         """Once it is done."""
         return session.models[self.key]
@@ -137,12 +141,11 @@ class Train(Step):
 
     def _announce_reuse(self, session: Session) -> None:
         model = self.model(session)
-        note = f", {self.held_out}" if self.held_out else ""
-        title = f"{model.system} {', '.join(model.stages)}{note}"
+        title = f"{model.system} {', '.join(model.stages)}{self._note}"
         say(f"Reusing the trained model for {title}: {model.location}")
 
     def _order(self, session: Session) -> ModelOrder:
-        data, note = session.data, f", {self.held_out}" if self.held_out else ""
+        data, note = session.data, self._note
         shown = self._training_set(session, self.inputs)
         source: object = shown.hashes
         if predicted := [one for one in self.inputs if one.folds]:
