@@ -25,8 +25,9 @@ def dev_sample(sentences: Sequence[Sentence], words: int) -> list[Sentence]:
     return [s for index, s in enumerate(sentences) if index // _STRETCH % every == 0]
 
 
-def dev_score(predictor: Predictor, stages: Sequence[Stage], gold: Sequence[Sentence]) -> float:
-    cache: Cache = {}
+def dev_score(
+    predictor: Predictor, stages: Sequence[Stage], gold: Sequence[Sentence], cache: Cache
+) -> float:
     scores = []
     for stage in stages:
         if stage is Stage.TOKENIZATION:

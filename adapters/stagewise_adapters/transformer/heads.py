@@ -89,11 +89,11 @@ class Tagger(Head):
 
 
 def _gold_tags(sentences: Sentences, layer: str) -> list[str | None]:
-    """None where the word is not annotated. A tagged word without features has the empty set."""
+    """None where the word is not annotated. A tagged word may rightly lack XPOS or features: ""."""
     tags = layer_values(sentences, layer)
-    if layer != "feats":
+    if layer == "upos":
         return tags
-    annotated = [s.feats is not None for s in sentences for _ in s.forms]
+    annotated = [getattr(s, layer) is not None for s in sentences for _ in s.forms]
     others = zip(layer_values(sentences, "upos"), layer_values(sentences, "xpos"), strict=True)
     return [
         tag or ("" if in_layer and any(other) else None)

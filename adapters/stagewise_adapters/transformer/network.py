@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import rnn
 
 from stagewise import Sentence, Stage
 from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.model_files import load_model, save_model
+from stagewise_adapters.transformer.context import context_lstm, in_context
 from stagewise_adapters.transformer.encoder import Encoder
 from stagewise_adapters.transformer.heads import Head, Lemmatizer, Parser, PredicateFinder, Tagger
 from stagewise_adapters.transformer.pieces import Splitter
@@ -35,20 +35,14 @@ class WordReader(nn.Module):
 
     def __init__(self, settings: Settings, size: int) -> None:
         super().__init__()
-        self.rate, half = settings.dropout, settings.word_size // 2
+        self.rate = settings.dropout
         self.projection = nn.Linear(2 * size, settings.word_size)
-        self.lstm = nn.LSTM(settings.word_size, half, bidirectional=True)
+        self.lstm = context_lstm(settings.word_size)
 
     def forward(self, states: Tensor, edges: Indices, lengths: Sequence[int]) -> Tensor:
         ends = states[torch.from_numpy(edges).to(states.device)].flatten(1)
-        words: Tensor = self.projection(dropout(ends, self.rate, self.training)).float()
-        places = torch.arange(len(words)).split(list(lengths))
-        packed = rnn.pack_sequence(list(places), enforce_sorted=False)
-        order = packed.data.to(words.device)
-        with torch.autocast(words.device.type, enabled=False):
-            context = self.lstm(rnn.PackedSequence(words[order], packed.batch_sizes))[0].data
-        context = nn.functional.pad(context, (0, words.shape[1] % 2))
-        return words + context[order.argsort()]
+        words = self.projection(dropout(ends, self.rate, self.training))
+        return in_context(self.lstm, words, lengths)
 
 
 class Network(nn.Module):

@@ -71,7 +71,7 @@ class Predictor:
         batches = length_batches([len(sentence) for sentence in sentences], BATCH_WORDS)
         for done, batch in enumerate(batches, 1):
             chosen = [sentences[index] for index in batch]
-            new = self._encode(list(dict.fromkeys(s.forms for s in chosen if s.forms not in cache)))
+            new = self.encode(list(dict.fromkeys(s.forms for s in chosen if s.forms not in cache)))
             words = torch.cat([(new if s.forms in new else cache)[s.forms] for s in chosen])
             if (room := room - sum(map(len, new))) >= 0:
                 cache.update(new)
@@ -81,7 +81,7 @@ class Predictor:
             self._progress(done, len(batches), "")
         return annotated
 
-    def _encode(self, sentences: Sequence[tuple[str, ...]]) -> Cache:
+    def encode(self, sentences: Sequence[tuple[str, ...]]) -> Cache:
         if not sentences:
             return {}
         network, lengths = self._network, list(map(len, sentences))

@@ -1,6 +1,5 @@
 """Arguments: a role for each pair of a predicate and a word, from their vectors and their path."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,66 +9,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stagewise import Argument, Sentence
-from stagewise_adapters.neural.batching import Indices, layer_values
+from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.losses import row_cross_entropy
-from stagewise_adapters.neural.paths import Forest
-from stagewise_adapters.neural.vocabulary import IGNORE, PAD, Vocabulary
+from stagewise_adapters.neural.vocabulary import IGNORE, PAD, UNKNOWN, Vocabulary
+from stagewise_adapters.transformer.context import context_lstm, in_context
 from stagewise_adapters.transformer.heads import Head, Sentences, numbers
+from stagewise_adapters.transformer.role_pairs import TREE_FEATURES, Pairs, roles_by_pair
 from stagewise_adapters.transformer.settings import Settings
 
-LONGEST_PATH = 4
-FARTHEST = 12
 # Training sees gold trees. Hiding some of them teaches the head to cope with wrong or no trees.
-TREE_DROPOUT = 0.2
-# Pairs that are scored at once, since a long sentence has very many.
+TREE_DROPOUT = 0.15
+# The chance that training hides a word or a sense, as if it were one that the data lacked.
+WORD_DROPOUT = 0.2
+_WORD_FEATURES = ("slot", "form", "sense")
+# About this many pairs are scored at once, since a long sentence has very many.
 PORTION = 20_000
-_TREE_FEATURES = ("shape", "route", "deprel", "predicate_deprel")
-
-
-class Pairs:
-    """Each predicate with each word of its sentence. Words count from 0 across the sentences."""
-
-    def __init__(self, sentences: Sentences) -> None:
-        self._sentences = sentences
-        lengths = np.array([len(sentence) for sentence in sentences], np.int64)
-        self.starts = np.cumsum(lengths) - lengths
-        self.sentence_of = np.arange(len(sentences)).repeat(lengths)
-        self.treeless = np.array([s.heads is None for s in sentences], bool).repeat(lengths)
-        self._senses = layer_values(sentences, "senses")
-        marked = np.flatnonzero([sense is not None for sense in self._senses])
-        sizes = lengths[self.sentence_of[marked]]
-        self.predicates = marked.repeat(sizes)
-        shifts = self.starts[self.sentence_of[marked]] - (np.cumsum(sizes) - sizes)
-        self.words = np.arange(sizes.sum()) + shifts.repeat(sizes)
-
-    def features(self) -> dict[str, tuple[Indices, list[Any]]]:
-        """For each feature, each pair's place in a list of values."""
-        shape, route = Forest(self._sentences).paths(self.words, self.predicates, LONGEST_PATH)
-        deprels = layer_values(self._sentences, "deprels")
-        offsets = (self.words - self.predicates).clip(-FARTHEST, FARTHEST) + FARTHEST
-        return {
-            "shape": shape,
-            "route": route,
-            "deprel": (self.words, deprels),
-            "predicate_deprel": (self.predicates, deprels),
-            "sense": (self.predicates, self._senses),
-            "offset": (offsets, list(map(str, range(2 * FARTHEST + 1)))),
-        }
-
-    def gold(self) -> Iterator[tuple[str, ...] | None]:
-        """Each pair's roles, or None in a sentence whose arguments are not annotated."""
-        for sentence in self._sentences:
-            roles = _roles(sentence)
-            for predicate in sentence.predicates:
-                for word in range(1, len(sentence) + 1):
-                    yield None if sentence.arguments is None else roles.get((predicate, word), ())
-
-
-def _roles(sentence: Sentence) -> dict[tuple[int, int], tuple[str, ...]]:
-    roles: dict[tuple[int, int], tuple[str, ...]] = defaultdict(tuple)
-    for predicate, word, role in sorted(sentence.arguments or ()):
-        roles[predicate, word] += (role,)
-    return roles
+# Arguments are rarer than tags and arcs, and would otherwise hardly shape the encoder.
+WEIGHT = 2.0
 
 
 class RoleLabeller(Head):
@@ -84,6 +40,7 @@ class RoleLabeller(Head):
             nn.init.normal_(table, std=0.1)
         self.word = nn.Linear(settings.word_size, 2 * size)
         self.predicate = nn.Linear(settings.word_size, 2 * size)
+        self.lstm = context_lstm(size)
         self.hidden = nn.Linear(size, size)
         self.output = nn.Linear(size, len(self.roles))
         with torch.no_grad():
@@ -92,9 +49,9 @@ class RoleLabeller(Head):
 
     @staticmethod
     def learn_classes(sentences: Sentences) -> dict[str, Any]:
-        roles = {roles for sentence in sentences for roles in _roles(sentence).values()}
+        roles = {roles for sentence in sentences for roles in roles_by_pair(sentence).values()}
         features = {
-            name: Vocabulary.count((values[code] for code in codes.tolist()), min_count=5).items
+            name: _common(name, codes, values)
             for name, (codes, values) in Pairs(sentences).features().items()
         }
         trees = any(sentence.heads is not None for sentence in sentences)
@@ -110,16 +67,24 @@ class RoleLabeller(Head):
         hide = torch.as_tensor(pairs.treeless | (not self.knows_trees), device=words.device)
         if self.training:
             hide = hide | (torch.rand(len(words), device=words.device) < TREE_DROPOUT)
-        columns |= {name: columns[name].masked_fill(hide[origins], PAD) for name in _TREE_FEATURES}
+            for name in _WORD_FEATURES:
+                owners = ends if name == "form" else origins
+                unseen = torch.rand(len(words), device=words.device)[owners] < WORD_DROPOUT
+                columns[name] = columns[name].masked_fill(unseen, UNKNOWN)
+        columns |= {name: columns[name].masked_fill(hide[origins], PAD) for name in TREE_FEATURES}
         as_word, as_predicate = self.word(self.drop(words)), self.predicate(self.drop(words))
-        for start in range(0, len(ends), PORTION):
-            part = slice(start, start + PORTION)
+        starts = np.cumsum(pairs.sizes) - pairs.sizes
+        for portion in np.unique(starts // PORTION):
+            chosen = starts // PORTION == portion
+            sizes, start = pairs.sizes[chosen].tolist(), starts[chosen][0]
+            part = slice(start, start + sum(sizes))
             word, word_factor = as_word[ends[part]].chunk(2, dim=1)
             predicate, predicate_factor = as_predicate[origins[part]].chunk(2, dim=1)
             hidden = word + predicate + word_factor * predicate_factor
             for name, column in columns.items():
                 hidden = hidden + self.tables[name](column[part])
-            hidden = functional.gelu(hidden)
+            # A role is seldom given twice, so each word is read beside the predicate's others.
+            hidden = in_context(self.lstm, self.drop(functional.gelu(hidden)), sizes)
             yield self.output(self.drop(hidden + functional.gelu(self.hidden(hidden))))
 
     def loss(self, words: Tensor, sentences: Sentences) -> Tensor:
@@ -129,7 +94,7 @@ class RoleLabeller(Head):
         number_of = {roles: number for number, roles in enumerate(self.roles)}
         gold = [IGNORE if roles is None else number_of[roles] for roles in pairs.gold()]
         mean = row_cross_entropy(torch.cat(list(self(words, pairs))), gold)
-        return mean * len(gold) / len(words)
+        return WEIGHT * mean * len(gold) / len(words)
 
     def annotate(self, words: Tensor, sentences: Sentences) -> list[Sentence]:
         pairs = Pairs(sentences)
@@ -142,3 +107,10 @@ class RoleLabeller(Head):
                 predicate, word = (int(end - pairs.starts[index]) + 1 for end in ends)
                 found[index] += [Argument(predicate, word, r) for r in self.roles[best[pair]]]
         return [s.replace(arguments=roles) for s, roles in zip(sentences, found, strict=True)]
+
+
+def _common(name: str, codes: Indices, values: list[Any]) -> list[str | None]:
+    """The values that are seen often enough to learn. A word counts once for all its pairs."""
+    counted = np.unique(codes) if name in _WORD_FEATURES else codes
+    least = {"slot": 2, "sense": 2}.get(name, 5)
+    return Vocabulary.count((values[code] for code in counted.tolist()), least).items

@@ -26,6 +26,7 @@ class Settings(NeuralSettings):
     batch_pieces: int = setting(512, "pieces in an update; fewer on tiny treebanks", minimum=1)
     learning_rate: float = setting(1.5e-3, "AdamW's peak rate above the encoder", minimum=0)
     encoder_learning_rate: float = setting(1.5e-4, "AdamW's peak rate in the encoder", minimum=0)
+    role_epochs: int = setting(8, "further passes for the role labeller alone", minimum=0)
     evaluations: int = setting(3, "most looks at the dev split", minimum=1)
     dev_words: int = setting(4000, "size of the dev sample that is scored; 0 for all", minimum=0)
 
@@ -38,6 +39,7 @@ PRESETS: dict[str, dict[str, object]] = {
         "dropout": 0.1,
         "learning_rate": 2e-3,
         "encoder_learning_rate": 2e-4,
+        "role_epochs": 2,
         "evaluations": 2,
         "dev_words": 2000,
     },
@@ -51,6 +53,7 @@ PRESETS: dict[str, dict[str, object]] = {
         "batch_pieces": 2048,
         "learning_rate": 1e-3,
         "encoder_learning_rate": 5e-5,
+        "role_epochs": 0,
         "evaluations": 30,
         "dev_words": 0,
     },

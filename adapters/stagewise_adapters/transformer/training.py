@@ -14,6 +14,7 @@ from stagewise_adapters.transformer.dev_score import dev_sample, dev_score
 from stagewise_adapters.transformer.examples import Examples, Run
 from stagewise_adapters.transformer.network import Network
 from stagewise_adapters.transformer.prediction import Predictor
+from stagewise_adapters.transformer.role_training import train_roles
 from stagewise_adapters.transformer.segmenter import gold_breaks
 from stagewise_adapters.transformer.settings import Settings
 
@@ -46,7 +47,7 @@ def train_network(
         nn.ModuleList([tuned, above]),
         batches=examples.batches,
         loss=lambda runs: _loss(network, runs, examples.break_weight),
-        score=(lambda: dev_score(predictor, stages, sample)) if sample else None,
+        score=(lambda: dev_score(predictor, stages, sample, {})) if sample else None,
         optimizer=make_optimizer("adamw", groups, settings.learning_rate, betas=(0.9, 0.98)),
         schedule=warmup_linear(),
         epochs=settings.epochs,
@@ -55,6 +56,8 @@ def train_network(
         evaluations=settings.evaluations,
         metric="mean of stages",
     )
+    if Stage.SRL in stages and settings.role_epochs:
+        train_roles(network, predictor, train.sentences, sample, trainer)
     network.save(folder)
 
 
