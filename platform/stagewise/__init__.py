@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from stagewise.comparison.comparing import compare
     from stagewise.comparison.stored_output import predictions
     from stagewise.conformance.checking import check
+    from stagewise.core.calibration import Calibration
     from stagewise.core.children import ChildProcess
     from stagewise.core.trees import are_trees
     from stagewise.datasets.downloading import download
@@ -61,6 +62,7 @@ for _pickled in (Argument, Document, Multiword, Sentence, Stage, Token, _rebuild
 
 # Imported on first use, so that an adapter or `stagewise score` does not wait for pandas and SQL.
 _LAZY = {
+    "Calibration": "stagewise.core.calibration",
     "ChildProcess": "stagewise.core.children",
     "ConlluDataset": "stagewise.datasets.files",
     "Pipeline": "stagewise.deploy.pipeline",
@@ -101,6 +103,7 @@ _LAZY = {
 __all__ = [
     "AdapterError",
     "Argument",
+    "Calibration",
     "ChildProcess",
     "CombiningSystem",
     "ConlluDataset",

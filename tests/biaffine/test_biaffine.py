@@ -13,6 +13,7 @@ from stagewise import (
     StagewiseWarning,
     are_trees,
     read_document,
+    score,
 )
 from stagewise_adapters.biaffine import Biaffine
 from stagewise_adapters.biaffine.encoder import BiLSTM
@@ -237,3 +238,14 @@ def test_a_model_from_a_gpu_runs_on_both(train, dev, tmp_path, stage, layer):
     on_cpu.load(stage, tmp_path)
     assert on_gpu.device == "cuda"
     assert min(accuracy(system, stage, dev, layer) for system in (on_gpu, on_cpu)) > 0.75
+
+
+def test_confidences_are_calibrated_on_dev_and_absent_without_it(system, train, dev, tmp_path):
+    given = without(dev, "heads", "deprels")
+    parsed = system.predict(Stage.DEPENDENCY, given)
+    chances = np.concatenate([sentence.confidences for sentence in parsed])
+    las = score(dev, parsed, metric="LAS")["f1"].item() / 100
+    assert chances.mean() == pytest.approx(las, abs=0.01)
+    assert chances.std() > 0.05
+    uncalibrated = trained(Stage.DEPENDENCY, train[:20], tmp_path, epochs=1)
+    assert not uncalibrated.predict(Stage.DEPENDENCY, given).has("confidences")

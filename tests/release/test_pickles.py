@@ -11,3 +11,9 @@ def test_the_data_model_pickles_under_its_released_names():
     for module in (b"stagewise.stages", b"stagewise.document", b"stagewise.sentence"):
         assert module in data
     assert pickle.loads(data) == [Stage.POS, document]
+
+
+def test_a_sentence_without_confidences_pickles_as_in_the_first_release():
+    assert len(Sentence(("a",)).__getstate__()) == 16
+    assert pickle.loads(pickle.dumps(Sentence(("a",)))).confidences is None
+    assert pickle.loads(pickle.dumps(Sentence(("a",), confidences=[0.5]))).confidences == (0.5,)

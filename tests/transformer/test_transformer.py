@@ -286,3 +286,11 @@ def test_a_model_from_a_cpu_runs_on_a_gpu(model, data):
     system = loaded(model, "auto")
     assert system.device == "cuda"
     assert f1(system, data["seen"], STAGES, "LAS") > 65
+
+
+def test_confidences_are_calibrated_on_dev(system, data):
+    parsed = run(system, data["dev"], [Stage.DEPENDENCY])
+    chances = [chance for sentence in parsed for chance in sentence.confidences]
+    las = f1(system, data["dev"], [Stage.DEPENDENCY], "LAS") / 100
+    assert sum(chances) / len(chances) == pytest.approx(las, abs=0.01)
+    assert max(chances) - min(chances) > 0.3

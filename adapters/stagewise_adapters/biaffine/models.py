@@ -83,15 +83,15 @@ def train_model(
     dev_data = Sequences(network.lengths(held_out), **columns(held_out)) if held_out else None
     batch_words = min(settings.batch_words, max(50, data.word_count // FEWEST_BATCHES))
 
-    def dev_score() -> float:
+    def predict_dev() -> dict[str, list[Any]]:
         assert dev_data is not None
-        return _accuracy(held_out, _predict(network, held_out, dev_data, trainer.device))
+        return _predict(network, held_out, dev_data, trainer.device)
 
     scores = trainer.fit(
         network,
         batches=lambda rng: length_batches(data.lengths, batch_words, rng),
         loss=lambda batch: network.loss(data.batch(batch, trainer.device)),
-        score=dev_score if held_out else None,
+        score=(lambda: _accuracy(held_out, predict_dev())) if held_out else None,
         optimizer=make_optimizer(
             "adamw",
             network.parameters(),
@@ -108,6 +108,9 @@ def train_model(
         metric=network.metric,
     )
     config["dev_scores"] = scores
+    if isinstance(network, Parser):
+        with torch.no_grad(), autocast(trainer.device, trainer.precision):
+            classes |= network.calibrate(lambda: _with_layers(held_out, predict_dev()), held_out)
     save_model(folder, network, config, format=FORMAT)
 
 
@@ -147,12 +150,16 @@ class LoadedModel:
         data = Sequences(self._network.lengths(sentences), **columns)
         with torch.no_grad(), autocast(self._device, self._precision):
             layers = _predict(self._network, sentences, data, self._device, progress)
-        lengths = list(map(len, sentences))
-        pieces = zip(*(by_sentence(values, lengths) for values in layers.values()), strict=True)
-        return Document(
-            sentence.replace(**dict(zip(layers, values, strict=True)))
-            for sentence, values in zip(sentences, pieces, strict=True)
-        )
+        return _with_layers(sentences, layers)
+
+
+def _with_layers(sentences: Sequence[Sentence], layers: dict[str, list[Any]]) -> Document:
+    lengths = list(map(len, sentences))
+    pieces = zip(*(by_sentence(values, lengths) for values in layers.values()), strict=True)
+    return Document(
+        sentence.replace(**dict(zip(layers, values, strict=True)))
+        for sentence, values in zip(sentences, pieces, strict=True)
+    )
 
 
 def _build(stage: Stage, config: dict[str, Any], inputs: Inputs) -> Network:

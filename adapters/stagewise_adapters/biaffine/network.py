@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -37,12 +36,12 @@ class Network(nn.Module, ABC):
     def loss(self, batch: Batch) -> Tensor: ...
 
     @abstractmethod
-    def decide(self, batch: Batch) -> NDArray[np.int64]:
-        """Class numbers, of shape (sentences, longest, decisions)."""
+    def decide(self, batch: Batch) -> NDArray[Any]:
+        """Class numbers and any scores, of shape (sentences, longest, decisions)."""
 
     @abstractmethod
     def layers(
-        self, sentences: Sequence[Sentence], decisions: NDArray[np.int64]
+        self, sentences: Sequence[Sentence], decisions: NDArray[Any]
     ) -> dict[str, list[Any]]:
         """The stage's layers for all the words, from a row of decisions for each."""
 

@@ -4,7 +4,7 @@ Inside the network a root word is its own head, so that sentences need no extra 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import InputError, Sentence, are_trees, warn
-from stagewise_adapters.neural.batching import Batch, layer_values
+from stagewise import Calibration, InputError, Sentence, are_trees, warn
+from stagewise_adapters.neural.batching import Batch, by_sentence, layer_values
 from stagewise_adapters.neural.losses import cross_entropy
 from stagewise_adapters.neural.vocabulary import IGNORE, Labels
 from stagewise_adapters.trees import STRAY_SHARE, maximum_spanning_tree
@@ -53,6 +53,24 @@ class TreeScorer(nn.Module, ABC):
         kinds = (classes["word_labels"], classes["root_labels"])
         allowed = torch.tensor([[name in kind for name in self.labels.items] for kind in kinds])
         self.register_buffer("allowed", allowed, persistent=False)
+        # Whether two labels differ in their subtypes at most, which LAS overlooks.
+        self.same_relation: Tensor
+        relations = [str(name).partition(":")[0] for name in self.labels.items]
+        same = torch.tensor([[one == other for other in relations] for one in relations])
+        self.register_buffer("same_relation", same, persistent=False)
+        # A model that had no dev split has none, and then it gives no confidences.
+        weights = classes.get("calibration")
+        self.calibration = Calibration(weights) if weights else None
+
+    def calibrate(
+        self, parse: Callable[[], Iterable[Sentence]], gold: Sequence[Sentence]
+    ) -> dict[str, Any]:
+        """`parse` runs this network on the held-out `gold`. Returns what to add to `classes`."""
+        if all(head is None for head in layer_values(gold, "heads")):
+            return {}
+        self.calibration = Calibration()
+        self.calibration = Calibration.fit(parse(), gold)
+        return {"calibration": self.calibration.weights}
 
     @staticmethod
     def learn_classes(sentences: Sequence[Sentence]) -> dict[str, Any]:
@@ -109,15 +127,19 @@ class TreeScorer(nn.Module, ABC):
             labels, gold_labels, batch.mask
         )
 
-    def decide(self, batch: Batch) -> NDArray[np.int64]:
+    def decide(self, batch: Batch) -> NDArray[np.float64]:
+        """Each word's head, its label's number, and the network's probability of the two."""
         arcs, dependents, heads = self(batch)
         trees = self._decode(arcs.cpu().numpy(), batch.lengths.cpu().numpy())
         chosen = torch.from_numpy(trees).to(arcs.device)
         is_root = chosen == 0
         chosen = torch.where(is_root, torch.arange(arcs.shape[1], device=arcs.device), chosen - 1)
         scores = self._label_scores(dependents, heads, chosen).float()
-        labels = scores.masked_fill(~self.allowed[is_root.long()], -torch.inf).argmax(dim=-1)
-        return np.stack([trees, labels.cpu().numpy()], axis=-1)
+        scores = scores.masked_fill(~self.allowed[is_root.long()], -torch.inf)
+        labels = scores.argmax(dim=-1)
+        of_head = arcs.softmax(dim=-1).gather(2, chosen[..., None])[..., 0]
+        of_label = (scores.softmax(dim=-1) * self.same_relation[labels]).sum(dim=-1)
+        return np.stack([trees, labels.cpu().numpy(), (of_head * of_label).cpu().numpy()], axis=-1)
 
     def _decode(self, arcs: NDArray[np.float32], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
         """Each word's best head is the best tree if it is a tree, as it mostly is."""
@@ -133,9 +155,10 @@ class TreeScorer(nn.Module, ABC):
         return trees
 
     def layers(
-        self, sentences: Sequence[Sentence], decisions: NDArray[np.int64]
+        self, sentences: Sequence[Sentence], decisions: NDArray[Any]
     ) -> dict[str, list[Any]]:
-        heads, numbers = decisions.T.tolist()
+        heads, numbers = decisions[:, :2].astype(int).T.tolist()
+        scores = decisions[:, 2].tolist()
         labels = self.labels.decode(numbers)
         start = 0
         for sentence in sentences:
@@ -147,9 +170,12 @@ class TreeScorer(nn.Module, ABC):
                     if heads[word]:
                         heads[word] += position - position % LONGEST
                     elif self.single_root:
-                        heads[word], labels[word] = root, self.joining_label
+                        heads[word], labels[word], scores[word] = root, self.joining_label, 0.0
             start += len(sentence)
-        return {"heads": heads, "deprels": labels}
+        if self.calibration is None:
+            return {"heads": heads, "deprels": labels}
+        chances = map(self.calibration.chances, by_sentence(scores, map(len, sentences)))
+        return {"heads": heads, "deprels": labels, "confidences": [p for s in chances for p in s]}
 
 
 def _head_in_piece(position: int, head: int | None) -> int:

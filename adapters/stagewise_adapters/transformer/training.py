@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stagewise import Document, Stage
+from stagewise import Document, Sentence, Stage
 from stagewise_adapters.neural.optimizers import make_optimizer, warmup_linear
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.transformer.dev_score import dev_sample, dev_score
 from stagewise_adapters.transformer.examples import Examples, Run
+from stagewise_adapters.transformer.heads import Parser
 from stagewise_adapters.transformer.network import Network
 from stagewise_adapters.transformer.prediction import Predictor
 from stagewise_adapters.transformer.role_training import train_roles
@@ -21,6 +22,7 @@ from stagewise_adapters.transformer.settings import Settings
 # A wrong word costs every later stage too.
 SEGMENTER_WEIGHT = 2.0
 CLIP = 2.0
+CALIBRATION_WORDS = 15_000
 
 
 def train_network(
@@ -58,7 +60,18 @@ def train_network(
     )
     if Stage.SRL in stages and settings.role_epochs:
         train_roles(network, predictor, train.sentences, sample, trainer)
+    if dev and Stage.DEPENDENCY in stages:
+        trainer.progress(0, None, "calibrating on dev")
+        _calibrate(network.eval(), predictor, dev_sample(dev.sentences, CALIBRATION_WORDS))
     network.save(folder)
+
+
+def _calibrate(network: Network, predictor: Predictor, gold: Sequence[Sentence]) -> None:
+    parser = network.head(Stage.DEPENDENCY)
+    assert isinstance(parser, Parser)
+    network.classes[Stage.DEPENDENCY] |= parser.trees.calibrate(
+        lambda: predictor.predict(Stage.DEPENDENCY, Document(gold), {}), gold
+    )
 
 
 def _loss(network: Network, runs: list[Run], break_weight: float) -> Tensor:

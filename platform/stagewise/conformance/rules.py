@@ -66,7 +66,7 @@ def changed_input(given: Document, returned: Document, stage: Stage) -> str | No
 def difference(first: Document, second: Document) -> str | None:
     for index, (one, other) in enumerate(zip(first, second, strict=False)):
         for field in fields(Sentence):
-            if getattr(one, field.name) != getattr(other, field.name):
+            if field.compare and getattr(one, field.name) != getattr(other, field.name):
                 return f"different {field.name} for {name_sentence(first, index)}"
     return None
 

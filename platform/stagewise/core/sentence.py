@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 Layer = tuple[str | None, ...]
@@ -20,6 +21,7 @@ WORD_LAYERS = (
     "misc",
     "senses",
     "space_after",
+    "confidences",
 )
 
 
@@ -80,6 +82,9 @@ class Sentence:
     empty_nodes: tuple[tuple[str, ...], ...] = ()
     # The data's own predicted tags, lemmas and tree, as CoNLL-2009 has them.
     automatic: Sentence | None = None
+    # From a parser: the chance that a word's head and label are both right, as LAS judges them.
+    # It is no annotation, so sentences that differ only here are equal.
+    confidences: tuple[float | None, ...] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         # Adapters hand over lists, ranges and arrays; tuples keep the sentence immutable.
@@ -136,7 +141,22 @@ class Sentence:
         return '"' + " ".join(map(str, self.forms[:8])) + (' …"' if len(self) > 8 else '"')
 
 
-_FIELDS = tuple(field.name for field in fields(Sentence))
+_FIELDS = tuple(one.name for one in fields(Sentence))
+
+
+def _state(sentence: Sentence) -> list[Any]:
+    values = [getattr(sentence, name) for name in _FIELDS]
+    return values[:-1] if sentence.confidences is None else values
+
+
+def _restore(sentence: Sentence, state: list[Any]) -> None:
+    for name, value in zip_longest(_FIELDS, state):
+        object.__setattr__(sentence, name, value)
+
+
+# Without confidences, a pickle is what it was before they came: old ones open, and keys stay.
+# Early releases of Python 3.11 would overwrite these two in the class's body.
+Sentence.__getstate__, Sentence.__setstate__ = _state, _restore  # type: ignore[assignment, attr-defined, method-assign]
 
 
 def _as_tuple(name: str, values: Any) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """The rules for sentences that a user's code builds. A breach raises TypeError or ValueError."""
 
 import operator
+from numbers import Real
 from typing import Any
 
 from stagewise.core.sentence import Argument, Multiword, Sentence
@@ -36,6 +37,22 @@ def _checked_head(head: Any, length: int) -> int | None:
         raise TypeError(f"heads must be whole numbers, not {head!r}")
     # Every head out of range is equally wrong, and the scorer warns of it.
     return operator.index(head) if 0 <= head <= length else length + 1
+
+
+def checked_confidences(sentence: Sentence) -> tuple[float | None, ...] | None:
+    """Four decimals are kept. A word without a head has nothing to be confident of."""
+    if sentence.confidences is None or sentence.heads is None:
+        return None
+    pairs = zip(sentence.confidences, sentence.heads, strict=True)
+    return tuple(None if None in (p, head) else _checked_chance(p) for p, head in pairs)
+
+
+def _checked_chance(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, float | Real):
+        raise TypeError(f"confidences must be numbers, not {value!r}")
+    if not 0 <= float(value) <= 1:
+        raise ValueError(f"confidences must be chances from 0 to 1, not {value}")
+    return round(float(value), 4)
 
 
 def check_arguments(sentence: Sentence) -> None:

@@ -98,5 +98,5 @@ def without_wrong_arcs(document: Document, gold: Document) -> Document:
     for sentence, answer in zip(document, gold, strict=True):
         pairs = zip(arcs(sentence), arcs(answer), strict=True)
         heads, deprels = zip(*(a if a == b else (None, None) for a, b in pairs), strict=True)
-        pruned.append(sentence.replace(heads=heads, deprels=deprels, deps=None))
+        pruned.append(sentence.replace(heads=heads, deprels=deprels, deps=None, confidences=None))
     return Document(pruned)

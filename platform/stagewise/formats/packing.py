@@ -9,7 +9,8 @@ from stagewise.core.document import Document
 from stagewise.core.errors import StagewiseError
 from stagewise.core.sentence import WORD_LAYERS, Sentence
 
-FORMAT_VERSION = 1
+# Version 2 added confidences. Without them a document is still version 1, for older releases.
+FORMAT_VERSION = 2
 
 _STORED = ("forms", *WORD_LAYERS, "arguments", "multiwords", "comments", "empty_nodes")
 # Stored hashes depend on this list and its order. Comments and MISC are left out because
@@ -18,7 +19,8 @@ _HASHED = ("forms", "lemmas", "upos", "xpos", "feats", "heads", "deprels", "deps
 
 
 def pack(document: Document) -> bytes:
-    content = {"version": FORMAT_VERSION, "sentences": [_fields(s) for s in document]}
+    version = FORMAT_VERSION if any(s.confidences is not None for s in document) else 1
+    content = {"version": version, "sentences": [_fields(s) for s in document]}
     return zlib.compress(json.dumps(content, separators=(",", ":")).encode())
 
 

@@ -65,6 +65,13 @@ def shared_training_document(
     return Document(sentences, text=spaced.text)
 
 
+def without_confidences(document: Document) -> Document:
+    if not document.has("confidences"):
+        return document
+    sentences = (sentence.replace(confidences=None) for sentence in document)
+    return Document(sentences, source=document.source)
+
+
 def copy_stage(target: Document, source: Iterable[Sentence], stage: Stage) -> Document:
     """`target` with the stage's input layers taken from `source`, which has the same words."""
     layers = _input_layers([stage])

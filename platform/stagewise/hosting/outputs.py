@@ -7,7 +7,12 @@ from stagewise.core.errors import AdapterError
 from stagewise.core.layers import name_sentence, visible_text
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
-from stagewise.core.validation import check_arguments, checked_layer, checked_tokens
+from stagewise.core.validation import (
+    check_arguments,
+    checked_confidences,
+    checked_layer,
+    checked_tokens,
+)
 from stagewise.hosting.allow_list import stage_input
 
 
@@ -27,6 +32,8 @@ def take_output(
                 taken.append(checked_tokens(sentence))
             else:
                 layers = {name: checked_layer(sentence, name) for name in stage.layers}
+                if stage is Stage.DEPENDENCY:
+                    layers["confidences"] = checked_confidences(sentence)
                 taken.append(given[index].replace(**layers))
                 check_arguments(taken[-1])
         except (TypeError, ValueError) as error:

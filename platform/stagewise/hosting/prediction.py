@@ -11,7 +11,7 @@ from stagewise.core.layers import name_sentence
 from stagewise.core.limits import PREDICTION_SECONDS
 from stagewise.core.progress import Report, say
 from stagewise.core.stages import Stage
-from stagewise.hosting.allow_list import stage_input
+from stagewise.hosting.allow_list import stage_input, without_confidences
 from stagewise.hosting.hosted import Question, Usage, size
 from stagewise.hosting.hosts import SystemFailed
 from stagewise.hosting.outputs import take_output
@@ -69,7 +69,7 @@ class Pass:
     def question(self, part: Part, document: Document, outputs: list[Document]) -> Question:
         """All that the part may see. `outputs` are its members' predictions."""
         given = stage_input(document, part.stage, part.declared.reads)
-        return Question(part.stage, given, outputs or None)
+        return Question(part.stage, given, list(map(without_confidences, outputs)) or None)
 
     def ask(
         self,
