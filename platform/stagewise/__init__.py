@@ -16,7 +16,7 @@ from stagewise.core.errors import (
 )
 from stagewise.core.files import write_atomically
 from stagewise.core.home import home_folder
-from stagewise.core.sentence import Argument, Multiword, Sentence, Token
+from stagewise.core.sentence import Argument, Multiword, Sentence, Span, Token
 from stagewise.core.settings import setting
 from stagewise.core.stages import Stage
 from stagewise.core.value_kinds import check_table
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from stagewise.experiments.inventory import stored_models
     from stagewise.formats.conllu import parse_conllu, to_conllu
     from stagewise.formats.decoding import read_lines
+    from stagewise.formats.json_lines import to_dict
     from stagewise.formats.packing import content_hash
     from stagewise.formats.propositions import to_conll2009, to_universal_propositions
     from stagewise.formats.reading import read_document
@@ -94,6 +95,7 @@ _LAZY = {
     "systems": "stagewise.registry.catalogue",
     "to_conll2009": "stagewise.formats.propositions",
     "to_conllu": "stagewise.formats.conllu",
+    "to_dict": "stagewise.formats.json_lines",
     "to_token_lists": "stagewise.formats.token_lists",
     "to_universal_propositions": "stagewise.formats.propositions",
     "train": "stagewise.experiments.commands",
@@ -114,6 +116,7 @@ __all__ = [
     "NLPSystem",
     "Pipeline",
     "Sentence",
+    "Span",
     "Stage",
     "StagewiseError",
     "StagewiseWarning",
@@ -149,6 +152,7 @@ __all__ = [
     "systems",
     "to_conll2009",
     "to_conllu",
+    "to_dict",
     "to_token_lists",
     "to_universal_propositions",
     "train",

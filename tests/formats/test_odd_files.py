@@ -62,7 +62,7 @@ def test_where_chunks_end_changes_nothing(read, monkeypatch, saved):
 
 def test_streams():
     data = SAVED["powershell"](CONLLU)
-    assert "".join(stream_text(io.BytesIO(data), source="-")) == CONLLU
+    assert "".join(stream_text(io.BytesIO(data), source="-")) == CONLLU.replace("\n", "\r\n")
     assert tuple(stream_sentences(io.BytesIO(data), source="-")) == parse_conllu(CONLLU).sentences
 
 

@@ -27,7 +27,8 @@ _STANDARD_STREAM = Path("-")
     flags={
         "source": Flag("Raw text or CoNLL-U; - is standard input.", "TEXT_FILE", kind=Path),
         "start": like("start", "Keep the input's layers before this stage."),
-        "input_format": Flag("auto, text or conllu.", "FORMAT", Section.DATA),
+        "input_format": Flag("auto, text, lines or conllu.", "FORMAT", Section.DATA),
+        "offsets": Flag("Write each word's place in the text.", section=Section.RESULTS),
         "output": like("output", "Default: standard output."),
         "semantics": Flag(
             "Where senses and roles go: MISC, or Universal Propositions columns.",

@@ -83,6 +83,10 @@ class NLPSystem(ABC):
         For tokenization, turns `document.text` into sentences.
         """
 
+    def tokenize_each(self, texts: Sequence[str]) -> Sequence[Document]:
+        """What `predict` makes of each text alone. Override it to batch many short texts."""
+        return [self.predict(Stage.TOKENIZATION, Document(text=text)) for text in texts]
+
     def train(self, stage: Stage, train: Document, dev: Document | None, folder: Path) -> None:
         """Writes a model for the stage into `folder`. Leave it out if the system does not learn.
 

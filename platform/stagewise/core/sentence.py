@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from itertools import zip_longest
@@ -23,6 +24,17 @@ WORD_LAYERS = (
     "space_after",
     "confidences",
 )
+
+# In MISC, as UDPipe writes it.
+RANGE_KEY = "TokenRange="
+_RANGE = re.compile(rf"(?:^|\|){RANGE_KEY}([0-9]{{1,18}}):([0-9]{{1,18}})(?:$|\|)")
+
+
+class Span(NamedTuple):
+    """Code points `start` to `end` of a text, counted from 0 and with `end` excluded."""
+
+    start: int
+    end: int
 
 
 class Multiword(NamedTuple):
@@ -135,6 +147,26 @@ class Sentence:
         """The tokens, spaced as `space_after` says."""
         *others, last = self.tokens()
         return "".join(token.form + " " * token.space_after for token in others) + last.form
+
+    @property
+    def spans(self) -> tuple[Span, ...] | None:
+        """Each word's place in the raw text, from MISC. A multiword token's words share its own."""
+        found = [_RANGE.search(misc or "") for misc in self.misc or [None] * len(self)]
+        for first, last, _, misc in self.multiwords:
+            if shared := _RANGE.search(misc or ""):
+                found[first - 1 : last] = [shared] * (last - first + 1)
+        spans = tuple(Span(int(match[1]), int(match[2])) for match in found if match)
+        return spans if spans and len(spans) == len(self) else None
+
+    @property
+    def start(self) -> int | None:
+        """Where its first word starts in the raw text."""
+        return spans[0].start if (spans := self.spans) else None
+
+    @property
+    def end(self) -> int | None:
+        """Where its last word ends in the raw text."""
+        return spans[-1].end if (spans := self.spans) else None
 
     def excerpt(self) -> str:
         """The first words in quotes, for messages."""

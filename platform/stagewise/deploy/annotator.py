@@ -1,18 +1,22 @@
 """Streams text or sentences through a pipeline's stages, a batch at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import TypeVar
 
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.core.layers import has_stage
-from stagewise.core.sentence import Sentence
+from stagewise.core.limits import WINDOW_CHARACTERS
+from stagewise.core.sentence import WORD_LAYERS, Sentence
 from stagewise.core.stages import Stage
 from stagewise.core.trees import are_trees
-from stagewise.deploy.inputs import RawText
+from stagewise.deploy.inputs import Input, Lines, RawText
 from stagewise.deploy.loading import DeployedPipeline
-from stagewise.deploy.segmenting import segment
+from stagewise.deploy.segmenting import Passage, segment, segment_each
 from stagewise.hosting.pool import WorkerPool
 from stagewise.hosting.prediction import Pass
 
@@ -20,51 +24,126 @@ BATCH_WORDS = 10_000
 # A sentence's text and comments count too, or huge tokens would make a huge batch.
 BATCH_CHARACTERS = 2_000_000
 
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to predict: the stages from `start` to `until`. The input's earlier layers are kept."""
+
+    start: Stage | None = None
+    until: Stage | None = None
+    offsets: bool = False
+
+
+@dataclass
+class _Text:
+    """One of many inputs, read whole: passages that await the tokenizer, or else sentences."""
+
+    start: Stage
+    passages: list[Passage]
+    sentences: list[Sentence]
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(map(_passage_size, self.passages)) + sum(map(_size, self.sentences))
+
 
 class Annotator:
-    """The session loads each model when it is first needed."""
+    """Loads each model when it is first needed. Threads take turns, a batch at a time."""
 
     def __init__(self, pipeline: DeployedPipeline, pool: WorkerPool) -> None:
         self._pipeline = pipeline
         self._trip = Pass(pool)
+        # Guards the pool. It is never held across a yield, since a generator may be abandoned.
+        self.lock = threading.RLock()
 
-    def batches(
-        self, given: RawText | Iterator[Sentence], start: Stage | None = None
-    ) -> Iterator[Document]:
-        """Predicts from `start` on, and keeps the input's earlier layers."""
-        if isinstance(given, RawText):
-            if start not in (None, Stage.TOKENIZATION):
-                raise InputError(f"--from {start} needs CoNLL-U, but the input is raw text")
-            sentences, start = self._segmented(given.pieces), Stage.TOKENIZATION
-        elif start is Stage.TOKENIZATION:
-            sentences = self._segmented(map(_spaced_text, filter(len, given)))
+    def batches(self, given: Input, wanted: Wanted) -> Iterator[Document]:
+        start = self._start(given, wanted)
+        runs: Iterable[Iterable[Sentence]]
+        if isinstance(given, Lines):
+            # What has arrived is answered before more is read.
+            runs = (chain.from_iterable(self._segment_each(p, wanted)) for p in given.arrivals)
+        elif isinstance(given, RawText):
+            runs = [segment(given.pieces, self._tokenize, offsets=wanted.offsets)]
         else:
-            sentences = filter(len, given)
-            first = next(iter(self._pipeline.parts))
-            start = start or (Stage.POS if first is Stage.TOKENIZATION else first)
-        later = [stage for stage in list(Stage)[1:] if stage.position >= start.position]
-        if start is not Stage.TOKENIZATION and not self._pipeline.parts.keys() & later:
-            if next(sentences, None) is None:  # empty input is in no format
-                return iter(())
-            raise InputError(
-                f"{self._pipeline.name} has nothing to predict from {start} on. "
-                f"It has: {', '.join(self._pipeline.parts)}. For raw text, pass --input-format text"
-            )
-        # The input's own ids are often plain numbers, and ids must not repeat.
-        prefix = "" if start is Stage.TOKENIZATION else "added-"
-        numbered = (_completed(s, f"{prefix}{number}") for number, s in enumerate(sentences, 1))
-        return (self._annotated(batch, later) for batch in _batched(numbered))
+            runs = [self._given_sentences(given, start, wanted)]
+        for run in runs:
+            for batch in _batched(_numbered(run, start)):
+                yield self._annotated(batch, start, wanted)
 
-    def _segmented(self, pieces: Iterable[str]) -> Iterator[Sentence]:
+    def each(self, inputs: Iterable[Input], wanted: Wanted) -> Iterator[list[Sentence]]:
+        """Each input's sentences, as `batches` gives them. Small inputs share batches."""
+        texts = (self._read(given, wanted) for given in inputs)
+        for group in _grouped(texts, lambda text: text.size):
+            segmented = self._segment_each([p for text in group for p in text.passages], wanted)
+            kinds = defaultdict(list)
+            for text in group:
+                text.sentences += chain.from_iterable(islice(segmented, len(text.passages)))
+                text.sentences = list(_numbered(text.sentences, text.start))
+                # Systems ask whether a batch has a layer, and a neighbour must not answer for it.
+                layers = frozenset(filter(Document(text.sentences).has, WORD_LAYERS))
+                kinds[text.start, layers].append(text)
+            for (start, _), alike in kinds.items():
+                batches = _batched([sentence for text in alike for sentence in text.sentences])
+                done = chain.from_iterable(self._annotated(b, start, wanted) for b in batches)
+                for text in alike:
+                    text.sentences = list(islice(done, len(text.sentences)))
+            yield from (text.sentences for text in group)
+
+    def _read(self, given: Input, wanted: Wanted) -> _Text:
+        start = self._start(given, wanted)
+        if isinstance(given, Lines):
+            return _Text(start, list(chain.from_iterable(given.arrivals)), [])
+        if isinstance(given, RawText):
+            return _Text(start, [Passage("".join(given.pieces))], [])
+        return _Text(start, [], list(self._given_sentences(given, start, wanted)))
+
+    def _start(self, given: Input, wanted: Wanted) -> Stage:
+        is_raw = isinstance(given, RawText | Lines)
+        if is_raw and wanted.start not in (None, Stage.TOKENIZATION):
+            raise InputError(f"--from {wanted.start} needs CoNLL-U, but the input is raw text")
+        first = next(iter(self._pipeline.parts))
+        if not is_raw and wanted.start is not Stage.TOKENIZATION:
+            return wanted.start or (Stage.POS if first is Stage.TOKENIZATION else first)
         if Stage.TOKENIZATION not in self._pipeline.parts:
             raise InputError(
                 f"{self._pipeline.name} has no tokenization stage, so it cannot read raw text. "
                 "Give it CoNLL-U, or add [stages.tokenization] to the pipeline file"
             )
-        return segment(pieces, lambda text: self._predict(Stage.TOKENIZATION, text))
+        return Stage.TOKENIZATION
 
-    def _annotated(self, batch: Document, stages: Sequence[Stage]) -> Document:
-        own = self._pipeline.parts
+    def _given_sentences(
+        self, given: Iterator[Sentence], start: Stage, wanted: Wanted
+    ) -> Iterator[Sentence]:
+        sentences: Iterator[Sentence] = filter(len, given)
+        if start is Stage.TOKENIZATION:
+            sentences = segment(map(_spaced_text, sentences), self._tokenize)
+        first = next(sentences, None)
+        if first is None:  # empty input is in no format
+            return sentences
+        if start is not Stage.TOKENIZATION and not self._pipeline.parts.keys() & _from(start):
+            raise InputError(
+                f"{self._pipeline.name} has nothing to predict from {start} on. "
+                f"It has: {', '.join(self._pipeline.parts)}. For raw text, pass --input-format text"
+            )
+        if wanted.offsets and first.spans is None:
+            warn("the input is not raw text, so its words get no offsets")
+        return chain([first], sentences)
+
+    def _segment_each(self, passages: list[Passage], wanted: Wanted) -> Iterator[list[Sentence]]:
+        for group in _grouped(passages, _passage_size):
+            yield from segment_each(group, self._tokenize_each, offsets=wanted.offsets)
+
+    def _tokenize(self, document: Document) -> Document:
+        return self._tokenize_each([document.text or ""])[0]
+
+    def _tokenize_each(self, texts: Sequence[str]) -> list[Document]:
+        with self.lock:
+            return self._trip.tokenize_each(self._pipeline.parts[Stage.TOKENIZATION], texts)
+
+    def _annotated(self, batch: Document, start: Stage, wanted: Wanted) -> Document:
+        own, stages = self._pipeline.parts, _from(start)
         for stage in stages:
             if stage not in own and has_stage(batch, stage):
                 warn(
@@ -82,18 +161,31 @@ class Annotator:
         # Empty nodes belong to the enhanced graph.
         nodes = {"empty_nodes": ()} if Stage.DEPENDENCY in stages else {}
         batch = batch.map(lambda sentence: sentence.replace(**blank, **nodes))
-        for stage in filter(own.__contains__, stages):
-            batch = self._predict(stage, batch)
-        self._trip = Pass(self._trip.pool)  # so that no cache grows with the input
-        if Stage.DEPENDENCY in stages and not are_trees(s.heads for s in batch if s.heads).all():
+        last = wanted.until or stages[-1]
+        predicted = [s for s in stages if s in own and s.position <= last.position]
+        with self.lock:
+            try:
+                for stage in predicted:
+                    batch = self._trip.predict(own[stage], batch)[0]
+            finally:
+                self._trip = Pass(self._trip.pool)  # so that no cache grows with the input
+        if Stage.DEPENDENCY in predicted and not are_trees(s.heads for s in batch if s.heads).all():
             warn(
                 f"{own[Stage.DEPENDENCY].system.name} returned heads that are not a tree with one "
                 "root. They are written as they are, which is not valid CoNLL-U"
             )
         return batch
 
-    def _predict(self, stage: Stage, document: Document) -> Document:
-        return self._trip.predict(self._pipeline.parts[stage], document)[0]
+
+def _from(start: Stage) -> list[Stage]:
+    """The stages that annotate words, from `start` on."""
+    return [stage for stage in list(Stage)[1:] if stage.position >= start.position]
+
+
+def _numbered(sentences: Iterable[Sentence], start: Stage) -> Iterator[Sentence]:
+    # The input's own ids are often plain numbers, and ids must not repeat.
+    prefix = "" if start is Stage.TOKENIZATION else "added-"
+    return (_completed(s, f"{prefix}{number}") for number, s in enumerate(sentences, 1))
 
 
 def _spaced_text(sentence: Sentence) -> str:
@@ -116,14 +208,35 @@ def _key(comment: str) -> str:
     return comment.lstrip("#").partition("=")[0].strip()
 
 
+def _size(sentence: Sentence) -> int:
+    return sum(map(len, chain(sentence.forms, sentence.comments)))
+
+
+def _passage_size(passage: Passage) -> int:
+    return len(passage.text)
+
+
 def _batched(sentences: Iterable[Sentence]) -> Iterator[Document]:
     batch, words, characters = [], 0, 0
     for sentence in sentences:
         batch.append(sentence)
         words += len(sentence)
-        characters += sum(map(len, chain(sentence.forms, sentence.comments)))
+        characters += _size(sentence)
         if words >= BATCH_WORDS or characters >= BATCH_CHARACTERS:
             yield Document(batch)
             batch, words, characters = [], 0, 0
     if batch:
         yield Document(batch)
+
+
+def _grouped(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[list[_Item]]:
+    """In groups of about a window's characters."""
+    group, characters = [], 0
+    for item in items:
+        group.append(item)
+        characters += size(item)
+        if characters >= WINDOW_CHARACTERS:
+            yield group
+            group, characters = [], 0
+    if group:
+        yield group

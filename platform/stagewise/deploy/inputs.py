@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile, islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -13,10 +14,12 @@ from stagewise.core.document import Document
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.limits import CHUNK_BYTES
 from stagewise.core.sentence import Sentence
+from stagewise.deploy.lines import arriving_lines
+from stagewise.deploy.segmenting import Passage
 from stagewise.formats.decoding import stream_text
 from stagewise.formats.reading import stream_sentences
 
-INPUT_FORMATS = ("auto", "text", "conllu")
+INPUT_FORMATS = ("auto", "text", "lines", "conllu")
 
 # A string is the text itself, and a Path names a file.
 TextSource = str | Path | IO[bytes] | IO[str] | Iterable[Sentence]
@@ -34,9 +37,17 @@ class RawText(NamedTuple):
     pieces: Iterator[str]
 
 
+class Lines(NamedTuple):
+    # Those that came together. Asking for more may mean waiting for a pipe.
+    arrivals: Iterator[list[Passage]]
+
+
+Input = RawText | Lines | Iterator[Sentence]
+
+
 def open_input(
     source: TextSource, input_format: str = "auto", encoding: str | None = None
-) -> RawText | Iterator[Sentence]:
+) -> Input:
     """Reads only as far as it takes to tell the format. Empty input has no sentences."""
     if input_format not in INPUT_FORMATS:
         raise unknown_name("input format", input_format, INPUT_FORMATS)
@@ -45,13 +56,20 @@ def open_input(
     if not isinstance(source, str | Path) and not hasattr(source, "read"):
         return map(_checked, source)
     name = _name(source)
-    pieces = dropwhile(lambda piece: not piece.strip(), _decoded(source, name, encoding))
-    first = next(pieces, None)
-    if first is None:
+    pieces = _decoded(source, name, encoding, as_it_arrives=input_format == "lines")
+    if input_format == "lines":
+        return Lines(arriving_lines(pieces, name))
+    blanks = []
+    for first in pieces:
+        if first.strip():
+            break
+        blanks.append(len(first))
+    else:
         return iter(())
     whole = chain([first], pieces)
     if input_format == "text" or (input_format == "auto" and not is_conllu(first)):
-        return RawText(whole)
+        # Offsets count the blanks at the start too.
+        return RawText(chain((" " * length for length in blanks), whole))
     sentences = stream_sentences(_as_bytes(whole), source=name)
     return _guessed(sentences) if input_format == "auto" else sentences
 
@@ -105,17 +123,19 @@ def _checked(item: object) -> Sentence:
     return item
 
 
-def _decoded(source: Any, name: str, encoding: str | None) -> Iterator[str]:
+def _decoded(source: Any, name: str, encoding: str | None, *, as_it_arrives: bool) -> Iterator[str]:
+    decode = partial(stream_text, source=name, encoding=encoding, as_it_arrives=as_it_arrives)
     try:
         if isinstance(source, Path):
             with source.open("rb") as file:
-                yield from stream_text(file, source=name, encoding=encoding)
+                yield from decode(file)
             return
         stream: Any = io.StringIO(source) if isinstance(source, str) else source
         if isinstance(stream.read(0), str):
-            yield from iter(lambda: stream.read(CHUNK_BYTES), "")
+            read = stream.readline if as_it_arrives and not stream.seekable() else stream.read
+            yield from iter(lambda: read(CHUNK_BYTES), "")
         else:
-            yield from stream_text(stream, source=name, encoding=encoding)
+            yield from decode(stream)
     except FileNotFoundError:
         raise InputError(f"{name}: no such file") from None
     except OSError as error:

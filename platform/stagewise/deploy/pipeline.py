@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from stagewise.core.errors import InputError
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
-from stagewise.deploy.annotator import Annotator
+from stagewise.deploy.annotator import Annotator, Wanted
 from stagewise.deploy.inputs import TextSource, open_input
 from stagewise.deploy.loading import deployed_pipeline
 from stagewise.experiments.session import Session
@@ -18,7 +19,7 @@ from stagewise.experiments.session import Session
 class Pipeline:
     """A pipeline file whose models, once loaded, stay loaded. Close it, or use `with`.
 
-    One object serves one thread at a time.
+    Any number of threads may use it. They take turns at the models, a batch at a time.
     """
 
     def __init__(
@@ -30,30 +31,68 @@ class Pipeline:
         timeout: float | None = None,
     ) -> None:
         self._session = Session(device=device, threads=threads, timeout=timeout)
-        deployed = deployed_pipeline(self._session.systems, pipeline)
-        self._annotator = Annotator(deployed, self._session.pool)
+        self._deployed = deployed_pipeline(self._session.systems, pipeline)
+        self._annotator = Annotator(self._deployed, self._session.pool)
         weakref.finalize(self, self._session.close)
+
+    @property
+    def name(self) -> str:
+        return self._deployed.name
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return tuple(self._deployed.parts)
+
+    def load(self) -> None:
+        """Loads every model now, so that the first text does not wait for them."""
+        with self._annotator.lock:
+            for part in self._deployed.parts.values():
+                for one in part.walk():
+                    self._session.pool.load(one)
 
     def annotate(
         self,
         source: TextSource,
         *,
         start: str | None = None,
+        until: str | None = None,
         input_format: str = "auto",
+        offsets: bool = False,
         encoding: str | None = None,
     ) -> Iterator[Sentence]:
         """Yields annotated sentences, in bounded memory.
 
         `source` is raw text or CoNLL-U, as a string, a `Path` or an open file; or it is sentences.
-        `start` is the command's `--from`.
+        `start` is the command's `--from`, and `until` is the last stage to predict.
+        With `offsets`, each sentence has `spans`, `start` and `end`.
         """
-        first = Stage.named(start) if start else None
+        wanted = _wanted(start, until, offsets)
         given = open_input(source, input_format, encoding)
-        yield from chain.from_iterable(self._annotator.batches(given, first))
+        yield from chain.from_iterable(self._annotator.batches(given, wanted))
+
+    def annotate_many(
+        self,
+        texts: Iterable[TextSource],
+        *,
+        start: str | None = None,
+        until: str | None = None,
+        input_format: str = "auto",
+        offsets: bool = False,
+        encoding: str | None = None,
+    ) -> Iterator[list[Sentence]]:
+        """Yields, for each text in turn, the sentences that `annotate` gives for it alone.
+
+        Short texts share batches, which is much faster than a call for each.
+        """
+        if isinstance(texts, str | Path):
+            raise InputError("annotate_many takes a list of texts. For one text, use annotate")
+        inputs = (open_input(text, input_format, encoding) for text in texts)
+        yield from self._annotator.each(inputs, _wanted(start, until, offsets))
 
     def close(self) -> None:
-        """Ends the processes that hold the models."""
-        self._session.close()
+        """Ends the processes that hold the models, once the batch in hand is done."""
+        with self._annotator.lock:
+            self._session.close()
 
     def __enter__(self) -> Pipeline:
         return self
@@ -68,6 +107,7 @@ def annotate(
     *,
     start: str | None = None,
     input_format: str = "auto",
+    offsets: bool = False,
     encoding: str | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -76,5 +116,12 @@ def annotate(
     """Loads a pipeline for one source. For several, `Pipeline` loads it only once."""
     with Pipeline(pipeline, device=device, threads=threads, timeout=timeout) as loaded:
         yield from loaded.annotate(
-            source, start=start, input_format=input_format, encoding=encoding
+            source, start=start, input_format=input_format, offsets=offsets, encoding=encoding
         )
+
+
+def _wanted(start: str | None, until: str | None, offsets: bool) -> Wanted:
+    first, last = (Stage.named(name) if name else None for name in (start, until))
+    if first and last and last.position < first.position:
+        raise InputError(f"cannot predict from {first} until {last}, which comes before it")
+    return Wanted(first, last, offsets)

@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 import regex
 
 from stagewise.core.errors import warn
 from stagewise.core.limits import COMBINING_MARKS
+from stagewise.deploy.origins import Origins
 
 # Soft hyphens, zero-width spaces, word joiners, byte order marks and marks of direction only steer
 # the layout. The joiners U+200C and U+200D are not among them, since they are part of a spelling.
@@ -21,22 +25,58 @@ _LINE_END = re.compile(r"\r\r?\n|[\r\v\x85\u2028]")
 _BLANKS = re.compile(r"(?:[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f])+")
 _LINE_BREAKS = re.compile(r" ?\n[ \n]*")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_SECOND_SURROGATE = re.compile(r"(?<=[\ud800-\udbff])[\udc00-\udfff]")
 _PILED_MARKS = regex.compile(r"\p{M}{8,}")
 
 
-def tidied(pieces: Iterable[str]) -> Iterator[str]:
+def tidied(pieces: Iterable[str], origins: Origins | None = None) -> Iterator[str]:
     """With one line feed between paragraphs, and one space for any other run of whitespace."""
     held = ""
-    for piece in pieces:
-        text = _COLOUR.sub("", held + _LAYOUT_HINTS.sub("", _without_surrogates(piece)))
-        unfinished = _UNFINISHED.findall(text[-50:])[0]
-        text = _LINE_END.sub("\n", text.removesuffix(unfinished))
+    for piece in _shown(pieces, origins):
+        text = held + _LINE_END.sub("\n", piece)
         text = _BLANKS.sub(" ", text.replace("\u2029", "\n\n"))
         body = text.rstrip(" \n")
         # The run at the end may go on too.
         gap = text[len(body) :]
-        held = "\n" * min(gap.count("\n"), 2) + " " * gap.endswith(" ") + unfinished
+        held = "\n" * min(gap.count("\n"), 2) + " " * gap.endswith(" ")
         yield _LINE_BREAKS.sub(lambda run: "\n" if run[0].count("\n") > 1 else " ", body)
+
+
+def _shown(pieces: Iterable[str], origins: Origins | None) -> Iterator[str]:
+    """Without hints and colours, in pieces that cut no line end."""
+    held, held_places = "", array("q")
+    for piece in chain(filter(None, pieces), [""]):
+        whole = _without_surrogates(piece)
+        joined = held + _LAYOUT_HINTS.sub("", whole)
+        text = _COLOUR.sub("", joined)
+        end = len(text) - len(_UNFINISHED.findall(text[-50:])[0]) if piece else len(text)
+        if origins is not None:
+            places = held_places + _outside(_LAYOUT_HINTS, whole, _places(piece, origins))
+            places = _outside(_COLOUR, joined, places)
+            origins.add(text[:end], places[:end])
+            held_places = places[end:]
+        held = text[end:]
+        yield text[:end]
+
+
+def _places(piece: str, origins: Origins) -> Sequence[int]:
+    """Where each character of the next piece is. A pair of surrogates is one character."""
+    places = range(origins.position, origins.position + len(piece))
+    origins.position = places.stop
+    if not _SURROGATE.search(piece):
+        return places
+    origins.pairs.update(places[second.start() - 1] for second in _SECOND_SURROGATE.finditer(piece))
+    return _outside(_SECOND_SURROGATE, piece, places)
+
+
+def _outside(pattern: Any, text: str, places: Sequence[int]) -> "array[int]":
+    """The places of the characters that are left when the pattern's matches are removed."""
+    kept, start = array("q"), 0
+    for match in pattern.finditer(text):
+        kept.extend(places[start : match.start()])
+        start = match.end()
+    kept.extend(places[start:])
+    return kept
 
 
 def composed(text: str) -> str:

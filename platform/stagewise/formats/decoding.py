@@ -13,7 +13,7 @@ import numpy as np
 
 from stagewise.core import limits
 from stagewise.core.errors import InputError, warn
-from stagewise.formats.unpacking import file_chunks, stream_chunks
+from stagewise.formats.unpacking import arriving_chunks, file_chunks, stream_chunks
 
 # A byte order mark, or else the zero bytes around a first character that is ASCII.
 _UNICODE = (
@@ -26,9 +26,12 @@ _UNICODE = (
 _NAME_IT = "Name the file's encoding with --encoding, such as cp1252, big5 or gbk"
 
 
-def stream_text(stream: IO[bytes], *, source: str, encoding: str | None = None) -> Iterator[str]:
-    """The stream's text in pieces of bounded size, which may end in the middle of a word."""
-    return codecs.iterdecode(utf8_chunks(stream_chunks(stream, source), source, encoding), "utf-8")
+def stream_text(
+    stream: IO[bytes], *, source: str, encoding: str | None = None, as_it_arrives: bool = False
+) -> Iterator[str]:
+    """The stream's text, line ends untouched, in pieces of bounded size that may end anywhere."""
+    chunks = (arriving_chunks if as_it_arrives else stream_chunks)(stream, source)
+    return codecs.iterdecode(utf8_chunks(chunks, source, encoding, keep_returns=True), "utf-8")
 
 
 def read_lines(path: str | Path, *, errors: str = "strict") -> Iterator[str]:
@@ -62,6 +65,7 @@ def utf8_chunks(
     *,
     errors: str = "strict",
     advice: str = _NAME_IT,
+    keep_returns: bool = False,
 ) -> Iterator[bytes]:
     """Without a byte order mark or carriage returns. A chunk may end inside a character."""
     start = next(chunks, b"")
@@ -75,13 +79,14 @@ def utf8_chunks(
             data = held + data if number else data.removeprefix(codecs.BOM_UTF8)
             # The LF that completes a line end may be in the next chunk.
             end = len(data) - data.endswith(b"\r") - data.endswith(b"\r\r") if chunk else len(data)
-            data, held = _with_line_feeds(data[:end]), data[end:]
+            given, held = data[:end], data[end:]
+            data = _with_line_feeds(given)
             if (zero := data.find(b"\0")) >= 0:
                 cause = "a NUL byte: the file is binary, or partly UTF-16"
                 raise InputError(f"{source}:{line + count_lines(data[:zero])}: {cause}. {advice}")
             line += count_lines(data)
             if data:
-                yield data
+                yield given if keep_returns else data
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(encoding, "replace").encode(errors="replace")
         line += count_lines(_with_line_feeds(held + before))

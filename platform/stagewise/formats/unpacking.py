@@ -7,11 +7,13 @@ import zlib
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from stagewise.core import limits
 from stagewise.core.errors import InputError
 
+# Enough to tell a compressed file.
+_HEAD_BYTES = 16
 # Modules by name, because some builds of Python lack bz2 or lzma.
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY&SY": "bz2", rb"\xfd7zXZ\0": "lzma"}
 _NOT_TEXT = {
@@ -36,9 +38,24 @@ def file_chunks(path: Path) -> Iterator[bytes]:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
 
 
+def arriving_chunks(stream: IO[bytes], source: str) -> Iterator[bytes]:
+    """As `stream_chunks`, but once a line of plain text has come, it does not wait for more."""
+    read = getattr(stream, "read1", stream.read)
+    chunk = b""
+    while len(chunk) < _HEAD_BYTES and b"\n" not in chunk and (part := read(limits.CHUNK_BYTES)):
+        chunk += part
+    if any(re.match(signature, chunk) for signature in _PACKERS):
+        yield from stream_chunks(cast("IO[bytes]", _Rejoined(chunk, stream)), source)
+        return
+    _refuse_other_files(chunk, source)
+    while chunk:
+        yield chunk
+        chunk = read(limits.CHUNK_BYTES)
+
+
 def stream_chunks(stream: IO[bytes], source: str) -> Iterator[bytes]:
     """Chunks of a plain, gzip, bzip2 or xz stream. Only the last one is short."""
-    head = _read(stream, 16)
+    head = _read(stream, _HEAD_BYTES)
     unpacked: Any = _Rejoined(head, stream)
     damage: tuple[type[Exception], ...] = ()
     for signature, name in _PACKERS.items():

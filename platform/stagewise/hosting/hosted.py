@@ -81,6 +81,11 @@ class HostedAdapter:
         remembers = kept_items(self._adapter) > self._loaded_items
         return output, Usage(seconds, peak, device, self._adapter.threads, remembers)
 
+    def tokenize_each(self, texts: Sequence[str], starts_chain: bool) -> list[object]:
+        if starts_chain:
+            self._cache.clear()
+        return list(self._adapter.tokenize_each(texts))
+
     def time(self, questions: Sequence[Question], expected_seconds: float) -> float:
         """The median seconds that it takes to answer the questions in turn, as in one chain."""
         stride = max(1, int(expected_seconds / _SECONDS_PER_REPEAT))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.errors import AdapterError, InputError, StagewiseError, warn
 from stagewise.core.layers import name_sentence
 from stagewise.core.limits import PREDICTION_SECONDS
 from stagewise.core.progress import Report, say
@@ -65,6 +65,26 @@ class Pass:
             raise SystemFailed(f"{failure}{self._culprit(part, question)}") from None
         name = part.system.name
         return take_output(document, output, part.stage, name, check_text=self.check_text), call
+
+    def tokenize_each(self, part: Part, texts: Sequence[str]) -> list[Document]:
+        """What `predict` makes of each text alone, in one request."""
+        given = [Document(text=text) for text in texts]
+        if part.members or len(texts) < 2:
+            return [self.predict(part, document)[0] for document in given]
+        patience = self.pool.resources.patience(sum(map(len, texts)))
+        with self.pool.worker(part, self._gold_before(part)) as worker:
+            starts_chain, worker.chain = worker.chain is not self, self
+            outputs = worker.host.call(
+                part.name, "tokenize_each", texts, starts_chain, timeout=patience
+            )
+        if len(outputs) != len(texts):
+            raise AdapterError(
+                f"{part.name} was given {len(texts)} texts and returned {len(outputs)}"
+            )
+        return [
+            take_output(document, output, part.stage, part.system.name, check_text=self.check_text)
+            for document, output in zip(given, outputs, strict=True)
+        ]
 
     def question(self, part: Part, document: Document, outputs: list[Document]) -> Question:
         """All that the part may see. `outputs` are its members' predictions."""
