@@ -75,7 +75,15 @@ FLAGS = {
     "jackknife": Flag(
         "Train on predicted rather than gold input.", "FOLDS", Section.SYSTEM, kind=int
     ),
-    "split": Flag("train, dev or test.", "SPLIT", Section.DATA),
+    "train_on": Flag(
+        "Train on this treebank or file instead; several are joined.",
+        "DATA",
+        Section.DATA,
+        repeats=True,
+    ),
+    "train_size": Flag("Train on a sample of this many sentences.", "N", Section.DATA, kind=COUNT),
+    "folds": Flag("Cross-validate over all the sentences.", "K", Section.DATA, kind=int),
+    "split": Flag("train, dev, test, or cv for runs with --folds.", "SPLIT", Section.DATA),
     "dataset": Flag("The data set's stored name.", "LABEL", Section.DATA),
     "encoding": Flag("Encoding of files that are not Unicode.", "NAME", Section.DATA),
     "allow_text_mismatch": Flag(

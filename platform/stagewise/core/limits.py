@@ -27,6 +27,7 @@ DOWNLOAD_SILENCE_SECONDS = 30
 
 # Running. Each fold trains a model, and a grid's lists multiply.
 JACKKNIFE_FOLDS = 100
+CROSS_VALIDATION_FOLDS = 100
 TABLE_JOBS = 100_000
 
 # Waiting for a system. A large library or a download deserves more time than a short --timeout.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -50,12 +50,15 @@ class ConlluDataset(Dataset):
             warn(f"{self.path} is named as training data, but it serves as the test split")
         paths = tuple(file.path for file in files)
         if paths not in self._documents:
-            self._documents[paths] = self._joined(paths, f"{self.path} ({split})")
+            parts = (read_document(path, encoding=self.encoding) for path in paths)
+            self._documents[paths] = joined(parts, f"{self.path} ({split})")
         return self._documents[paths]
 
-    def _joined(self, paths: tuple[Path, ...], source: str) -> Document:
-        parts, tally = [], Tally(source)
-        for path in paths:
-            parts.append(part := read_document(path, encoding=self.encoding))
-            tally.add_text(part.word_count, len(part))
-        return parts[0] if len(parts) == 1 else Document(chain.from_iterable(parts), source=source)
+
+def joined(documents: Iterable[Document], source: str) -> Document:
+    """One after another, within the limits of one file."""
+    parts, tally = [], Tally(source)
+    for part in documents:
+        parts.append(part)
+        tally.add_text(part.word_count, len(part))
+    return parts[0] if len(parts) == 1 else Document(chain.from_iterable(parts), source=source)

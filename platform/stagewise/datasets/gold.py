@@ -10,9 +10,12 @@ from stagewise.core.stages import Stage
 from stagewise.core.trees import check_gold_trees
 from stagewise.core.user_code import blaming, own_modules
 from stagewise.core.validation import check_arguments, checked_layer, checked_tokens
-from stagewise.datasets.files import ConlluDataset
+from stagewise.datasets.files import ConlluDataset, joined
 from stagewise.datasets.loading import DataLike, load_dataset
 from stagewise.formats.packing import content_hash
+
+# The split that cross-validation scores: all of a data set's sentences.
+CV = "cv"
 
 
 class GoldData:
@@ -42,6 +45,21 @@ class GoldData:
     def has(self, split: str, stage: Stage) -> bool:
         return split in self.splits and has_stage(self.read(split), stage)
 
+    @property
+    def is_one_file(self) -> bool:
+        """Whether a file was named, rather than a folder or a class."""
+        return isinstance(self._dataset, ConlluDataset) and not self._dataset.path.is_dir()
+
+    @property
+    def distinct_splits(self) -> tuple[str, ...]:
+        """A single file may serve as two splits."""
+        return self.splits[:1] if self.is_one_file else self.splits
+
+    @property
+    def training_hashes(self) -> list[str | None]:
+        """Equal for data sets that teach the same."""
+        return [self.hash(split) if split in self.splits else None for split in ("train", "dev")]
+
     @cached_property
     def training_counts(self) -> dict[str, int] | None:
         """How often each form occurs in the training split, for the `frequency` factor."""
@@ -50,6 +68,8 @@ class GoldData:
         return self.read("train").columns.layers["forms"].counts()
 
     def _read(self, split: str) -> Document:
+        if split == CV and CV not in self.splits:
+            return joined(map(self.read, self.distinct_splits), self.name)
         if split not in self.splits:
             raise InputError(
                 f"{self.name} has no {split} split. --split may be: {', '.join(self.splits)}"

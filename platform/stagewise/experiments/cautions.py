@@ -1,12 +1,13 @@
 """What in the data would make a score misleading. Overlap between splits is checked here alone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
-from stagewise.datasets.gold import GoldData
+from stagewise.datasets.gold import CV, GoldData
 from stagewise.experiments.chain import Chain
+from stagewise.experiments.session import Session
 from stagewise.hosting import unfinished
 from stagewise.hosting.models import sentence_mark
 from stagewise.hosting.parts import Part
@@ -15,16 +16,45 @@ from stagewise.hosting.training_sets import check_unmasked
 # Real splits share a few stock sentences, such as "Thanks!". This is the most that passes unsaid.
 ORDINARY_OVERLAP = 0.05
 
+# The share of sentence ends that folds may give away to a tokenizer unsaid.
+_ORDINARY_BREAKS = 0.1
+
 _ON_TRAIN = "scores on the training split say little about new text"
 
 
-def check_evaluation(data: GoldData, chain: Chain, split: str) -> None:
-    gold = data.read(split)
+def check_evaluation(session: Session, chain: Chain, split: str) -> None:
+    gold = session.data.read(split)
     if chain.parts:
         _check_masked_text(gold, split)
-        _check_held_out(data, chain, split)
+        _check_held_out(session, chain, split)
     if Stage.TOKENIZATION in chain.parts:
         _check_raw_text(gold)
+
+
+def check_folds(session: Session, chains: Sequence[Chain]) -> None:
+    """`chains` has one for each fold."""
+    folds, first = session.trainings.folds(len(chains)), chains[0]
+    if first.parts:
+        _check_masked_text(folds.gold, CV)
+    seen = sum(
+        _seen_share(session, chain, gold) * gold.word_count
+        for chain, gold in zip(chains, folds.held_out, strict=True)
+    )
+    if (share := seen / folds.gold.word_count) > ORDINARY_OVERLAP:
+        warn(
+            f"{share:.0%} of the words are in sentences that their fold's training data has too, "
+            "so the scores are too high"
+        )
+    if first.learns:
+        _check_dev(session.trainings.data(first.training), folds.gold, CV)
+    if Stage.TOKENIZATION in first.parts:
+        _check_raw_text(folds.gold)
+        breaks = sum(map(len, folds.passages)) - 1
+        if breaks > _ORDINARY_BREAKS * len(folds.gold):
+            warn(
+                f"the folds cut the text at {breaks:,} of its {len(folds.gold):,} sentence ends, "
+                "which the tokenizer then need not find, so Sentences may be too high"
+            )
 
 
 def check_import(data: GoldData, split: str) -> None:
@@ -70,31 +100,45 @@ def _check_masked_text(gold: Document, split: str) -> None:
         warn(f"{share:.0%} of the words of the {split} split are masked as `_`, so scores are low")
 
 
-def _check_held_out(data: GoldData, chain: Chain, split: str) -> None:
+def _check_held_out(session: Session, chain: Chain, split: str) -> None:
     """A model must not have seen the answers, whether it is yet to be trained or was given."""
-    if split == "train":
+    data, training = session.data, session.trainings.data(chain.training)
+    others = session.trainings.others(chain.training)
+    if split == "train" and not others:
         warn(_ON_TRAIN)
         return
     gold = data.read(split)
-    models = [model for part in chain.parts.values() for model in part.models]
-    learns_here = any(part.learners for part in chain.parts.values())
-    if learns_here and data.read("train") is gold:
+    if chain.learns and not others and data.read("train") is gold:
         raise InputError(
             f"{gold.source} would be both the training data and the {split} data. Name the "
             "folder that holds both splits, or pass a trained model with --model PATH"
         )
-    shares = [_share(gold, model.seen) for model in models]
-    shares += [overlap(data, split, "train")] if learns_here else []
-    if (share := max(shares, default=0)) > ORDINARY_OVERLAP:
+    if chain.learns and split != "train" and data.hash(split) in (o.hash("train") for o in others):
+        raise InputError(
+            f"{gold.source} would be both training data and the {split} data. To learn from it "
+            "and still be scored on unseen sentences, add --folds 5"
+        )
+    if (share := _seen_share(session, chain, gold)) > ORDINARY_OVERLAP:
         warn(
             f"{share:.0%} of the words of the {split} split are in sentences that the training "
             "split has too, so the scores are too high"
         )
-    if split != "test" or not {"train", "dev"} <= set(data.splits):
+    if split == "test" and any(is_trained_here(part, training) for part in chain.parts.values()):
+        _check_dev(training, gold, split)
+
+
+def _seen_share(session: Session, chain: Chain, gold: Document) -> float:
+    seen = [model.seen for part in chain.parts.values() for model in part.models]
+    if chain.learns:
+        seen.append(set(map(sentence_mark, session.trainings.data(chain.training).read("train"))))
+    return max((_share(gold, marks) for marks in seen), default=0)
+
+
+def _check_dev(training: GoldData, gold: Document, split: str) -> None:
+    if not {"train", "dev"} <= set(training.splits):
         return
-    saw_dev = any(is_trained_here(part, data) for part in chain.parts.values())
-    if saw_dev and (share := overlap(data, split, "dev")) > ORDINARY_OVERLAP:
+    if (share := _share(gold, set(map(sentence_mark, training.read("dev"))))) > ORDINARY_OVERLAP:
         warn(
-            f"{share:.0%} of the words of the test split are in sentences that the dev split has "
-            "too. Training may choose its best pass on dev, so the scores may be too high"
+            f"{share:.0%} of the words of the {split} split are in sentences that the dev split "
+            "has too. Training may choose its best pass on dev, so the scores may be too high"
         )

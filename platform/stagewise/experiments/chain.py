@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training
 from stagewise.hosting.parts import Part
 from stagewise.registry.hashing import digest
 
@@ -31,6 +32,8 @@ class Chain:
     jackknife: int | None = None
     # Whether the wrong arcs are removed from the trees, which consults gold.
     autodel: bool = False
+    # What its learners learn from.
+    training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
         ordered = {stage: self.sources[stage] for stage in Stage if stage in self.sources}
@@ -43,6 +46,10 @@ class Chain:
     @property
     def parts(self) -> dict[Stage, Part]:
         return {s: source for s, source in self.sources.items() if isinstance(source, Part)}
+
+    @property
+    def learns(self) -> bool:
+        return any(part.learners for part in self.parts.values())
 
     @property
     def seed(self) -> int | None:
@@ -73,7 +80,7 @@ class Chain:
 
     @property
     def plan_key(self) -> str:
-        """Equal for chains that ask for the same. Nothing need be trained."""
+        """Equal for chains that ask for the same, `training` aside. Nothing need be trained."""
         return digest(self._described("plan_key"), self.jackknife, self.autodel)
 
     @property

@@ -8,10 +8,11 @@ import pandas as pd
 from stagewise.core.errors import InputError, warn
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training, TrainOn
 from stagewise.datasets.loading import DataLike
 from stagewise.experiments.evaluating import Run
 from stagewise.experiments.imported import import_run
-from stagewise.experiments.planning import plan
+from stagewise.experiments.planning import evaluated_split, plan
 from stagewise.experiments.recording import Outcome
 from stagewise.experiments.requests import Request
 from stagewise.experiments.scheduling import run_step, train_steps
@@ -32,6 +33,9 @@ def run(
     start: str | None = None,
     sources: Mapping[str, SystemLike] | None = None,
     jackknife: int | None = None,
+    train_on: TrainOn = None,
+    train_size: int | None = None,
+    folds: int | None = None,
     model: str | Path | None = None,
     preset: str = "default",
     options: Mapping[str, object] | None = None,
@@ -49,10 +53,13 @@ def run(
     """Evaluates a system and stores its scores, training it first if there is no model.
 
     `start` is the command's `--from`, `sources` its `--with` and `options` its `--set`.
+    `train_on` is one data set, or a list of those to join.
     Returns the runs' rows of the `results` view, with each stage's two speeds and the `warnings`.
     """
+    training = Training.of(train_on, train_size, folds)
+    split = evaluated_split(split, training)
     request = Request(
-        system, stage, start, sources or {}, jackknife, model, preset, options or {}, seed
+        system, stage, start, sources or {}, jackknife, model, preset, options or {}, seed, training
     )
     with Session(
         data,
@@ -66,7 +73,7 @@ def run(
     ) as session:
         # A database that cannot take the run must show before hours of training.
         gold, database = session.data.read(split), session.database
-        planned = plan(session.systems, request, gold)
+        planned = plan(session.systems, request, gold, session.trainings)
         label = _checked_name(planned.label if name is None else name)
         steps = [run_step(session, chain, split, label, again=again) for chain in planned.chains]
         stored = {step: _announced(step.outcome(session)) for step in _least_gold_first(steps)}
@@ -81,6 +88,8 @@ def train(
     start: str | None = None,
     sources: Mapping[str, SystemLike] | None = None,
     jackknife: int | None = None,
+    train_on: TrainOn = None,
+    train_size: int | None = None,
     preset: str = "default",
     options: Mapping[str, object] | None = None,
     seed: int = 1,
@@ -90,19 +99,22 @@ def train(
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """Trains the models that `run` would need, and returns a row for each. Opens no database."""
+    training = Training.of(train_on, train_size)
     request = Request(
-        system, stage, start, sources or {}, jackknife, None, preset, options or {}, seed
+        system, stage, start, sources or {}, jackknife, None, preset, options or {}, seed, training
     )
     rows = []
     with Session(
         data, encoding=encoding, device=device, threads=threads, timeout=timeout
     ) as session:
-        if "train" not in session.data.splits:
+        learnt = session.trainings.data(training)
+        if "train" not in learnt.splits:
             raise InputError(
-                f"{session.data.name} has no training split. To evaluate a model trained "
-                "elsewhere, pass it to `stagewise run` with --model PATH"
+                f"{learnt.name} has no training split. Name what to train on with --train-on DATA. "
+                "To evaluate a model trained elsewhere, pass it to `stagewise run` with "
+                "--model PATH"
             )
-        for chain in plan(session.systems, request, session.data.read("train")).chains:
+        for chain in plan(session.systems, request, learnt.read("train"), session.trainings).chains:
             for trained, steps in train_steps(session, chain).items():
                 for step in steps.values():
                     step.do(session)

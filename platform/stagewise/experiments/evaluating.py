@@ -12,10 +12,10 @@ from stagewise.datasets.gold import GoldData
 from stagewise.experiments import recording
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.predicting import Prediction
-from stagewise.experiments.recording import Outcome, ScoredRun
+from stagewise.experiments.recording import Frequencies, Outcome, ScoredRun
 from stagewise.experiments.session import Session
 from stagewise.experiments.steps import Step
-from stagewise.experiments.training import Train, with_trained
+from stagewise.experiments.training import Train, trained_chain
 from stagewise.hosting import hardware
 from stagewise.hosting.parts import Part
 from stagewise.hosting.resources import Resources
@@ -47,13 +47,15 @@ class Run(Step):
 
     def trained(self, session: Session) -> Chain:
         """The chain with its models, once its needs are done."""
-        parts = {s: with_trained(p, self.trains[s], session) for s, p in self.chain.parts.items()}
-        return replace(self.chain, sources={**self.chain.sources, **parts})
+        return trained_chain(self.chain, self.trains, session)
+
+    def trained_chains(self, session: Session) -> list[Chain]:
+        """One for each fold, if it has folds."""
+        return [self.trained(session)]
 
     def stored(self, session: Session) -> StoredRun | None:
         """The run that makes this step needless, once its needs are done."""
-        chain = self.trained(session)
-        suitable = (run for run in self._namesakes(session, chain) if self._suits(run, session))
+        suitable = (run for run in self._namesakes(session) if self._suits(run, session))
         return None if self.again else next(suitable, None)
 
     def outcome(self, session: Session) -> Outcome:
@@ -64,23 +66,22 @@ class Run(Step):
         """The first half of `outcome`, in which systems can fail. It writes to no database."""
         for need in self.needs:
             need.do(session)
-        chain = self.trained(session)
         try:
             stored = self.stored(session)
-            is_repeat = self.again or (stored is None and bool(self._namesakes(session, chain)))
+            is_repeat = self.again or (stored is None and bool(self._namesakes(session)))
         except StagewiseError:
             # The database went away during training. The run is kept if it is not back in time.
             stored, is_repeat = None, self.again
         if stored is not None:
             return stored
-        prediction = session.chains.predict(chain, session.data.read(self.split))
-        info = self._info(session, chain, prediction)
-        return recording.score(session, info, prediction.document, is_repeat=is_repeat)
+        prediction, frequencies = self._predict(session), self._frequencies(session)
+        info = self._info(session, prediction)
+        return recording.score(session, info, prediction.document, frequencies, is_repeat=is_repeat)
 
     def finish(self, session: Session, prepared: StoredRun | ScoredRun) -> Outcome:
         if isinstance(prepared, ScoredRun):
             return recording.store(session, prepared)
-        return recording.reuse(session, prepared, self._info(session, self.trained(session), None))
+        return recording.reuse(session, prepared, self._info(session, None))
 
     def _exists(self, session: Session) -> bool:
         return self.stored(session) is not None
@@ -88,8 +89,24 @@ class Run(Step):
     def _perform(self, session: Session) -> None:
         self.outcome(session)
 
-    def _namesakes(self, session: Session, chain: Chain) -> list[StoredRun]:
-        key = recording.run_key(session, self.split, chain.key)
+    def _source_key(self, session: Session) -> str:
+        return self.trained(session).key
+
+    def _frequencies(self, session: Session) -> Frequencies:
+        return session.trainings.data(self.chain.training).training_counts
+
+    def _predict(self, session: Session) -> Prediction:
+        return session.chains.predict(self.trained(session), session.data.read(self.split))
+
+    def _stage_info(
+        self, session: Session, stage: Stage, prediction: Prediction | None
+    ) -> StageInfo:
+        training = session.trainings.data(self.chain.training)
+        return stage_info(training, self.trained(session), stage, prediction)
+
+    def _namesakes(self, session: Session) -> list[StoredRun]:
+        source, frequencies = self._source_key(session), self._frequencies(session)
+        key = recording.run_key(session, self.split, source, frequencies)
         return session.database.find_runs(key, session.data.name, self.name)
 
     def _suits(self, run: StoredRun, session: Session) -> bool:
@@ -100,9 +117,9 @@ class Run(Step):
             if stage in speeds
         )
 
-    def _info(self, session: Session, chain: Chain, prediction: Prediction | None) -> RunInfo:
-        gold = session.data.read(self.split)
-        parts = [one for part in chain.parts.values() for one in part.walk()]
+    def _info(self, session: Session, prediction: Prediction | None) -> RunInfo:
+        gold, chains = session.data.read(self.split), self.trained_chains(session)
+        parts = [one for chain in chains for part in chain.parts.values() for one in part.walk()]
         versions = {name: number for part in parts for name, number in part.system.versions.items()}
         trained = [warning for part in parts if part.model for warning in part.model.warnings]
         predicted = prediction.warnings if prediction else ()
@@ -110,12 +127,13 @@ class Run(Step):
             session,
             self.split,
             self.name,
-            source_key=chain.key,
-            seed=chain.seed,
+            source_key=self._source_key(session),
+            frequencies=self._frequencies(session),
+            seed=chains[0].seed,
             versions=versions,
             stages=[
-                stage_info(session.data, chain, s, prediction)
-                for s in chain.evaluated
+                self._stage_info(session, s, prediction)
+                for s in self.chain.evaluated
                 if has_stage(gold, s)
             ],
             warnings=[*self.warnings, *trained, *predicted],
@@ -125,7 +143,7 @@ class Run(Step):
 def stage_info(
     data: GoldData, chain: Chain, stage: Stage, prediction: Prediction | None = None
 ) -> StageInfo:
-    """A row of the `runs` view, less its speeds if there is no prediction."""
+    """A row of the `runs` view, less its speeds without a prediction. `data` is for training."""
     info = StageInfo(
         stage=stage,
         mode=chain.mode(stage),
@@ -140,7 +158,8 @@ def stage_info(
     origins = [model.trained_on for model in models if model.trained_on]
     # A model remembers the name that its data had then, which may be another's by now.
     here = data.hash("train") if origins and "train" in data.splits else None
-    names = list(dict.fromkeys(data.name if o.hash == here else o.name for o in origins))
+    joined = (data.name if origin.hash == here else origin.name for origin in origins)
+    names = list(dict.fromkeys(name for one in joined for name in one.split(" + ")))
     # Naming only some of the data would pass the chain off as trained on no other.
     names += ["unknown"] * (0 < len(origins) < len(models))
     hashes = sorted({origin.hash for origin in origins})

@@ -6,6 +6,7 @@ from stagewise.core.document import Document
 from stagewise.core.errors import InputError, collected_warnings, warn
 from stagewise.core.layers import has_stage, name_sentence, visible_text
 from stagewise.core.stages import Stage
+from stagewise.datasets.gold import CV
 from stagewise.experiments import recording
 from stagewise.experiments.cautions import check_import
 from stagewise.experiments.chain import Chain, Given
@@ -36,18 +37,21 @@ def import_run(
         if start not in stages and has_stage(gold, start):
             warn(f"{predictions.source} has no {' or '.join(start.layers)}: {start} has no scores")
     chain = Chain.starting_at(start, dict.fromkeys(stages, Given.FILE))
+    counts = None if split == CV else session.data.training_counts
     info = recording.run_info(
         session,
         split,
         name,
         source_key=digest(start, content_hash(predictions)),
+        frequencies=counts,
         seed=None,
         stages=[stage_info(session.data, chain, stage) for stage in stages],
         warnings=warned,
     )
     if not again and (stored := session.database.find_run(info.key, info.dataset, name)):
         return recording.reuse(session, stored, info)
-    return recording.store(session, recording.score(session, info, predictions, is_repeat=again))
+    scored = recording.score(session, info, predictions, counts, is_repeat=again)
+    return recording.store(session, scored)
 
 
 def _with_gold_inputs(predictions: Document, gold: Document, start: Stage) -> Document:

@@ -12,6 +12,7 @@ import pandas as pd
 from stagewise.core.asking import ask_to_go_on
 from stagewise.core.errors import InputError
 from stagewise.core.progress import say
+from stagewise.experiments.cross_validation import FOLD_RECIPES
 from stagewise.hosting.model_store import UNFINISHED, unless_in_use
 from stagewise.hosting.models import Model, models_folder, read_manifest, store_name
 from stagewise.storage.database import Database
@@ -110,7 +111,7 @@ def _named_in(recipes: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             # It may name a file within a model's folder.
             path = Path(recipe["model"])
             yield from map(store_name, (path, *path.parents))
-        yield from _named_in(recipe.get("members", ()))
+        yield from _named_in([*recipe.get("members", ()), *recipe.get(FOLD_RECIPES, ())])
 
 
 def _is_unfinished(folder: Path) -> bool:

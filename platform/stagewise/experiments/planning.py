@@ -10,6 +10,8 @@ from stagewise.core.errors import InputError, warn
 from stagewise.core.layers import has_stage
 from stagewise.core.limits import JACKKNIFE_FOLDS
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training, TrainingSets
+from stagewise.datasets.gold import CV
 from stagewise.experiments.chain import Chain, Given, Source
 from stagewise.experiments.requests import Provider, Request, Subject, source_of, subject_of
 from stagewise.hosting.allow_list import NO_RAW_TEXT
@@ -24,7 +26,22 @@ class Plan:
     chains: list[Chain]
 
 
-def plan(systems: Resolver, request: Request, gold: Document) -> Plan:
+def evaluated_split(split: str, training: Training) -> str:
+    """`split` is the user's, which is "test" unless they chose."""
+    if training.folds is None and split == CV:
+        raise InputError("--split cv is all the sentences, so it needs --folds, as in --folds 5")
+    if training.folds is not None and split not in ("test", CV):
+        raise InputError(
+            f"--folds takes all the sentences, so it cannot go with --split {split}. "
+            "To cross-validate on one split, name its file as the data"
+        )
+    return split if training.folds is None else CV
+
+
+def plan(
+    systems: Resolver, request: Request, gold: Document, trainings: TrainingSets | None = None
+) -> Plan:
+    """`trainings` is needed if the request has a `training`."""
     if request.jackknife is not None and not 2 <= request.jackknife <= JACKKNIFE_FOLDS:
         raise InputError(f"--jackknife needs at least 2 folds, and at most {JACKKNIFE_FOLDS}")
     subject = subject_of(systems, request)
@@ -53,7 +70,24 @@ def plan(systems: Resolver, request: Request, gold: Document) -> Plan:
             extra["jackknife"] = str(request.jackknife)
         else:
             warn("--jackknife has no effect: no stage of this run reads predicted tags or trees")
+    if trainings is not None:
+        chains = _with_training(chains, request.training, trainings, extra)
     return Plan(subject.label(extra), chains)
+
+
+def _with_training(
+    chains: list[Chain], training: Training, trainings: TrainingSets, label_parts: dict[str, str]
+) -> list[Chain]:
+    """Adds it to `label_parts`, unless the name would claim a training that does not happen."""
+    trainings.data(training)  # refuses what cannot be made
+    if any(chain.learns for chain in chains):
+        label_parts |= trainings.label(training)
+    else:
+        for flag, value in {"--train-on": training.train_on, "--train-size": training.size}.items():
+            if value:
+                warn(f"{flag} has no effect: nothing in this run is trained")
+        training = Training(folds=training.folds)
+    return [replace(chain, training=training) for chain in chains]
 
 
 def _source(provider: Provider, stage: Stage) -> Source:

@@ -48,10 +48,7 @@ class ChainRunner:
         speeds: dict[Stage, Speed] = {}
         chain_speeds: dict[Stage, float | None] = {}
         for stage, source in chain.sources.items():
-            key = (id(gold), chain.up_to(stage).key)
-            if key not in self._known:  # `gold` is kept, so that its id stays its own
-                self._known[key] = gold, _advance(trip, chain, stage, prediction, gold)
-            prediction = self._known[key][1]
+            prediction = self._through(trip, chain, stage, prediction, gold)
             calls = prediction.calls
             if not isinstance(source, Given) and (timed or stage is chain.last):
                 with progress_bar(f"Timing {source.system.name} {stage}") as report:
@@ -64,6 +61,22 @@ class ChainRunner:
         return Prediction(
             prediction.document, prediction.calls, speeds, chain_speeds, prediction.warnings
         )
+
+    def output(self, chain: Chain, gold: Document) -> Document:
+        """With no timing at all."""
+        trip = Pass(self._pool, chain.answers, self._check_text, is_rival=True)
+        prediction = Prediction(keep_stages(gold, ()))
+        for stage in chain.sources:
+            prediction = self._through(trip, chain, stage, prediction, gold)
+        return prediction.document
+
+    def _through(
+        self, trip: Pass, chain: Chain, stage: Stage, before: Prediction, gold: Document
+    ) -> Prediction:
+        key = (id(gold), chain.up_to(stage).key)
+        if key not in self._known:  # `gold` is kept, so that its id stays its own
+            self._known[key] = gold, _advance(trip, chain, stage, before, gold)
+        return self._known[key][1]
 
 
 def _advance(

@@ -14,6 +14,9 @@ from stagewise.registry.hashing import digest
 from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
 from stagewise.storage.records import NewRun, RunInfo, StageInfo, StoredRun
 
+# How often each form occurs in the training data, if that is known.
+Frequencies = Mapping[str, int] | None
+
 
 @dataclass(frozen=True)
 class ScoredRun:
@@ -28,12 +31,10 @@ class Outcome:
     scored: ScoredRun | None = None
 
 
-def run_key(session: Session, split: str, source_key: str) -> str:
+def run_key(session: Session, split: str, source_key: str, frequencies: Frequencies) -> str:
     """Equal for runs that must give equal scores. Stored runs are found by it."""
     data, is_lenient = session.data, session.allow_text_mismatch
-    return digest(
-        split, data.hash(split), source_key, data.training_counts, is_lenient, SCORING_VERSION
-    )
+    return digest(split, data.hash(split), source_key, frequencies, is_lenient, SCORING_VERSION)
 
 
 def run_info(
@@ -42,13 +43,14 @@ def run_info(
     name: str,
     *,
     source_key: str,
+    frequencies: Frequencies,
     seed: int | None,
     stages: Sequence[StageInfo],
     warnings: Iterable[str],
     versions: Mapping[str, str] | None = None,
 ) -> RunInfo:
     return RunInfo(
-        key=run_key(session, split, source_key),
+        key=run_key(session, split, source_key, frequencies),
         dataset=session.data.name,
         split=split,
         gold_hash=session.data.hash(split),
@@ -65,9 +67,11 @@ def run_info(
     )
 
 
-def score(session: Session, info: RunInfo, predictions: Document, *, is_repeat: bool) -> ScoredRun:
+def score(
+    session: Session, info: RunInfo, predictions: Document, counts: Frequencies, *, is_repeat: bool
+) -> ScoredRun:
     """`is_repeat` stores it beside a run that has the same key and names."""
-    gold, counts = session.data.read(info.split), session.data.training_counts
+    gold = session.data.read(info.split)
     stages = [stage.stage for stage in info.stages]
     with collected_warnings() as warned:
         for message in info.warnings:  # such as those of a model that was trained last week

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stagewise.core.errors import InputError
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training
 from stagewise.experiments.chain import Given
 from stagewise.hosting.models import read_manifest
 from stagewise.registry.pipeline_file import is_pipeline_file, read_pipeline
@@ -29,6 +30,7 @@ class Request:
     preset: str = "default"
     options: Mapping[str, object] = field(default_factory=dict)
     seed: int = 1
+    training: Training = field(default_factory=Training)
 
 
 @dataclass(frozen=True)

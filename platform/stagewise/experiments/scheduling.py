@@ -1,12 +1,14 @@
 """From a chain to its steps. Whether a part is trained, and on what, is decided here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stagewise.core.errors import InputError, collected_warnings, warn
 from stagewise.core.stages import Stage
-from stagewise.experiments.cautions import check_evaluation
+from stagewise.datasets.gold import CV, GoldData
+from stagewise.experiments.cautions import check_evaluation, check_folds
 from stagewise.experiments.chain import Chain, Given
+from stagewise.experiments.cross_validation import CrossValidation
 from stagewise.experiments.evaluating import Run
 from stagewise.experiments.session import Session
 from stagewise.experiments.steps import Step
@@ -18,11 +20,13 @@ from stagewise.registry.hashing import digest
 
 def run_step(session: Session, chain: Chain, split: str, name: str, *, again: bool = False) -> Run:
     """Refuses, or warns of, what would spoil the scores before anything is trained."""
+    if split == CV and chain.training.folds:
+        return cross_validation_step(session, fold_chains(chain), name, again=again)
     with collected_warnings() as warned:
         trains = train_steps(session, chain)
-        check_evaluation(session.data, chain, split)
+        check_evaluation(session, chain, split)
     return Run(
-        key=digest("run", split, name, chain.plan_key),
+        key=digest("run", split, name, chain.plan_key, _training_key(session, chain)),
         needs=tuple(train for stage in trains.values() for train in stage.values()),
         chain=chain,
         trains=trains,
@@ -31,6 +35,41 @@ def run_step(session: Session, chain: Chain, split: str, name: str, *, again: bo
         again=again,
         warnings=tuple(warned),
     )
+
+
+def fold_chains(chain: Chain) -> list[Chain]:
+    """For each fold, the chain that learns without it."""
+    training = chain.training
+    return [replace(chain, training=training.without_fold(n)) for n in range(training.folds or 0)]
+
+
+def cross_validation_step(
+    session: Session, chains: Sequence[Chain], name: str, *, again: bool = False
+) -> CrossValidation:
+    """`chains` has one for each fold."""
+    with collected_warnings() as warned:
+        folds = [(chain, train_steps(session, chain)) for chain in chains]
+        check_folds(session, chains)
+    plans = [(chain.plan_key, _training_key(session, chain)) for chain in chains]
+    return CrossValidation(
+        key=digest("run", CV, name, plans),
+        needs=tuple(t for _, trains in folds for stage in trains.values() for t in stage.values()),
+        chain=chains[0],
+        trains=folds[0][1],
+        folds=folds,
+        split=CV,
+        name=name,
+        again=again,
+        warnings=tuple(warned),
+    )
+
+
+def _data(session: Session, chain: Chain) -> GoldData:
+    return session.trainings.data(chain.training)
+
+
+def _training_key(session: Session, chain: Chain) -> object:
+    return _data(session, chain).training_hashes if chain.learns else None
 
 
 def train_steps(session: Session, chain: Chain) -> dict[Stage, Mapping[str, Train]]:
@@ -45,11 +84,13 @@ def _trains(
 
 
 def _train(session: Session, chain: Chain, part: Part, held_out: HeldOut | None) -> Train:
-    data = session.data
+    data = _data(session, chain)
     if not data.has("train", part.stage):
         raise InputError(
             f"{part.system.name} needs a model for {part.stage}, and {data.name} has no training "
             "split with that layer. Pass a trained model with --model PATH"
+            + ", train on other data with --train-on DATA, or cross-validate with --folds 5"
+            * ("train" not in data.splits)
         )
     stages = learnt_stages(part, lambda stage: data.has("train", stage))
     has_dev = any(data.has("dev", stage) for stage in stages)
@@ -61,9 +102,10 @@ def _train(session: Session, chain: Chain, part: Part, held_out: HeldOut | None)
         inputs = _inputs(session, chain, part)
     identity = part.system.training_identity(stages)
     return Train(
-        key=digest("train", stages, identity, _keys(inputs), held_out),
+        key=digest("train", stages, identity, _keys(inputs), held_out, data.training_hashes),
         needs=_steps(inputs),
         part=part,
+        training=chain.training,
         inputs=inputs,
         has_dev=has_dev,
         held_out=held_out,
@@ -75,7 +117,7 @@ def _not_gold(session: Session, chain: Chain, part: Part) -> list[Stage]:
 
     def differs(stage: Stage) -> bool:
         if stage not in chain.sources:
-            return any(session.data.has(split, stage) for split in ("train", "dev"))
+            return any(_data(session, chain).has(split, stage) for split in ("train", "dev"))
         return chain.sources[stage] is Given.FILE or chain.folds(stage) is not None
 
     return [s for s in part.stage.upstream[1:] if s in part.declared.reads and differs(s)]
@@ -93,11 +135,12 @@ def _inputs(session: Session, chain: Chain, part: Part) -> tuple[Input, ...]:
 
 
 def _jackknifed(session: Session, chain: Chain, part: Part) -> Input:
-    count, sentences = chain.folds(part.stage) or 0, len(session.data.read("train"))
+    data, training = _data(session, chain), chain.training
+    count, sentences = chain.folds(part.stage) or 0, len(data.read("train"))
     if count > sentences:
         raise InputError(f"cannot split {sentences} sentences into {count} folds")
     inputs = _inputs(session, chain, part)
-    identity = (part.stage, part.plan_key, _keys(inputs))
+    identity = (part.stage, part.plan_key, _keys(inputs), data.training_hashes)
     untrained = _without_own_models(part)
     folds = []
     for held_out in (HeldOut(number, count) for number in range(count)):
@@ -109,17 +152,20 @@ def _jackknifed(session: Session, chain: Chain, part: Part) -> Input:
                 key=key,
                 needs=needs,
                 part=untrained,
+                training=training,
                 trains=trains,
                 inputs=inputs,
                 held_out=held_out,
             )
         )
     dev = None
-    if "dev" in session.data.splits:
+    if "dev" in data.splits:
         trains = _trains(session, chain, part)
         needs = (*_steps(inputs), *trains.values())
         key = digest("predict", *identity)
-        dev = Predict(key=key, needs=needs, part=part, trains=trains, inputs=inputs)
+        dev = Predict(
+            key=key, needs=needs, part=part, training=training, trains=trains, inputs=inputs
+        )
     return Input(part.stage, folds=tuple(folds), dev=dev, prunes=chain.prunes(part.stage))
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from stagewise.datasets.derived import TrainingSets
 from stagewise.datasets.gold import GoldData
 from stagewise.datasets.loading import DataLike
 from stagewise.experiments.predicting import ChainRunner
@@ -50,7 +51,8 @@ class Session:
         """A session for other data, which shares this one's database and systems."""
         other = copy(self)
         other._db = self.database
-        vars(other).pop("data", None)
+        for own in ("data", "trainings"):
+            vars(other).pop(own, None)
         other._begin(data, replace(self.resources, device=device))
         return other
 
@@ -70,6 +72,10 @@ class Session:
     def data(self) -> GoldData:
         assert self._source is not None
         return GoldData(self._source, name=self._dataset, encoding=self.encoding)
+
+    @cached_property
+    def trainings(self) -> TrainingSets:
+        return TrainingSets(self.data, self.encoding)
 
     @cached_property
     def database(self) -> Database:

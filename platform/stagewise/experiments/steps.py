@@ -14,7 +14,7 @@ from stagewise.hosting.parts import Part
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Step(ABC):
     kind: ClassVar[str]
-    # Equal for steps that do the same on one data set.
+    # Equal for steps that do the same. A run's key holds only within its data set.
     key: str
     needs: tuple[Step, ...] = ()
 

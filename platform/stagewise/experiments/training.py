@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,9 @@ from stagewise.core.files import write_atomically
 from stagewise.core.home import home_folder
 from stagewise.core.progress import progress_bar, say
 from stagewise.core.stages import Stage
-from stagewise.experiments.chain import Given
+from stagewise.datasets.derived import Training
+from stagewise.datasets.folds import run_length
+from stagewise.experiments.chain import Chain, Given
 from stagewise.experiments.predicting import given_layers, without_wrong_arcs
 from stagewise.experiments.session import Session
 from stagewise.experiments.steps import Step
@@ -29,11 +31,8 @@ from stagewise.registry.hashing import digest
 
 
 def fold_numbers(sentence_count: int, folds: int) -> list[int]:
-    """Runs of sentences are dealt out in turn.
-
-    A run keeps most of a text in one fold, and dealing gives every fold every genre.
-    """
-    run = max(1, min(100, sentence_count // (4 * folds)))
+    """Runs of sentences are dealt out in turn. Stored models depend on this order."""
+    run = run_length(sentence_count, folds)
     return [index // run % folds for index in range(sentence_count)]
 
 
@@ -75,8 +74,7 @@ class Input:
             for model in step.trained(session).models:
                 yield from (store_name(model.path), *model.sources)
 
-    def layers(self, session: Session, split: str) -> Document:
-        gold = session.data.read(split)
+    def layers(self, session: Session, gold: Document, split: str) -> Document:
         if not self.folds:
             found = keep_stages(gold, ()) if self.given is None else given_layers(gold, self.given)
         elif self.dev is not None and split == "dev":
@@ -87,11 +85,11 @@ class Input:
         return without_wrong_arcs(found, gold) if self.prunes else found
 
 
-def view(session: Session, split: str, inputs: tuple[Input, ...]) -> Document:
+def view(session: Session, training: Training, split: str, inputs: tuple[Input, ...]) -> Document:
     """A split on gold words, with the upstream layers that a stage is to learn from."""
-    document = gold = session.data.read(split)
+    document = gold = session.trainings.data(training).read(split)
     for one in inputs:
-        document = copy_stage(document, one.layers(session, split), one.stage)
+        document = copy_stage(document, one.layers(session, gold, split), one.stage)
         if one.stage is Stage.PREDICATE and (one.folds or one.given):
             document = with_own_arguments(document, gold)
     return Document(document, source=gold.source) if inputs else gold
@@ -101,6 +99,7 @@ def view(session: Session, split: str, inputs: tuple[Input, ...]) -> Document:
 class Train(Step):
     kind = "train"
     part: Part
+    training: Training
     inputs: tuple[Input, ...] = ()
     has_dev: bool = False
     held_out: HeldOut | None = None
@@ -111,7 +110,7 @@ class Train(Step):
 
     @property
     def detail(self) -> str:
-        return "shared model" if self.part.is_shared else "model"
+        return ("shared model" if self.part.is_shared else "model") + self.training.note
 
     @property
     def _note(self) -> str:
@@ -141,11 +140,11 @@ class Train(Step):
 
     def _announce_reuse(self, session: Session) -> None:
         model = self.model(session)
-        title = f"{model.system} {', '.join(model.stages)}{self._note}"
+        title = f"{model.system} {', '.join(model.stages)}{self.training.note}{self._note}"
         say(f"Reusing the trained model for {title}: {model.location}")
 
     def _order(self, session: Session) -> ModelOrder:
-        data, note = session.data, self._note
+        data, note = session.trainings.data(self.training), self._note
         shown = self._training_set(session, self.inputs)
         source: object = shown.hashes
         if predicted := [one for one in self.inputs if one.folds]:
@@ -162,13 +161,13 @@ class Train(Step):
             lineage=self.part.system.model_lineage(shown.stages, source),
             marks=sentence_marks(self._own_share(data.read("train"))),
             sources=tuple(sorted({name for one in predicted for name in one.models(session)})),
-            note=note,
+            note=self.training.note + note,
         )
 
     def _training_set(self, session: Session, inputs: tuple[Input, ...]) -> TrainingSet:
-        train = self._own_share(view(session, "train", inputs))
+        train = self._own_share(view(session, self.training, "train", inputs))
         return TrainingSet.of(
-            self.part, train, view(session, "dev", inputs) if self.has_dev else None
+            self.part, train, view(session, self.training, "dev", inputs) if self.has_dev else None
         )
 
     def _own_share(self, train: Document) -> Document:
@@ -180,11 +179,19 @@ def with_trained(part: Part, trains: Mapping[str, Train], session: Session) -> P
     return part.with_models(lambda learner: trains[learner.plan_key].model(session))
 
 
+def trained_chain(
+    chain: Chain, trains: Mapping[Stage, Mapping[str, Train]], session: Session
+) -> Chain:
+    parts = {s: with_trained(part, trains[s], session) for s, part in chain.parts.items()}
+    return replace(chain, sources={**chain.sources, **parts})
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _CachedPrediction(Step):
     """A part's output for the training of later stages, kept in `STAGEWISE_HOME`."""
 
     part: Part
+    training: Training
     trains: Mapping[str, Train]
     inputs: tuple[Input, ...]
 
@@ -245,7 +252,7 @@ class Predict(_CachedPrediction):
         return "dev, for later stages"
 
     def _document(self, session: Session) -> Document:
-        return view(session, "dev", self.inputs)
+        return view(session, self.training, "dev", self.inputs)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -260,7 +267,7 @@ class Fold(_CachedPrediction):
         return str(self.held_out)
 
     def _document(self, session: Session) -> Document:
-        return self.held_out.split(view(session, "train", self.inputs))[1]
+        return self.held_out.split(view(session, self.training, "train", self.inputs))[1]
 
     def _perform(self, session: Session) -> None:
         super()._perform(session)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.progress import say
 from stagewise.experiments.evaluating import Run
+from stagewise.experiments.session import Session
 from stagewise.experiments.steps import Step
+from stagewise.experiments.training import Fold, Predict, Train
 from stagewise.grids.file import Job
 from stagewise.grids.tasks import TaskGraph
 from stagewise.registry.resolved import check_installed
@@ -37,7 +39,7 @@ def survey(graph: TaskGraph, jobs: Sequence[Job]) -> dict[str, StepRow]:
             rows[f"job-{number}"] = StepRow("run", *names, "failed", error=str(error))
     for key, task in graph.tasks.items():
         step, session = task.step, graph.session(task.data, task.device)
-        row = StepRow(step.kind, session.data.name, *_subject(step), step.detail, "to do")
+        row = StepRow(step.kind, *_subject(step, session), step.detail, "to do")
         try:
             if step.is_done(session):
                 run = step.stored(session) if isinstance(step, Run) else None
@@ -71,9 +73,11 @@ def execute(
             warn(message)
 
 
-def _subject(step: Step) -> tuple[str, str, int | None]:
-    """Its system, stage and seed."""
+def _subject(step: Step, session: Session) -> tuple[str, str, str, int | None]:
+    """Its data set, system, stage and seed. A model's data set is what it learns from."""
     if isinstance(step, Run):
-        return step.name, step.chain.last.value, step.chain.seed
-    part = step.parts[-1]
-    return part.system.label(), part.stage.value, part.seed
+        return session.data.name, step.name, step.chain.last.value, step.chain.seed
+    assert isinstance(step, Train | Fold | Predict)
+    part, size = step.part, step.training.size
+    label = part.system.label({"train_size": str(size)} if size else {})
+    return session.trainings.data(step.training).name, label, part.stage.value, part.seed

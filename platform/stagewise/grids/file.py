@@ -15,6 +15,8 @@ from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.limits import TABLE_JOBS
 from stagewise.core.rows import Cell
 from stagewise.core.value_kinds import check_table
+from stagewise.datasets.derived import Training
+from stagewise.experiments.planning import evaluated_split
 from stagewise.experiments.requests import Request
 from stagewise.formats.toml_tables import flat_options, read_toml
 from stagewise.hosting.resources import Resources
@@ -29,6 +31,9 @@ _AXES = {
     "split": str,
     "preset": str,
     "jackknife": int,
+    "train_on": object,
+    "train_size": int,
+    "folds": int,
     "seeds": int,
     "device": str,
 }
@@ -162,13 +167,27 @@ def _jobs(table: str, block: Mapping[str, Any], folder: Path) -> list[Job]:
             preset=choice.get("preset", "default"),
             options={key: _anchored(value, folder) for key, value in options.items()},
             seed=choice.get("seeds", 1),
+            training=_training(choice, folder),
         )
-        places = (root / Path(choice["data"]).expanduser() for root in (folder, Path()))
-        data = next((str(p.resolve()) for p in places if p.exists()), choice["data"])
         device = Resources(choice.get("device", "auto")).device
-        split = choice.get("split", "test")
-        jobs.append(Job(table, _anchored(data, folder), split, device, request, show))
+        split = evaluated_split(choice.get("split", "test"), request.training)
+        jobs.append(Job(table, _data(choice["data"], folder), split, device, request, show))
     return jobs
+
+
+def _data(written: str, folder: Path) -> str:
+    places = (root / Path(written).expanduser() for root in (folder, Path()))
+    return str(_anchored(next((str(p.resolve()) for p in places if p.exists()), written), folder))
+
+
+def _training(choice: Mapping[str, Any], folder: Path) -> Training:
+    """A list within the list of `train_on` joins its data sets."""
+    written = choice.get("train_on", [])
+    sources = written if isinstance(written, list) else [written]
+    for source in sources:
+        check_table({"train_on": source}, {"train_on": str})
+    train_on = tuple(_data(source, folder) for source in sources)
+    return Training(train_on, choice.get("train_size"), choice.get("folds"))
 
 
 def _shown(entry: Any) -> Shown:

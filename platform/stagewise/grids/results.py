@@ -72,7 +72,8 @@ def _name_apart(lines: Sequence[_Line]) -> None:
     for namesakes in (own for systems in _rivals(lines) for own in systems.values()):
         if len({line.row["system_hash"] for line in namesakes} - {None}) > 1:
             for job, row, _ in namesakes:
-                written = (job.request.system, *job.request.sources.values())
+                request = job.request
+                written = (request.system, *request.sources.values(), *request.training.train_on)
                 row["system"] += f" ({', '.join(map(str, written))})"
 
 
@@ -110,7 +111,8 @@ def _lines(graph: TaskGraph, job: Job) -> Iterator[tuple[object, _Line]]:
                 *_origin(result),
             )
             line = _Line(job, dict(zip(COLUMNS, row, strict=True)), result)
-            yield (place, chain.up_to(stage).plan_key, shown), line
+            learnt = tuple(map(id, session.trainings.others(chain.training)))
+            yield (place, chain.up_to(stage).plan_key, learnt, shown), line
 
 
 def _origin(result: Result | None) -> tuple[Any, ...]:

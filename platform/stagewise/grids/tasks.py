@@ -20,9 +20,9 @@ class Task:
 
     @property
     def key(self) -> str:
-        # A model is the same wherever it was trained, but a speed is not.
-        device = self.device if isinstance(self.step, Run) else None
-        return f"{self.step.kind}-{digest(self.data, self.step.key, device)[:24]}"
+        # A model is the same wherever it was trained and whatever it is tested on. A run is not.
+        place = (self.data, self.device) if isinstance(self.step, Run) else None
+        return f"{self.step.kind}-{digest(self.step.key, place)[:24]}"
 
     @property
     def needs(self) -> list[str]:
@@ -60,7 +60,8 @@ class TaskGraph:
 
     def runs(self, job: Job) -> list[Run]:
         session = self.session(job.data, job.device)
-        planned = plan(session.systems, job.request, session.data.read(job.split))
+        gold = session.data.read(job.split)
+        planned = plan(session.systems, job.request, gold, session.trainings)
         return [run_step(session, chain, job.split, planned.label) for chain in planned.chains]
 
     def add(self, job: Job) -> None:
