@@ -23,6 +23,7 @@ from stagewise.core.value_kinds import check_table
 
 if TYPE_CHECKING:
     from stagewise.comparison.comparing import compare
+    from stagewise.comparison.rescoring import rescore
     from stagewise.comparison.stored_output import predictions
     from stagewise.conformance.checking import check
     from stagewise.core.calibration import Calibration
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from stagewise.recommendation.recommending import recommend
     from stagewise.registry.catalogue import systems
     from stagewise.report.writing import write_report
+    from stagewise.scoring.declaring import factor, metric
     from stagewise.scoring.files import score
     from stagewise.storage.deleting import delete
     from stagewise.storage.merging import merge
@@ -75,11 +77,13 @@ _LAZY = {
     "delete": "stagewise.storage.deleting",
     "download": "stagewise.datasets.downloading",
     "export": "stagewise.deploy.exporting",
+    "factor": "stagewise.scoring.declaring",
     "from_token_lists": "stagewise.formats.token_lists",
     "grid": "stagewise.grids.running",
     "grid_results": "stagewise.grids.running",
     "import_predictions": "stagewise.experiments.commands",
     "merge": "stagewise.storage.merging",
+    "metric": "stagewise.scoring.declaring",
     "parse_conllu": "stagewise.formats.conllu",
     "predictions": "stagewise.comparison.stored_output",
     "read_document": "stagewise.formats.reading",
@@ -87,6 +91,7 @@ _LAZY = {
     "read_toml": "stagewise.formats.toml_tables",
     "recommend": "stagewise.recommendation.recommending",
     "rename": "stagewise.storage.renaming",
+    "rescore": "stagewise.comparison.rescoring",
     "run": "stagewise.experiments.commands",
     "runs": "stagewise.storage.queries",
     "score": "stagewise.scoring.files",
@@ -130,12 +135,14 @@ __all__ = [
     "delete",
     "download",
     "export",
+    "factor",
     "from_token_lists",
     "grid",
     "grid_results",
     "home_folder",
     "import_predictions",
     "merge",
+    "metric",
     "parse_conllu",
     "predictions",
     "read_document",
@@ -143,6 +150,7 @@ __all__ = [
     "read_toml",
     "recommend",
     "rename",
+    "rescore",
     "run",
     "runs",
     "score",

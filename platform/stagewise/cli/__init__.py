@@ -22,6 +22,7 @@ COMMANDS = (
     "train",
     "score",
     "import",
+    "rescore",
     "compare",
     "recommend",
     "annotate",

@@ -55,7 +55,14 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         arguments = {name: self._parsed(name, ctx.params[name]) for name in self.flags}
         own = {name: arguments.pop(name) for name in self._own}
-        self._handler(arguments, **own)
+        if "plugin" not in arguments:
+            self._handler(arguments, **own)
+            return
+        from stagewise.scoring.plugins import using
+
+        # Printing may score too, after the function has returned.
+        with using(arguments["plugin"], arguments.get("by")):
+            self._handler(arguments, **own)
 
     def _parsed(self, name: str, value: Any) -> Any:
         default, parse = self._parameters[name].default, self.flags[name].parse

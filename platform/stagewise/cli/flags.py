@@ -66,6 +66,10 @@ FLAGS = {
     "base": Flag("token, sentence, upos, xpos or deprel.", "BASE", Section.SCORE),
     "labels": Flag("main cuts labels at the colon.", "main|full", Section.SCORE),
     "relevance": Flag("precision, recall or f1.", "NAME", Section.SCORE),
+    "plugin": Flag("Your own metrics and factors.", "FILE.py", Section.SCORE, repeats=True),
+    "by": Flag(
+        "Also slice by this factor, such as meta:genre.", "FACTOR", Section.SCORE, repeats=True
+    ),
     "model": Flag("Use this model, and train none.", "PATH", Section.SYSTEM),
     "preset": Flag("quick, default or paper.", "NAME", Section.SYSTEM),
     "options": pairs(

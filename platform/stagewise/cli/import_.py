@@ -14,4 +14,4 @@ from stagewise.cli.summary import print_results
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """Score and store predictions made elsewhere, from raw text unless --from says otherwise."""
-    print_results(import_predictions(**arguments), output_format)
+    print_results(import_predictions(**arguments), output_format, arguments["by"])

@@ -13,4 +13,4 @@ from stagewise.cli.summary import print_results
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """Evaluate a system and store its scores. Trains first if there is no model."""
-    print_results(run(**arguments), output_format)
+    print_results(run(**arguments), output_format, arguments["by"])

@@ -25,7 +25,12 @@ from stagewise.scoring.selection import Selection
         "gold": Flag("The gold file.", "GOLD", kind=Path),
         "system": Flag("The system's output.", "SYSTEM", kind=Path),
         "metric": Flag("Only this metric.", "METRIC", Section.SCORE, repeats=True),
-        "by": Flag(f"Slice by: {', '.join(FACTORS)}.", "FACTOR", Section.SCORE, repeats=True),
+        "by": Flag(
+            f"Slice by: {', '.join(FACTORS)}, meta:KEY[~REGEX].",
+            "FACTOR",
+            Section.SCORE,
+            repeats=True,
+        ),
         "base": like("base", f"Average over: {', '.join(BASES)}.", repeats=True),
         "labels": like("labels", "main cuts labels at the colon.", repeats=True),
         "all": Flag("Every base, factor and kind of label.", section=Section.SCORE),
@@ -37,6 +42,7 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     # `score` itself returns a frame, and pandas takes longer to import than a file to score.
     metric, base, by, labels = (arguments.pop(n) or () for n in ("metric", "base", "by", "labels"))
     selection = Selection(metric, base, by, labels, arguments.pop("all"))
+    del arguments["plugin"]  # the command has loaded it
     # The cube's rows hold no cycles, and searching them for some takes a tenth of the time.
     gc.disable()
     try:

@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from stagewise.cli.output import Format, print_frame, print_rows
+from stagewise.cli.output import Format, Table, print_frame, print_rows, print_tables
+from stagewise.core.errors import warn
 from stagewise.core.stages import Stage
 from stagewise.storage.latest import name_runs
 from stagewise.storage.results import describe_inputs
@@ -24,7 +25,10 @@ _TELLING_FACTORS = {
 }
 
 
-def print_results(results: "pd.DataFrame", output_format: Format) -> None:
+def print_results(
+    results: "pd.DataFrame", output_format: Format, by: Sequence[str] | None = None
+) -> None:
+    """`by` names the factors that get a table of their own."""
     if not output_format.for_people:
         print_frame(results, output_format)
         return
@@ -47,13 +51,37 @@ def print_results(results: "pd.DataFrame", output_format: Format) -> None:
             rows.append([*lead, score["metric"], *ratios, speed and f"{speed:,.0f}"])
     first = results.iloc[0]
     notes = warning_notes(unsliced.to_dict("records"))
-    print_rows(
-        _COLUMNS,
-        rows,
-        output_format,
-        title=f"{first['system']} on {first['dataset']} ({first['split']})",
-        notes=notes + _next_steps(results) if output_format is Format.TABLE else notes,
-    )
+    title = f"{first['system']} on {first['dataset']} ({first['split']})"
+    tables = [Table(title, _COLUMNS, rows, notes)]
+    tables += [table for factor in by or () for table in _sliced(results, factor)]
+    if output_format is Format.TABLE:
+        tables[-1].notes.extend(_next_steps(results))
+    print_tables(tables, output_format)
+
+
+def _sliced(results: "pd.DataFrame", factor: str) -> Iterator[Table]:
+    """For each stage, a bucket in each row and a metric in each column."""
+    cells = results[(results["base"] == "token") & (results["labels"] == "main")]
+    cells = cells[cells["factor"] == factor]
+    if cells.empty:
+        warn(f"there are no scores by {factor}: the data or the stage lacks what it needs")
+    for (run_id, stage), scores in cells.groupby(["run_id", "stage"], sort=False):
+        relevance = "f1" if scores["f1"].notna().any() else "recall"
+        metrics = list(dict.fromkeys(scores["metric"]))
+        counted = next((m for m in metrics if m == Stage(str(stage)).headline), metrics[0])
+        buckets: dict[str, dict[str, Any]] = defaultdict(dict)
+        for score in scores.sort_values("bucket_order", kind="stable").to_dict("records"):
+            buckets[score["bucket"]][score["metric"]] = score
+        rows = [
+            [
+                bucket,
+                found[counted]["gold_total"] if counted in found else 0,
+                *(found[metric][relevance] if metric in found else None for metric in metrics),
+            ]
+            for bucket, found in buckets.items()
+        ]
+        title = f"Run {run_id}, {stage}: {relevance.replace('f1', 'F1')} by {factor}"
+        yield Table(title, [factor, "gold", *metrics], rows, [])
 
 
 def warning_notes(rows: Iterable[Mapping[Any, Any]]) -> list[str]:

@@ -20,6 +20,7 @@ from stagewise.core.errors import InputError, unknown_name, warn
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.scoring.metrics import check_name
+from stagewise.scoring.plugins import Plugins, takes_plugins
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 TABLES = ("pairs", "systems", "gaps", "confusions")
 
 
+@takes_plugins
 def compare(
     data: "DataLike", *systems: str | Path, show: str = "pairs", **choices: Any
 ) -> "pd.DataFrame":
@@ -36,7 +38,7 @@ def compare(
 
     `show` picks the table: pairs, systems, gaps or confusions. The other arguments are those of
     the command: `metric`, `base`, `by`, `labels`, `relevance`, `split`, `start`, `dataset`,
-    `resamples`, `seed`, `allow_text_mismatch`, `encoding` and `db`.
+    `resamples`, `seed`, `plugin`, `allow_text_mismatch`, `encoding` and `db`.
     The frame's `attrs["signatures"]` pin how it was made.
     """
     import pandas as pd
@@ -64,6 +66,7 @@ def warn_of_no_rows(comparison: Comparison, show: str) -> None:
     warn(f"there are no {show}" + ": only one system has a score. Try --show systems" * is_alone)
 
 
+@takes_plugins
 def build_comparison(
     data: "DataLike",
     systems: Sequence[str | Path],
@@ -78,6 +81,7 @@ def build_comparison(
     dataset: str | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
+    plugin: Plugins = None,
     allow_text_mismatch: bool = False,
     encoding: str | None = None,
     db: str | None = None,

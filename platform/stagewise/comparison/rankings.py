@@ -12,6 +12,7 @@ from stagewise.comparison.statistics import SIGNIFICANCE, Difference, Statistics
 from stagewise.core.errors import InputError, warn
 from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import SCORING_VERSION
+from stagewise.scoring.in_use import added_in
 from stagewise.scoring.metrics import check_cell, metric_named
 from stagewise.storage.results import trained_differently
 
@@ -178,6 +179,7 @@ class Comparison:
             "base": cell.base,
             "factor": cell.factor,
             "labels": cell.labels,
+            **{f"{one.kind}_code": one.code for one in added_in(cell) if one.source},
             "punctuation": "counted",
             "test": "paired-permutation",
             "ci": "bootstrap-95",

@@ -40,6 +40,7 @@ def find_stored_data(
     else:
         gold = GoldData(data, name=dataset, encoding=encoding)
         name, gold_hash = gold.name, gold.hash(split)
+        database.prefer_gold(gold_hash, gold.read(split))
         named = database.runs(dataset=name, split=split)
     return StoredData(
         name,

@@ -1,12 +1,10 @@
 """Which stored runs may be ranked together, and their evaluations from the database alone."""
 
-import warnings
 from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from stagewise.core.document import Document
-from stagewise.core.errors import StagewiseWarning
+from stagewise.experiments.added_cells import stored_evaluation
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.storage.latest import difference, how_to_keep, name_runs, standings
 from stagewise.storage.records import StoredRun
@@ -59,21 +57,10 @@ class StoredEvaluations:
 
     def __init__(self, database: "Database") -> None:
         self._database = database
-        self._gold: dict[str, Document] = {}
         self._evaluations: dict[int, Evaluation] = {}
 
     def of(self, run: StoredRun) -> Evaluation:
         if run.run_id not in self._evaluations:
-            gold_hash = run.info.gold_hash
-            if gold_hash not in self._gold:
-                self._gold[gold_hash] = self._database.gold(gold_hash)
-            # Whatever is odd about this run was said, and accepted, when it was stored.
-            with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
-                self._evaluations[run.run_id] = Evaluation(
-                    self._gold[gold_hash],
-                    self._database.predictions(run.run_id),
-                    stages=[info.stage for info in run.info.stages],
-                    frequencies=self._database.frequencies(run.run_id),
-                    allow_text_mismatch=True,
-                )
+            gold = self._database.gold(run.info.gold_hash)
+            self._evaluations[run.run_id] = stored_evaluation(self._database, run, gold)
         return self._evaluations[run.run_id]

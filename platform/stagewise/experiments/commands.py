@@ -20,10 +20,13 @@ from stagewise.experiments.session import Session
 from stagewise.experiments.training import with_trained
 from stagewise.formats.reading import read_document
 from stagewise.registry.spec import SystemLike
+from stagewise.scoring.plugins import Factors, Plugins, takes_plugins
+from stagewise.storage.added_scores import is_earlier
 from stagewise.storage.database import Database
 from stagewise.storage.records import StoredRun
 
 
+@takes_plugins
 def run(
     data: DataLike,
     system: SystemLike,
@@ -43,6 +46,8 @@ def run(
     device: str = "auto",
     threads: int | None = None,
     timeout: float | None = None,
+    by: Factors = None,
+    plugin: Plugins = None,
     name: str | None = None,
     dataset: str | None = None,
     again: bool = False,
@@ -54,6 +59,7 @@ def run(
 
     `start` is the command's `--from`, `sources` its `--with` and `options` its `--set`.
     `train_on` is one data set, or a list of those to join.
+    `by` adds `meta:` factors to the stored scores, and `plugin` your own metrics and factors.
     Returns the runs' rows of the `results` view, with each stage's two speeds and the `warnings`.
     """
     training = Training.of(train_on, train_size, folds)
@@ -128,12 +134,15 @@ def train(
     )
 
 
+@takes_plugins
 def import_predictions(
     data: DataLike,
     file: str | Path,
     *,
     name: str,
     start: str | None = None,
+    by: Factors = None,
+    plugin: Plugins = None,
     split: str = "test",
     dataset: str | None = None,
     again: bool = False,
@@ -172,7 +181,9 @@ def _announced(outcome: Outcome) -> StoredRun:
 
 def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:
     places = {run.run_id: place for place, run in enumerate(stored)}
-    results = database.results(places).sort_values(
+    results = database.results(places)
+    is_outdated = results["metric"].map(is_earlier) | results["factor"].map(is_earlier)
+    results = results.loc[~is_outdated.astype(bool)].sort_values(
         "run_id", key=lambda ids: ids.map(places), kind="stable", ignore_index=True
     )
     speeds = {

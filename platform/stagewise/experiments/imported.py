@@ -16,6 +16,7 @@ from stagewise.experiments.session import Session
 from stagewise.formats.packing import content_hash
 from stagewise.hosting.allow_list import copy_stage
 from stagewise.registry.hashing import digest
+from stagewise.scoring.in_use import check_added
 
 
 def import_run(
@@ -23,6 +24,7 @@ def import_run(
 ) -> Outcome:
     """`start` is the first stage for which the system was not given gold."""
     gold = session.data.read(split)
+    check_added(gold)
     with collected_warnings() as warned:
         predictions = _with_gold_inputs(predictions, gold, start)
         check_import(session.data, split)

@@ -9,6 +9,7 @@ from stagewise import __version__
 from stagewise.core.document import Document
 from stagewise.core.errors import collected_warnings, warn
 from stagewise.core.progress import say
+from stagewise.experiments.added_cells import add_cells
 from stagewise.experiments.session import Session
 from stagewise.registry.hashing import digest
 from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
@@ -104,6 +105,7 @@ def score(
 def store(session: Session, scored: ScoredRun) -> Outcome:
     stored = session.database.store(scored.run)
     say(f"Stored run {stored.run_id} with {sum(map(len, scored.run.scores.values())):,} scores")
+    add_cells(session.database, stored, scored.run.gold, scored.evaluation)
     return Outcome(stored, scored)
 
 
@@ -112,4 +114,5 @@ def reuse(session: Session, run: StoredRun, info: RunInfo) -> Outcome:
     run = session.database.reuse(run, info)
     for message in run.info.warnings:
         warn(message)
+    add_cells(session.database, run, session.data.read(run.info.split))
     return Outcome(run)

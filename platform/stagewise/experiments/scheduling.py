@@ -16,12 +16,14 @@ from stagewise.experiments.training import Fold, HeldOut, Input, Predict, Train
 from stagewise.hosting.parts import Part
 from stagewise.hosting.training_sets import learnt_stages
 from stagewise.registry.hashing import digest
+from stagewise.scoring.in_use import check_added
 
 
 def run_step(session: Session, chain: Chain, split: str, name: str, *, again: bool = False) -> Run:
     """Refuses, or warns of, what would spoil the scores before anything is trained."""
     if split == CV and chain.training.folds:
         return cross_validation_step(session, fold_chains(chain), name, again=again)
+    check_added(session.data.read(split))
     with collected_warnings() as warned:
         trains = train_steps(session, chain)
         check_evaluation(session, chain, split)
@@ -47,6 +49,7 @@ def cross_validation_step(
     session: Session, chains: Sequence[Chain], name: str, *, again: bool = False
 ) -> CrossValidation:
     """`chains` has one for each fold."""
+    check_added(session.data.read(CV))
     with collected_warnings() as warned:
         folds = [(chain, train_steps(session, chain)) for chain in chains]
         check_folds(session, chains)

@@ -20,7 +20,7 @@ from stagewise.experiments.planning import evaluated_split
 from stagewise.experiments.requests import Request
 from stagewise.formats.toml_tables import flat_options, read_toml
 from stagewise.hosting.resources import Resources
-from stagewise.scoring.metrics import check_cell
+from stagewise.scoring.metrics import check_cell, check_name
 
 # Each of these takes one value or a list, and the jobs are the product of the lists.
 _AXES = {
@@ -38,7 +38,8 @@ _AXES = {
     "device": str,
 }
 _BLOCK_KEYS = dict.fromkeys(_AXES, object) | {"with": dict, "set": dict, "show": list}
-_FILE_KEYS = _BLOCK_KEYS | {"variables": dict, "tables": list}
+_BLOCK_KEYS |= {"by": object}
+_FILE_KEYS = _BLOCK_KEYS | {"variables": dict, "tables": list, "plugin": object}
 _SHOWN_KEYS = dict.fromkeys((*Cell._fields, "relevance"), str)
 
 
@@ -57,6 +58,8 @@ class Job:
     request: Request
     # Empty: each evaluated stage's headline metric.
     show: tuple[Shown, ...]
+    # The factors that its runs must have, besides the built-in ones.
+    by: tuple[str, ...] = ()
 
 
 def read_grid(
@@ -70,6 +73,7 @@ def read_grid(
         for name in variables or {}:
             if name not in declared:
                 raise unknown_name("variable", name, declared)
+        content.pop("plugin", None)
         blocks = content.pop("tables", None) or [{}]
         for block in blocks:
             check_table(block, _BLOCK_KEYS | {"name": str})
@@ -87,6 +91,23 @@ def read_grid(
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     return jobs
+
+
+def read_plugins(path: Path) -> list[Path]:
+    """The file's `plugin` key. They must be loaded before `read_grid` can check its metrics."""
+    content = read_toml(path)
+    try:
+        return [path.parent / Path(name).expanduser() for name in _listed(content, "plugin")]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _listed(block: Mapping[str, Any], key: str) -> list[str]:
+    value = block.get(key, [])
+    names = value if isinstance(value, list) else [value]
+    for name in names:
+        check_table({key: name}, {key: str})
+    return names
 
 
 def _merged(defaults: Mapping[str, Any], block: Mapping[str, Any]) -> dict[str, Any]:
@@ -150,6 +171,9 @@ def _jobs(table: str, block: Mapping[str, Any], folder: Path) -> list[Job]:
         if key not in block:
             raise InputError(f"the key `{key}` is missing")
     show = tuple(map(_shown, block.get("show", ())))
+    by = (*_listed(block, "by"), *(shown.cell.factor for shown in show))
+    for name in by:
+        check_name("factor", name)
     groups = {key: block[key] for key in _AXES if key in block}, block["with"], block["set"]
     count = math.prod(len(v) for axes in groups for v in axes.values() if isinstance(v, list))
     if count > TABLE_JOBS:
@@ -171,7 +195,7 @@ def _jobs(table: str, block: Mapping[str, Any], folder: Path) -> list[Job]:
         )
         device = Resources(choice.get("device", "auto")).device
         split = evaluated_split(choice.get("split", "test"), request.training)
-        jobs.append(Job(table, _data(choice["data"], folder), split, device, request, show))
+        jobs.append(Job(table, _data(choice["data"], folder), split, device, request, show, by))
     return jobs
 
 

@@ -9,12 +9,14 @@ import pandas as pd
 from stagewise.comparison.origins import Origin, cautions
 from stagewise.core.errors import InputError, StagewiseError, warn
 from stagewise.core.rows import Cell
+from stagewise.experiments.added_cells import cell_scores
 from stagewise.experiments.evaluating import Run
 from stagewise.experiments.session import Session
 from stagewise.grids.file import Job, Shown
 from stagewise.grids.tasks import TaskGraph
 from stagewise.scoring.evaluation import SCORING_VERSION
 from stagewise.scoring.metrics import metric_named
+from stagewise.scoring.plugins import using
 from stagewise.storage.latest import lateness, latest_results, standings
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Result
@@ -160,8 +162,7 @@ def _is_run_of(run: StoredRun, step: Run) -> bool:
 
 
 def _value(session: Session, run: StoredRun, shown: Shown) -> float | None:
-    metric, base, factor, labels, bucket = shown.cell
-    rows = session.database.scores(
-        run.run_id, metric=metric, base=base, factor=factor, labels=labels
-    )
-    return next((getattr(row, shown.relevance) for _, row in rows if row.bucket == bucket), None)
+    session.database.prefer_gold(run.info.gold_hash, session.data.read(run.info.split))
+    with using(by=shown.cell.factor):
+        rows = cell_scores(session.database, run, shown.cell)
+    return next((getattr(r, shown.relevance) for r in rows if r.bucket == shown.cell.bucket), None)

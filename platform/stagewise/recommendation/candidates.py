@@ -9,6 +9,7 @@ from stagewise.core.document import Document
 from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
+from stagewise.experiments.added_cells import cell_scores
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.planning import check_chain
 from stagewise.experiments.scheduling import run_step
@@ -84,8 +85,7 @@ def candidate(
     # Data without UPOS, such as CoNLL-2009, ranks its taggers by XPOS.
     fallback = [Objective(Cell("XPOS"))] if stage is Stage.POS and own is not objective else []
     for judge in (own, *fallback):
-        rows = database.scores(run.run_id, metric=judge.cell.metric, factor=judge.cell.factor)
-        if (score := judge.value(row for _, row in rows)) is not None:
+        if (score := judge.value(cell_scores(database, run, judge.cell))) is not None:
             speed = next(info.speed for info in run.info.stages if info.stage is stage)
             return Candidate(run.info.system, stage, part, run, judge.name, score, speed)
     return None

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from stagewise.comparison.sentence_counts import check_relevance
-from stagewise.core.errors import InputError
+from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell, ScoreRow
 from stagewise.core.stages import Stage
+from stagewise.datasets.gold import GoldData
 from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.in_use import added_in, check_added
 from stagewise.scoring.metrics import check_cell, metric_named
 
 
@@ -59,6 +61,22 @@ class Objective:
             raise InputError(
                 f"--from {start} comes after {self.stage}, the stage of {self.cell.metric}"
             )
+
+    def check_data(self, data: GoldData) -> None:
+        """Refuses, before any training, a plug-in or a comment's bucket that a split fails."""
+        for split in (name for name in ("dev", "test") if name in data.splits):
+            check_added(gold := data.read(split))
+            for one in added_in(self.cell):
+                if (buckets := one.buckets(gold)) is not None and self.cell.bucket not in buckets:
+                    kind = f"{one.name} bucket in the {split} split"
+                    raise unknown_name(kind, self.cell.bucket, buckets)
+
+    def plugin_notes(self) -> list[str]:
+        return [
+            f"The {one.kind} {one.name} is version {one.code} of {one.source}."
+            for one in added_in(self.cell)
+            if one.source
+        ]
 
     def value(self, rows: Iterable[ScoreRow]) -> float | None:
         found = (row for row in rows if row[: len(self.cell)] == self.cell)

@@ -22,11 +22,13 @@ from stagewise.recommendation.result import Recommendation
 from stagewise.recommendation.unconfirmed import best_per_stage
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_text, spec_from_table
 from stagewise.registry.spec import SystemLike, SystemSpec, split_systems
+from stagewise.scoring.plugins import Plugins, takes_plugins
 from stagewise.storage.results import Result
 
 _HEADING = "Recommended for"
 
 
+@takes_plugins
 def recommend(
     data: DataLike,
     *,
@@ -38,6 +40,7 @@ def recommend(
     bucket: str = "all",
     labels: str = "main",
     relevance: str = "f1",
+    plugin: Plugins = None,
     min_speed: float | None = None,
     tolerance: float = 0.0,
     start: str | None = None,
@@ -96,10 +99,12 @@ def recommend(
             objective = objective_among(
                 [s for e in entrants for s in e.stages if has_stage(gold, s)]
             )
+            objective.check_data(session.data)
             choice = choose(session, entrants, objective, first, shortlist)
             result = confirm(session, choice, objective)
             gold_hash = session.data.hash("dev")
             specs = {stage: part.spec for stage, part in choice.winner.chain.parts.items()}
+        result.notes.extend(objective.plugin_notes())
         database.store_recommendation(result.dataset, gold_hash, result.content())
     if output is not None and specs is not None:
         _write(Path(output), result, specs)

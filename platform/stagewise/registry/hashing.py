@@ -12,9 +12,9 @@ from pathlib import Path
 import cloudpickle
 
 from stagewise.core.contract import NLPSystem
+from stagewise.core.imports import imported_files
 from stagewise.core.user_code import file_of
 from stagewise.registry.adapters import entry_point
-from stagewise.registry.companions import imported_files
 from stagewise.registry.spec import SystemSpec
 
 _file_hashes: dict[tuple[Path, int, int, int], str] = {}

@@ -16,14 +16,14 @@ from stagewise.comparison.stored_data import StoredData
 from stagewise.comparison.stored_runs import StoredEvaluations, displaced_notes
 from stagewise.core.columns import Mask
 from stagewise.core.progress import progress_bar
+from stagewise.report.added import described_scorers
 from stagewise.report.boards import Entry, Json, board_entries, intervals, namesake_notes, speed
 from stagewise.report.curves import stored_curves
 from stagewise.report.mistakes import confusions, wrong_units
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.report.sentences import choose_sentences, gold_words, system_words
 from stagewise.scoring.evaluation import SCORING_VERSION
-from stagewise.scoring.factors import FACTORS
-from stagewise.scoring.metrics import METRICS
+from stagewise.scoring.metrics import all_metrics
 from stagewise.storage.database import Database
 from stagewise.storage.results import Condition
 
@@ -53,8 +53,7 @@ def report_content(database: Database, data: StoredData, split: str) -> Json:
         "resamples": RESAMPLES,
         "small_bucket": SMALL_BUCKET,
         "notes": _notes(data, entries, stale),
-        "metrics": {n: {"about": m.description, "unit": m.unit} for n, m in METRICS.items()},
-        "factors": {name: factor.function.__doc__ for name, factor in FACTORS.items()},
+        **described_scorers(data.runs),
         "recommendations": recommendations,
         "boards": [board for board in boards if board["entries"]],
         "gold": gold_words(gold, kept),
@@ -70,8 +69,13 @@ def _board(
     kept: Mask,
 ) -> Json:
     stage = condition.stage
-    scored = [(entry, curves) for entry in entries if (curves := stored_curves(database, entry))]
-    metrics = [name for name in METRICS if any(name in curves for _, curves in scored)]
+    scored = [
+        (entry, curves)
+        for entry in entries
+        if (curves := stored_curves(database, entry, evaluations))
+    ]
+    names = dict.fromkeys([*all_metrics(), *(name for _, curves in scored for name in curves)])
+    metrics = [name for name in names if any(name in curves for _, curves in scored)]
     # Data without UPOS is ranked by XPOS, and trees without labels by UAS.
     headline = stage.headline if stage.headline in metrics or not metrics else metrics[0]
     origins = {_shown_name(entry): Origin.of(entry.results) for entry, _ in scored}

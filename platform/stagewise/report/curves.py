@@ -4,19 +4,24 @@ from collections.abc import Sequence
 from statistics import stdev
 
 from stagewise.comparison.sentence_counts import RELEVANCES
+from stagewise.comparison.stored_runs import StoredEvaluations
 from stagewise.core.rows import ScoreRow
+from stagewise.report.added import shown_scores
 from stagewise.report.boards import Entry, Json
 from stagewise.storage.database import Database
 
 _COUNTS = ("gold_total", "system_total", "gold_correct", "system_correct")
 
 
-def stored_curves(database: Database, entry: Entry) -> Json:
+def stored_curves(database: Database, entry: Entry, evaluations: StoredEvaluations) -> Json:
     """Keyed by metric, labels and factor in turn. Counts are the same on every base."""
     # (metric, labels, factor) -> base -> bucket -> the row of each seed that has it
     found: dict[tuple[str, str, str], dict[str, dict[str, list[ScoreRow]]]] = {}
-    for result in entry.results:
-        for _, row in database.scores(result.run.run_id, stage=result.info.stage):
+    seeds = [shown_scores(database, r, evaluations.of(r.run)) for r in entry.results]
+    # A plug-in may have scored only some of the seeds.
+    shared = set.intersection(*({(row.metric, row.factor) for row in rows} for rows in seeds))
+    for rows in seeds:
+        for row in (row for row in rows if (row.metric, row.factor) in shared):
             bases = found.setdefault((row.metric, row.labels, row.factor), {})
             bases.setdefault(row.base, {}).setdefault(row.bucket, []).append(row)
     curves: Json = {}

@@ -8,7 +8,7 @@ from stagewise.report.boards import Json
 from stagewise.report.sentences import places
 from stagewise.scoring.arrays import UNALIGNED
 from stagewise.scoring.evaluation import Evaluation
-from stagewise.scoring.metrics import METRICS, Metric
+from stagewise.scoring.metrics import Metric, metric_named
 from stagewise.scoring.units import Unit
 
 _CONFUSED = {
@@ -29,10 +29,12 @@ def confusions(evaluation: Evaluation, stage: Stage) -> list[Json]:
 def wrong_units(evaluation: Evaluation, stage: Stage, kept: Mask) -> list[Json]:
     """A table for each kind of unit, with those that are wrong by any of the stage's metrics."""
     by_unit: dict[Unit, list[Metric]] = {}
-    for name in evaluation.metrics:
-        if METRICS[name].stage is stage:
-            by_unit.setdefault(METRICS[name].unit, []).append(METRICS[name])
-    return [_table(evaluation, metrics, kept) for metrics in by_unit.values()]
+    for metric in map(metric_named, evaluation.metrics):
+        if metric.stage is stage:
+            by_unit.setdefault(metric.unit, []).append(metric)
+    # The page has 31 bits for a table's variants, and a metric has up to two.
+    parts = (own[i : i + 15] for own in by_unit.values() for i in range(0, len(own), 15))
+    return [_table(evaluation, metrics, kept) for metrics in parts]
 
 
 def _table(evaluation: Evaluation, metrics: list[Metric], kept: Mask) -> Json:

@@ -2,19 +2,25 @@
 
 from pathlib import Path
 
+from stagewise.comparison.rescoring import stored_comment_factors
 from stagewise.comparison.stored_data import StoredData, find_stored_data
 from stagewise.core.errors import InputError, warn
 from stagewise.core.files import write_atomically
 from stagewise.datasets.loading import DataLike
 from stagewise.report.content import report_content
 from stagewise.report.page import report_page
+from stagewise.scoring.in_use import adding, check_added
+from stagewise.scoring.plugins import Factors, Plugins, takes_plugins
 from stagewise.storage.database import Database
 
 
+@takes_plugins
 def write_report(
     data: DataLike,
     output: str | Path = "report.html",
     *,
+    by: Factors = None,
+    plugin: Plugins = None,
     split: str = "test",
     dataset: str | None = None,
     encoding: str | None = None,
@@ -29,7 +35,9 @@ def write_report(
         raise InputError(f"{path} is a folder; name the file to write")
     with Database.open(db, read_only=True) as database:
         found = _find(database, data, split, dataset, encoding)
-        content = report_content(database, found, split)
+        check_added(gold := database.gold(found.gold_hash))
+        with adding(stored_comment_factors(found.runs, gold)):
+            content = report_content(database, found, split)
     if not content["boards"]:
         raise InputError(f"the runs on {found.name} ({split}) have no scores to report")
     cautions = (note for board in content["boards"] for note in board["cautions"])

@@ -17,9 +17,17 @@ from stagewise.scoring.alignment import Alignment
 from stagewise.scoring.arrays import Both
 from stagewise.scoring.bucket_limits import shown_buckets, warn_of_buckets
 from stagewise.scoring.confusions import role_confusions, word_confusions
-from stagewise.scoring.factors import BASES, FACTORS, View
+from stagewise.scoring.factors import BASES, FACTORS, View, all_factors
 from stagewise.scoring.labels import LABELS
-from stagewise.scoring.metrics import METRICS, Metric, check_cell, check_name, metric_named
+from stagewise.scoring.metrics import (
+    METRICS,
+    Metric,
+    all_metrics,
+    check_cell,
+    check_name,
+    factor_named,
+    metric_named,
+)
 from stagewise.scoring.outcomes import Confusion, Grouping, Outcomes, merge_buckets
 from stagewise.scoring.units import Places, Unit, Units
 from stagewise.scoring.words import AlignedWords, has_relation
@@ -60,14 +68,17 @@ class Evaluation:
             gold, system, frequencies=frequencies, allow_text_mismatch=allow_text_mismatch
         )
         shared = cache(lambda layer: units.gold.has(layer) and units.system.has(layer))
+        self._known = known = all_metrics()
         # The metrics and the stages that have rows.
         self.metrics: tuple[str, ...] = tuple(
             name
-            for name, metric in METRICS.items()
-            if metric.stage in predicted and all(map(shared, metric.needs))
+            for name, metric in known.items()
+            if metric.stage in predicted
+            and all(map(shared, metric.needs))
+            and metric.scorable(units)
         )
         self.stages: tuple[Stage, ...] = tuple(
-            dict.fromkeys(METRICS[name].stage for name in self.metrics)
+            dict.fromkeys(known[name].stage for name in self.metrics)
         )
         oddities.check(units, self.metrics)
         self._places: dict[Unit, Both[Places]] = {}
@@ -89,15 +100,15 @@ class Evaluation:
         A metric that ignores labels appears once, as "main", whichever labels are asked for.
         """
         wanted = _stages(stages)
-        names = _names("metric", metrics, METRICS)
+        names = _names("metric", metrics, self._known)
         base_names = _names("base", bases, BASES)
-        factor_names = _names("factor", factors, ("all", *FACTORS))
+        factor_names = _names("factor", factors, ("all", *all_factors()))
         label_names = _names("labels", labels, LABELS)
         variants = [
-            self._variant(METRICS[name], label)
+            self._variant(self._known[name], label)
             for name in names
-            if name in self.metrics and METRICS[name].stage in wanted
-            for label in (label_names if METRICS[name].labelled else ["main"])
+            if name in self.metrics and self._known[name].stage in wanted
+            for label in (label_names if self._known[name].labelled else ["main"])
         ]
         found: dict[Cell, list[ScoreRow]] = {}
         for factor in factor_names:
@@ -111,9 +122,10 @@ class Evaluation:
         ]
 
     def cube(self, stage: Stage | str | None = None) -> list[ScoreRow]:
-        """Every row of a stage, or of all stages."""
+        """Every row of the built-in metrics and factors, for a stage or for all stages."""
         stages = None if stage is None else [stage]
-        return self.rows(stages=stages, bases=None, factors=None, labels=None)
+        factors = ("all", *FACTORS)
+        return self.rows(stages=stages, metrics=METRICS, bases=None, factors=factors, labels=None)
 
     @property
     def alignment(self) -> Alignment:
@@ -130,6 +142,8 @@ class Evaluation:
             eligible: Iterable[Mask] = (np.ones(len(side), bool) for side in correct)
             if found.relations is not None:
                 eligible = has_relation(self._units, found.relations)
+            elif found.eligible is not None:
+                eligible = found.eligible(self._units, labels)
             self._outcomes[metric, labels] = Both(
                 *(
                     Outcomes(counts, right & counts, places.sentences, places.words)
@@ -174,6 +188,8 @@ class Evaluation:
         for side in self._units.sides:
             if lacking := [layer for layer in found.needs if not side.has(layer)]:
                 return f"there is no {metric} score: {side.source} has no {' or '.join(lacking)}"
+        if not found.scorable(self._units):
+            return f"there is no {metric} score: {self._units.system.source} lacks a layer it reads"
         return f"there is no {metric} score: the {found.stage} stage was not predicted"
 
     def _unit_places(self, unit: Unit) -> Both[Places]:
@@ -195,7 +211,7 @@ class Evaluation:
         if name == "sentence":
             numbers = range(1, len(self.gold) + 1)
             return Grouping(list(map(str, numbers)), numbers, gold.sentences, system.sentences)
-        factor = FACTORS[name]
+        factor = factor_named(name)
         gold_view, system_view = (View(self._units, side, labels) for side in self._units.sides)
         if not factor.computable(gold_view):
             return None
@@ -233,10 +249,10 @@ class Evaluation:
     ) -> dict[Cell, list[ScoreRow]]:
         """One factor's rows. Metrics that count the same units share the work of slicing them."""
         found = {}
-        slices: dict[tuple[Grouping, frozenset[str] | None], Both[Slices]] = {}
+        slices: dict[tuple[Grouping, object], Both[Slices]] = {}
         shown = cache(self._shown)
         for metric, labels, wrong in variants:
-            if factor not in metric.factors:
+            if factor != "all" and not factor_named(factor).applies_to(metric.unit):
                 continue
             buckets = self._grouping(metric.unit, factor, labels)
             if buckets is None:
@@ -247,7 +263,7 @@ class Evaluation:
                 if base in metric.bases and (groups := self._grouping(metric.unit, base, labels))
             }
             outcomes = self.outcomes(metric.name, labels)
-            key = buckets, metric.relations
+            key = buckets, (metric.name, labels) if metric.eligible else metric.relations
             if key not in slices:
                 slices[key] = Both(
                     *(Slices(buckets, i, o.eligible) for i, o in enumerate(outcomes))

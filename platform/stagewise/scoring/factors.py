@@ -1,6 +1,7 @@
 """The factors that slice a score, and the bases that average it. Each factor is one function."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from stagewise.core.columns import Column, Indices
 from stagewise.scoring.characters import is_punctuation, normalised, without_spaces
+from stagewise.scoring.in_use import added_scorers
 from stagewise.scoring.labels import main_label
 from stagewise.scoring.semantics import Arguments
 from stagewise.scoring.sides import Side
@@ -53,6 +55,7 @@ class Factor:
     # Whether a side has what the factor needs.
     computable: Callable[[View], bool]
     function: Function
+    description: str = ""
 
     def applies_to(self, unit: Unit) -> bool:
         if self.scope == "word":
@@ -66,7 +69,14 @@ class Factor:
         return codes[places.words if self.scope == "word" else places.sentences]
 
 
+# The built-in ones.
 FACTORS: dict[str, Factor] = {}
+
+
+def all_factors() -> dict[str, Factor]:
+    """The built-in ones, and those that the running command adds."""
+    added = (one.scorer for one in added_scorers())
+    return FACTORS | {one.name: one for one in added if isinstance(one, Factor)}
 
 
 def factor(
@@ -74,7 +84,7 @@ def factor(
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         computable = needs if callable(needs) else lambda view: view.side.has(needs)
-        FACTORS[name] = Factor(name, scope, computable, function)
+        FACTORS[name] = Factor(name, scope, computable, function, function.__doc__ or "")
         return function
 
     return register
@@ -93,6 +103,18 @@ def _numbered(numbers: Indices, name: Callable[[int], str] = str) -> Buckets:
 
 def _tagged(column: Column) -> Buckets:
     return Buckets(column.codes, [INVALID_BUCKET if v is None else v for v in column.values])
+
+
+def named_buckets(names: Iterable[str | None]) -> Buckets:
+    """Names that all start with a different number, as "2" and "10-19" do, are sorted by it."""
+    buckets = _tagged(Column.of(names))
+    leading = (re.match(r"-?[0-9]{1,9}(?![0-9])", name) for name in buckets.names)
+    orders = [
+        int(number[0]) if number else INVALID_ORDER
+        for name, number in zip(buckets.names, leading, strict=True)
+        if number or name == INVALID_BUCKET
+    ]
+    return buckets._replace(orders=orders) if len(set(orders)) == len(buckets.names) else buckets
 
 
 def _in_tens(sizes: Indices) -> Buckets:

@@ -9,6 +9,7 @@ from stagewise.core.document import Document
 from stagewise.core.rows import ScoreRow
 from stagewise.formats.reading import read_document
 from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.plugins import Plugins, takes_plugins
 from stagewise.scoring.selection import Selection
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ Source = str | PathLike[str] | Document
 Names = str | Sequence[str] | None
 
 
+@takes_plugins
 def score(
     gold: Source,
     system: Source,
@@ -28,6 +30,7 @@ def score(
     labels: Names = None,
     all: bool = False,
     train: Source | None = None,
+    plugin: Plugins = None,
     allow_text_mismatch: bool = False,
     encoding: str | None = None,
 ) -> "pd.DataFrame":
@@ -36,6 +39,7 @@ def score(
     By default each metric has one row: unsliced, on the token base, with main labels. `metric`,
     `by` (a factor), `base` and `labels` each take a name or several. With `all`, those that are
     not given take every value. `train` is the training split, for the frequency factor.
+    `plugin` is a file of your own metrics and factors, such a function, or several of either.
 
         >>> score("gold.conllu", "parsed.conllu", metric="LAS", by="distance")
     """

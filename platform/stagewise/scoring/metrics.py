@@ -10,7 +10,9 @@ from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.scoring.arrays import Both, marked
-from stagewise.scoring.factors import BASES, FACTORS
+from stagewise.scoring.comment_factors import CommentFactor, names_a_comment
+from stagewise.scoring.factors import BASES, FACTORS, Factor, all_factors
+from stagewise.scoring.in_use import added_scorers
 from stagewise.scoring.labels import CONTENT_RELATIONS, LABELS
 from stagewise.scoring.units import Unit, Units
 from stagewise.scoring.words import AlignedWords
@@ -37,6 +39,9 @@ class Metric:
     labelled: bool = False
     # The main labels of the words that count, if not all do.
     relations: frozenset[str] | None = None
+    # For a user's metric: the words that count, and whether the system has all that it reads.
+    eligible: Callable[[Units, str], Both[Mask]] | None = None
+    scorable: Callable[[Units], bool] = lambda units: True
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -48,22 +53,43 @@ class Metric:
 
     @property
     def factors(self) -> tuple[str, ...]:
-        return ("all", *(f.name for f in FACTORS.values() if f.applies_to(self.unit)))
+        return ("all", *(f.name for f in all_factors().values() if f.applies_to(self.unit)))
 
 
+# The built-in ones.
 METRICS: dict[str, Metric] = {}
 
 
+def all_metrics() -> dict[str, Metric]:
+    """The built-in ones, and those that the running command adds."""
+    added = (one.scorer for one in added_scorers())
+    return METRICS | {one.name: one for one in added if isinstance(one, Metric)}
+
+
 def metric_named(name: str) -> Metric:
-    if name not in METRICS:
-        raise unknown_name("metric", name, METRICS)
-    return METRICS[name]
+    if name not in (known := all_metrics()):
+        unknown = unknown_name("metric", name, known)
+        raise InputError(f"{unknown}. A plug-in's metric needs its --plugin in every command")
+    return known[name]
+
+
+def factor_named(name: str) -> Factor:
+    if name in (known := all_factors()):
+        return known[name]
+    if names_a_comment(name):
+        return CommentFactor(name).scorer
+    unknown = unknown_name("factor", name, ("all", *known, "meta:KEY"))
+    raise InputError(f"{unknown}. A plug-in's factor needs its --plugin in every command")
 
 
 def check_name(kind: str, name: str) -> None:
     """Refuses a wrong name for a "metric", "base", "factor" or "labels"."""
-    known = {"metric": METRICS, "base": BASES, "factor": ("all", *FACTORS), "labels": LABELS}[kind]
-    if name not in known:
+    if kind == "metric":
+        metric_named(name)
+    elif kind == "factor":
+        if name != "all":
+            factor_named(name)
+    elif name not in (known := {"base": BASES, "labels": LABELS}[kind]):
         raise unknown_name(kind, name, known)
 
 
@@ -76,7 +102,7 @@ def check_cell(cell: Cell) -> Metric:
         ("labels", cell.labels, found.labels),
     ):
         check_name(kind, name)
-        if name not in offered:
+        if name not in offered and not names_a_comment(name):
             raise InputError(
                 f"{found.name} has no {kind} {name!r}. Choose from: {', '.join(offered)}"
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stagewise.core.errors import InputError
 from stagewise.core.rows import Cell, ScoreRow
 from stagewise.scoring.evaluation import Evaluation
-from stagewise.scoring.metrics import METRICS, check_cell, check_name
+from stagewise.scoring.metrics import all_metrics, check_cell, check_name
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Selection:
         return rows
 
     def _refuse(self, evaluation: Evaluation, name: str) -> None:
-        able = [m.name for m in METRICS.values() if name in (*m.bases, *m.factors)]
+        able = [m.name for m in all_metrics().values() if name in (*m.bases, *m.factors)]
         scored = [metric for metric in self.metrics or evaluation.metrics if metric in able]
         if not scored:
             raise InputError(f"there are no scores by {name}: it applies to {', '.join(able)}")

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class Units(AlignedDocuments):
     @cached_property
     def semantics(self) -> Semantics:
         return Semantics(self)
+
+    @cached_property
+    def plugin_answers(self) -> dict[object, Any]:
+        """What users' functions said of the system's output, so that each is asked once."""
+        return {}
 
     def places(self, unit: Unit) -> Both[Places]:
         if unit is Unit.ANNOTATED_SENTENCE:

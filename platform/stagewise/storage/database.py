@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,15 +17,15 @@ from stagewise.core.document import Document
 from stagewise.core.errors import InputError, StagewiseError, warn
 from stagewise.core.rows import ScoreRow
 from stagewise.core.stages import Stage
-from stagewise.formats.packing import unpack
-from stagewise.storage import tables
+from stagewise.formats.packing import pack, unpack
+from stagewise.storage import added_scores, tables
 from stagewise.storage.connections import ConnectionLost, Connections
 from stagewise.storage.kept_runs import keep, kept_files, read_kept
 from stagewise.storage.latest import lateness
 from stagewise.storage.leaderboard import make_latest
 from stagewise.storage.location import Location
 from stagewise.storage.migration import CannotUpgrade, check_writable, migrate
-from stagewise.storage.packed_run import PackedRun, pack_run, unpack_frequencies
+from stagewise.storage.packed_run import PackedRun, pack_run, pack_scores, unpack_frequencies
 from stagewise.storage.read_only import Answer, ask
 from stagewise.storage.reading import read_runs
 from stagewise.storage.recommendations import read_recommendations
@@ -57,6 +57,7 @@ class Database:
     def __init__(self, location: Location) -> None:
         self._location = location
         self.connections = Connections(location)
+        self._gold: dict[str, Document] = {}
 
     @classmethod
     def open(cls, url: str | os.PathLike[str] | None = None, *, read_only: bool = False) -> Self:
@@ -133,6 +134,28 @@ class Database:
             lambda: self._make_latest(lambda connection: reuse_run(connection, run.run_id, info))
         )
 
+    def scored_pairs(self, run_id: int, marks: Sequence[added_scores.Mark]) -> set[tuple[str, str]]:
+        with self.connections.reading() as connection:
+            return added_scores.stored_pairs(connection, run_id, marks)
+
+    def add_scores(
+        self,
+        run: StoredRun,
+        scores: Mapping[Stage, Sequence[ScoreRow]],
+        marks: Sequence[added_scores.Mark],
+        gold: Document,
+    ) -> int:
+        """Adds those that the run lacks, and counts them. The marks' names pass to them."""
+        rows, document = pack_scores(scores), pack(gold) if marks else None
+        with self.connections.writing() as connection:
+            displaced = added_scores.claim_names(connection, marks, run.run_id)
+            count = added_scores.add_scores(connection, run.run_id, rows, marks)
+            if document is not None:
+                added_scores.replace_gold(connection, run.info.gold_hash, document)
+        for message in displaced:
+            warn(message)
+        return count
+
     def find_runs(self, key: str, dataset: str, system: str) -> list[StoredRun]:
         """The runs with this key that were stored under these names, the latest first."""
         found = self._runs(*_equal(tables.runs, key=key, dataset=dataset, system=system))
@@ -183,7 +206,16 @@ class Database:
         return frame.astype(dict.fromkeys(("precision", "recall", "f1"), float))
 
     def gold(self, gold_hash: str) -> Document:
-        return unpack(self._value(tables.gold.c.document, tables.gold.c.gold_hash, gold_hash))
+        if gold_hash not in self._gold:
+            columns = tables.gold.c
+            self._gold[gold_hash] = unpack(
+                self._value(columns.document, columns.gold_hash, gold_hash)
+            )
+        return self._gold[gold_hash]
+
+    def prefer_gold(self, gold_hash: str, document: Document) -> None:
+        """Makes `gold` give this one, whose comments may be newer than the stored ones."""
+        self._gold[gold_hash] = document
 
     def predictions(self, run_id: int) -> Document:
         columns = tables.predictions.c

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select
 from stagewise.core.errors import InputError, warn
 from stagewise.core.progress import progress_bar
 from stagewise.storage import tables
+from stagewise.storage.added_scores import Mark, add_scores, as_named_here, marks_of, stored_marks
 from stagewise.storage.connections import Connections
 from stagewise.storage.database import Database
 from stagewise.storage.first_release import ADDED_COLUMNS, completed_stages, recencies
@@ -42,23 +43,35 @@ def merge(
     """
     source = _source(other, Location.of(db))
     ids: dict[int, int] = {}
+    renamed: list[Mark] = []
     with (
         Database.open(db) as database,
         database.connections.writing() as connection,
         closing(_contents(source)) as contents,
     ):
         before = set(connection.scalars(select(tables.runs.c.run_id)))
+        holders = {m for marks in stored_marks(connection).values() for m in marks if m.is_current}
         for other_id, item in contents:
             if isinstance(item, PackedRun):
-                ids[other_id] = _merge_run(connection, item)
+                packed, lost = as_named_here(item, holders)
+                ids[other_id] = _merge_run(connection, packed)
+                renamed += lost
             else:
                 _merge_recommendation(connection, with_run_ids(item, ids))
         displaced = refresh(connection, arrived=set(ids.values()) - before)
         runs = {run.run_id: run for run in read_runs(connection)}
-    for message in [*displaced, *_other_gold(runs.values(), before)]:
+    for message in [*displaced, *_other_gold(runs.values(), before), *_other_versions(renamed)]:
         warn(message)
     frame = run_frame(runs[run_id] for run_id in ids.values())
     return frame.assign(other_run_id=list(ids), new=[i not in before for i in ids.values()])
+
+
+def _other_versions(renamed: Iterable[Mark]) -> Iterator[str]:
+    for kind, name in dict.fromkeys((mark.kind, mark.name) for mark in renamed):
+        yield (
+            f"the {kind} {name} is another version there than here, so its scores are brought in "
+            f"as {name}@VERSION. `stagewise rescore` adds this version's"
+        )
 
 
 def _other_gold(runs: Iterable[StoredRun], before: set[int]) -> Iterator[str]:
@@ -127,6 +140,9 @@ def _merge_run(connection: Connection, packed: PackedRun) -> int:
         run_id = twins[0].run_id
     else:
         run_id = insert_run(connection, packed)
+    if marks := marks_of(packed.run["versions"], packed.run["gold_hash"]):
+        # A run that was here already may have been rescored there.
+        add_scores(connection, run_id, packed.scores, marks)
     recency = packed.run["recency"]
     behind = tables.runs.update().where(runs.run_id == run_id, runs.recency < recency)
     connection.execute(behind.values(recency=recency))

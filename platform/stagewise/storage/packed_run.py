@@ -55,13 +55,15 @@ def pack_run(new: NewRun) -> PackedRun:
     return PackedRun(
         run=run_columns(new.info) | {"attempt": storable_text(new.attempt)},
         stages=[stage_columns(stage) for stage in new.info.stages],
-        scores=[
-            row for stage, rows in new.scores.items() if rows for row in _storable(stage, rows)
-        ],
+        scores=pack_scores(new.scores),
         gold=pack(new.gold),
         predictions=pack(new.predictions),
         frequencies=None if new.frequencies is None else _pack_frequencies(new.frequencies),
     )
+
+
+def pack_scores(scores: Mapping[Stage, Sequence[ScoreRow]]) -> list[tuple[Any, ...]]:
+    return [row for stage, rows in scores.items() if rows for row in _storable(stage, rows)]
 
 
 def stored_run(run: Mapping[Any, Any], stages: Iterable[Mapping[Any, Any]]) -> StoredRun:

@@ -48,7 +48,7 @@ def insert_run(connection: Connection, packed: PackedRun) -> int:
     )
     for position, stage in enumerate(packed.stages):
         connection.execute(tables.stages.insert(), stage | {"run_id": run_id, "position": position})
-    _insert_scores(connection, [(run_id, i, *score) for i, score in enumerate(packed.scores)])
+    insert_scores(connection, [(run_id, i, *score) for i, score in enumerate(packed.scores)])
     return int(run_id)
 
 
@@ -106,7 +106,7 @@ def fill_in(
             connection.execute(update.values({name: known[name] for name in lacking}))
 
 
-def _insert_scores(connection: Connection, rows: list[tuple[Any, ...]]) -> None:
+def insert_scores(connection: Connection, rows: list[tuple[Any, ...]]) -> None:
     """Goes straight to the driver, for a run has tens of thousands of scores."""
     columns = tables.scores.c.keys()
     target = f"{tables.scores.name} ({', '.join(columns)})"

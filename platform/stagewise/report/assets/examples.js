@@ -113,6 +113,9 @@ function queryTitle({ cell, bucket, confusion }) {
 }
 
 function foundText({ cell, confusion }, finds) {
+  const { metric, factor } = report.unmarked;
+  if (!confusion && (metric.includes(cell.metric) || factor.includes(cell.factor)))
+    return "To list the errors behind a plug-in's scores, write the report with its --plugin.";
   if (!finds.sides.length)
     return `The system lacks the layer that ${cell.factor} needs, so it has only recall.`;
   if (!finds.size) return "This system has no such error in these sentences.";

@@ -1,0 +1,111 @@
+"""`rescore` from Python."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, unknown_name, warn
+from stagewise.core.progress import progress_bar
+from stagewise.datasets.gold import CV, GoldData
+from stagewise.datasets.loading import DataLike
+from stagewise.experiments.added_cells import add_missing_cells
+from stagewise.scoring.comment_factors import CommentFactor, names_a_comment
+from stagewise.scoring.in_use import added_scorers, adding, check_added
+from stagewise.scoring.plugins import Factors, Plugins, takes_plugins
+from stagewise.storage.added_scores import marks_of
+from stagewise.storage.database import Database
+from stagewise.storage.listing import run_frame
+from stagewise.storage.records import StoredRun
+from stagewise.storage.values import storable_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@takes_plugins
+def rescore(
+    data: DataLike,
+    *,
+    by: Factors = None,
+    plugin: Plugins = None,
+    split: str | None = None,
+    dataset: str | None = None,
+    encoding: str | None = None,
+    db: str | os.PathLike[str] | None = None,
+) -> "pd.DataFrame":
+    """Adds the scores that a data set's stored runs lack, from their predictions. Runs no system.
+
+    Those are the scores of `plugin` and of installed plug-ins, of the `meta:` factors in `by`, and
+    of those that another run on the same gold has. Returns a row for each run, with `added`.
+    """
+    with Database.open(db) as database:
+        groups = _runs_by_gold(database, data, split, dataset, encoding)
+        for gold, _ in groups:
+            check_added(gold)
+        runs, added = [run for _, own in groups for run in own], {}
+        with progress_bar("Scoring") as report:
+            for gold, own in groups:
+                with adding(stored_comment_factors(own, gold)):
+                    for run in own:
+                        added[run.run_id] = add_missing_cells(database, run, gold)
+                        report(len(added), len(runs), "")
+    for note in absent_plugins(runs):
+        warn(f"{note}, so no run gets more of its scores")
+    runs.sort(key=lambda run: run.run_id)
+    return run_frame(runs).assign(added=[added[run.run_id] for run in runs])
+
+
+def stored_comment_factors(runs: list[StoredRun], gold: Document) -> list[CommentFactor]:
+    """The `meta:` factors that any of the runs has and the command has not. They need no code."""
+    marks = (m for run in runs for m in marks_of(run.info.versions, run.info.gold_hash))
+    known = {one.name for one in added_scorers()}
+    found = []
+    for name in dict.fromkeys(m.name for m in marks if names_a_comment(m.name)):
+        try:
+            if name not in known:
+                (factor := CommentFactor(name)).check(gold)
+                found.append(factor)
+        except InputError as error:
+            warn(f"{name} is left out: {error}")
+    return found
+
+
+def absent_plugins(runs: list[StoredRun]) -> list[str]:
+    """For each plug-in that has scored one of the runs but is not loaded, words that say so."""
+    known = {(one.kind, one.name) for one in added_scorers()}
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in runs:
+        for mark in marks_of(run.info.versions, run.info.gold_hash):
+            if mark.source and mark.is_current and (mark.kind, mark.name) not in known:
+                names[mark.source][mark.name] = None
+    return [
+        f"{source} ({', '.join(own)}) is not given as --plugin" for source, own in names.items()
+    ]
+
+
+def _runs_by_gold(
+    database: Database, data: DataLike, split: str | None, dataset: str | None, encoding: str | None
+) -> list[tuple[Document, list[StoredRun]]]:
+    stored, files = database.runs(), {}
+    names = sorted({run.info.dataset for run in stored})
+    if isinstance(data, str) and not Path(data).exists() and storable_name(data) in names:
+        name = data
+    else:
+        source = GoldData(data, name=dataset, encoding=encoding)
+        name = source.name
+        used = {run.info.split for run in stored}.intersection([*source.splits, CV])
+        # The files may have comments that were added since the gold was stored.
+        files = {source.hash(one): source.read(one) for one in used}
+    groups: dict[str, list[StoredRun]] = defaultdict(list)
+    for run in stored:
+        is_named = run.info.dataset == storable_name(name)
+        is_alike = dataset is None and run.info.gold_hash in files
+        if (is_named or is_alike) and split in (None, run.info.split):
+            groups[run.info.gold_hash].append(run)
+    if not groups:
+        title = name + f" ({split})" * (split is not None)
+        known = sorted({f"{run.info.dataset} ({run.info.split})" for run in stored})
+        raise unknown_name("data set with stored runs", title, known)
+    return [(files.get(key) or database.gold(key), own) for key, own in groups.items()]

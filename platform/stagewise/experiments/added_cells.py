@@ -1,0 +1,86 @@
+"""Gives a stored run the cells that it lacks, as those of a user's metric or factor."""
+
+import warnings
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, StagewiseWarning, warn
+from stagewise.core.progress import say
+from stagewise.core.rows import Cell, ScoreRow
+from stagewise.core.stages import Stage
+from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
+from stagewise.scoring.in_use import added_in, added_scorers, versions
+from stagewise.scoring.metrics import metric_named
+from stagewise.storage.records import StoredRun
+
+if TYPE_CHECKING:
+    from stagewise.storage.added_scores import Mark
+    from stagewise.storage.database import Database
+
+
+def add_cells(
+    database: "Database", run: StoredRun, gold: Document, evaluation: Evaluation | None = None
+) -> None:
+    """Does nothing unless the command adds a metric or a factor."""
+    if not added_scorers():
+        return
+    database.prefer_gold(run.info.gold_hash, gold)
+    try:
+        count = add_missing_cells(database, run, gold, evaluation)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nRun {run.run_id} is stored with its other scores. Once this is mended, "
+            "the same command adds these without running the system"
+        ) from error
+    if count:
+        say(f"Added {count:,} scores to run {run.run_id}")
+
+
+def add_missing_cells(
+    database: "Database", run: StoredRun, gold: Document, evaluation: Evaluation | None = None
+) -> int:
+    """Returns the number of scores. `gold` may have other comments than the stored one."""
+    if run.info.scoring_version != SCORING_VERSION:
+        warn(f"run {run.run_id} gets no new scores: another version of the scorer made its own")
+        return 0
+    marks = _marks(run, gold)
+    present = database.scored_pairs(run.run_id, marks)
+    evaluation = evaluation or stored_evaluation(database, run, gold)
+    scores: dict[Stage, list[ScoreRow]] = defaultdict(list)
+    for metric in map(metric_named, evaluation.metrics):
+        lacking = [factor for factor in metric.factors if (metric.name, factor) not in present]
+        scores[metric.stage] += evaluation.rows(
+            metrics=[metric.name], bases=None, factors=lacking, labels=None
+        )
+    return database.add_scores(run, scores, marks, gold)
+
+
+def cell_scores(database: "Database", run: StoredRun, cell: Cell) -> list[ScoreRow]:
+    """The cell's row for each bucket. A plug-in's are those of its present code, stored or not."""
+    metric, base, factor, labels, _ = cell
+    if added_in(cell):
+        gold = database.gold(run.info.gold_hash)
+        if (metric, factor) not in database.scored_pairs(run.run_id, _marks(run, gold)):
+            evaluation = stored_evaluation(database, run, gold)
+            return evaluation.rows(metrics=metric, bases=base, factors=factor, labels=labels)
+    rows = database.scores(run.run_id, metric=metric, base=base, factor=factor, labels=labels)
+    return [row for _, row in rows]
+
+
+def _marks(run: StoredRun, gold: Document) -> list["Mark"]:
+    from stagewise.storage.added_scores import Mark  # `train` should not wait for SQLAlchemy
+
+    return [Mark(s.kind, s.name, v, s.source, run.info.gold_hash) for s, v in versions(gold)]
+
+
+def stored_evaluation(database: "Database", run: StoredRun, gold: Document) -> Evaluation:
+    # Whatever is odd about this run was said, and accepted, when it was stored.
+    with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+        return Evaluation(
+            gold,
+            database.predictions(run.run_id),
+            stages=[info.stage for info in run.info.stages],
+            frequencies=database.frequencies(run.run_id),
+            allow_text_mismatch=True,
+        )

@@ -1,0 +1,49 @@
+"""A grid's own metrics and factors. They run here, so that no worker needs a plug-in's file."""
+
+from collections.abc import Iterator, Sequence
+
+from stagewise.core.errors import StagewiseError
+from stagewise.experiments.added_cells import add_cells
+from stagewise.experiments.evaluating import Run
+from stagewise.experiments.session import Session
+from stagewise.grids.execution import StepRow
+from stagewise.grids.file import Job
+from stagewise.grids.tasks import Task, TaskGraph
+from stagewise.scoring.comment_factors import names_a_comment
+from stagewise.scoring.in_use import added_scorers, adding, check_added
+from stagewise.scoring.plugins import using
+
+
+def check_scorers(graph: TaskGraph, jobs: Sequence[Job]) -> None:
+    """A fault stops the whole grid, before anything is trained."""
+    for job, session, step in _runs(graph, jobs):
+        with using(by=job.by):
+            check_added(session.data.read(step.split))
+
+
+def add_users_cells(graph: TaskGraph, jobs: Sequence[Job], rows: dict[str, StepRow]) -> None:
+    """A fault here marks the run's step as failed."""
+    for job, session, step in _runs(graph, jobs):
+        row = rows.get(key := Task(step, job.data, job.device).key)
+        if row is None or row.run_id is None:
+            continue
+        try:
+            runs = session.database.runs(dataset=row.dataset, system=row.system)
+            with using(by=job.by):
+                for run in (run for run in runs if run.run_id == row.run_id):
+                    add_cells(session.database, run, session.data.read(step.split))
+        except StagewiseError as error:
+            rows[key] = row._replace(status="failed", error=str(error))
+
+
+def _runs(graph: TaskGraph, jobs: Sequence[Job]) -> Iterator[tuple[Job, Session, Run]]:
+    """Those of the jobs that add a scorer. The survey reports a job that cannot be planned."""
+    for job in jobs:
+        if not added_scorers() and not any(map(names_a_comment, job.by)):
+            continue
+        try:
+            with adding((), alone=True):
+                steps = graph.runs(job)
+        except StagewiseError:
+            continue
+        yield from ((job, graph.session(job.data, job.device), step) for step in steps)

@@ -1,0 +1,51 @@
+"""The scores that the page draws, where users' metrics and factors are among them."""
+
+from collections.abc import Iterable
+
+from stagewise.core.rows import ScoreRow
+from stagewise.report.boards import Json
+from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.factors import all_factors
+from stagewise.scoring.in_use import added_scorers
+from stagewise.scoring.metrics import all_metrics
+from stagewise.scoring.units import Unit
+from stagewise.storage.added_scores import is_earlier, marks_of
+from stagewise.storage.database import Database
+from stagewise.storage.records import StoredRun
+from stagewise.storage.results import Result
+
+
+def shown_scores(database: Database, result: Result, evaluation: Evaluation) -> list[ScoreRow]:
+    """A loaded plug-in scores every run anew, and one that is not loaded shows what it stored."""
+    stage = result.info.stage
+    metrics, factors = (
+        [one.name for one in added_scorers() if one.kind == kind] for kind in ("metric", "factor")
+    )
+    rows = [
+        row
+        for _, row in database.scores(result.run.run_id, stage=stage)
+        if not (row.metric in metrics or row.factor in factors)
+        and not (is_earlier(row.metric) or is_earlier(row.factor))
+    ]
+    others = [name for name in evaluation.metrics if name not in metrics]
+    for names, slicings in ((others, factors), (metrics, None)):
+        rows += evaluation.rows(
+            stages=[stage], metrics=names, bases=None, factors=slicings, labels=None
+        )
+    return rows
+
+
+def described_scorers(runs: Iterable[StoredRun]) -> Json:
+    """`unmarked` names those that are stored but not loaded, whose errors cannot be listed."""
+    metrics = {n: {"about": m.description, "unit": m.unit} for n, m in all_metrics().items()}
+    factors = {name: factor.description for name, factor in all_factors().items()}
+    unmarked: dict[str, list[str]] = {"metric": [], "factor": []}
+    for mark in (m for run in runs for m in marks_of(run.info.versions, run.info.gold_hash)):
+        if mark.is_current and mark.name not in (metrics if mark.kind == "metric" else factors):
+            unmarked[mark.kind].append(mark.name)
+            about = f"As stored by version {mark.version.partition('.')[0]} of a plug-in."
+            if mark.kind == "metric":
+                metrics[mark.name] = {"about": about, "unit": Unit.WORD}
+            else:
+                factors[mark.name] = about
+    return {"metrics": metrics, "factors": factors, "unmarked": unmarked}

@@ -1,0 +1,104 @@
+"""Finds the metrics and factors in a file, an entry point or a function, and checks their names."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.user_code import describe_failure, entry_points_of
+from stagewise.core.user_files import UserFile
+from stagewise.scoring.code_versions import code_version, file_code
+from stagewise.scoring.declaring import Declared, collecting, declared_by
+from stagewise.scoring.factors import BASES, FACTORS
+from stagewise.scoring.in_use import AddedScorer
+from stagewise.scoring.metrics import METRICS
+from stagewise.scoring.user_scorers import Surroundings, UserFactor, UserMetric
+
+_BUILT_IN = {"metric": tuple(METRICS), "factor": ("all", *FACTORS, *BASES)}
+
+
+def given_scorers(plugins: Iterable[str | PathLike[str] | Callable[..., Any]]) -> list[AddedScorer]:
+    found: list[AddedScorer] = []
+    distinct = (one if callable(one) else Path(one).expanduser().resolve() for one in plugins)
+    for plugin in dict.fromkeys(distinct):
+        if isinstance(plugin, Path):
+            found += _of_file(plugin)
+        else:
+            name = f"{getattr(plugin, '__name__', plugin)}()"
+            found += _scorers(declared_by(plugin), name, [], nullcontext)
+    return _distinct(found)
+
+
+def installed_scorers(group: str) -> list[AddedScorer]:
+    """One that is broken is left out, since the command may have no use for it."""
+    found: list[AddedScorer] = []
+    for entry in entry_points_of(group).values():
+        source = f"the entry point {entry.name} ({entry.value})"
+        release = [entry.dist.version] if entry.dist else []
+        try:
+            with _importing(source):
+                declared = _declared_in(entry.load())
+            found = _distinct(found + _scorers(declared, source, release, nullcontext))
+        except InputError as error:
+            warn(f"an installed plug-in is left out: {error}")
+    return found
+
+
+def _of_file(path: Path) -> list[AddedScorer]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. --plugin takes a Python file")
+    # Anew for each command, since a file that it reads may have changed.
+    file = UserFile(path)
+    with _importing(str(path)), file.active(), collecting() as declared:
+        module = file.module()
+    return _scorers([*declared, *_declared_in(module)], str(path), file_code(path), file.active)
+
+
+@contextmanager
+def _importing(source: str) -> Iterator[None]:
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except StagewiseError as error:
+        raise InputError(f"{source}: {error}") from None
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot import {source}: {describe_failure(error)}") from error
+
+
+def _declared_in(target: object) -> list[Declared]:
+    values = vars(target).values() if isinstance(target, ModuleType) else [target]
+    return [declared for value in values for declared in declared_by(value)]
+
+
+def _scorers(
+    declared: Iterable[Declared], source: str, code: list[str], around: Surroundings
+) -> list[AddedScorer]:
+    found: list[AddedScorer] = []
+    for one in dict.fromkeys(declared):
+        for name in _BUILT_IN[one.kind]:
+            if name.lower() == one.name.lower():
+                raise InputError(
+                    f"{source}: the {one.kind} {one.name} clashes with the built-in {name}. "
+                    "Give it another name"
+                )
+        kind = UserMetric if one.kind == "metric" else UserFactor
+        found.append(kind(one, source, code_version(one, code), around))
+    if not found:
+        raise InputError(
+            f"{source} has no metric or factor. Mark a function with "
+            '@stagewise.factor("name") or @stagewise.metric("Name", stage="dependency")'
+        )
+    return found
+
+
+def _distinct(scorers: list[AddedScorer]) -> list[AddedScorer]:
+    by_name: dict[tuple[str, str], AddedScorer] = {}
+    for one in scorers:
+        if (first := by_name.setdefault((one.kind, one.name), one)) is not one:
+            places = " and in ".join(dict.fromkeys((first.source, one.source)))
+            raise InputError(f"the {one.kind} {one.name} is defined twice, in {places}")
+    return scorers
