@@ -18,7 +18,7 @@ from stagewise import (
 from stagewise_adapters.biaffine import Biaffine
 from stagewise_adapters.biaffine.encoder import BiLSTM
 from stagewise_adapters.biaffine.settings import ParserSettings
-from stagewise_adapters.neural import parsing, training
+from stagewise_adapters.neural import training, tree_decoding
 
 SMALL = {"hidden_size": 32, "arc_size": 32, "label_size": 16, "learning_rate": 0.02, "epochs": 6}
 STAGES = [Stage.POS, Stage.LEMMA, Stage.DEPENDENCY]
@@ -96,7 +96,7 @@ def test_odd_sentences_get_tags_lemmas_and_a_tree(system):
 
 
 def test_a_sentence_past_the_limit_is_parsed_in_pieces(system, dev, tmp_path, monkeypatch):
-    monkeypatch.setattr(parsing, "LONGEST", 5)
+    monkeypatch.setattr(tree_decoding, "LONGEST", 5)
     with pytest.warns(StagewiseWarning, match="has over 5 words, so it is parsed in pieces"):
         trained(Stage.DEPENDENCY, dev, tmp_path, dev[:5], epochs=1)
         parsed = system.predict(Stage.DEPENDENCY, without(dev, "heads", "deprels"))

@@ -3,9 +3,10 @@ import pytest
 import torch
 
 from stagewise import InputError
-from stagewise_adapters.neural.batching import Sequences, length_batches
+from stagewise_adapters.neural.batching import length_batches
 from stagewise_adapters.neural.device import choose_device
 from stagewise_adapters.neural.dropout import dropout
+from stagewise_adapters.neural.sequences import Sequences
 from stagewise_adapters.neural.vocabulary import IGNORE, UNKNOWN, Labels, Vocabulary
 
 

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from stagewise import InputError, StagewiseWarning
-from stagewise_adapters.transformer.encoder import Encoder, windows
+from stagewise_adapters.transformer.encoder import Encoder
 from stagewise_adapters.transformer.pieces import chunks
 from stagewise_adapters.transformer.settings import Settings
+from stagewise_adapters.transformer.windows import windows
 from support.tiny_encoders import KINDS, write_tiny_encoder
 
 UNKNOWN = 3

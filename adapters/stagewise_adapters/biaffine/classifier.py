@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from stagewise_adapters.biaffine.encoder import Embedder
 from stagewise_adapters.biaffine.network import Network
-from stagewise_adapters.neural.batching import Batch
+from stagewise_adapters.neural.sequences import Batch
 
 
 class WordClassifier(Network):

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from stagewise_adapters.biaffine.inputs import Inputs
 from stagewise_adapters.biaffine.settings import EncoderSettings, TagReaderSettings
-from stagewise_adapters.neural.batching import Batch
 from stagewise_adapters.neural.dropout import dropout
+from stagewise_adapters.neural.sequences import Batch
 from stagewise_adapters.neural.vocabulary import PAD, UNKNOWN
 
 

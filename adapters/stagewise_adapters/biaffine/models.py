@@ -17,11 +17,12 @@ from stagewise_adapters.biaffine.network import Network
 from stagewise_adapters.biaffine.parser import Parser
 from stagewise_adapters.biaffine.settings import SETTINGS, EncoderSettings, TagReaderSettings
 from stagewise_adapters.biaffine.tagger import Tagger
-from stagewise_adapters.neural.batching import Sequences, by_sentence, layer_values, length_batches
+from stagewise_adapters.neural.batching import by_sentence, layer_values, length_batches
 from stagewise_adapters.neural.bert import Bert
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.model_files import load_model, save_model
 from stagewise_adapters.neural.optimizers import exponential, make_optimizer, warmup_linear
+from stagewise_adapters.neural.sequences import Sequences
 from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.vectors import read_vectors
@@ -110,7 +111,9 @@ def train_model(
     config["dev_scores"] = scores
     if isinstance(network, Parser):
         with torch.no_grad(), autocast(trainer.device, trainer.precision):
-            classes |= network.calibrate(lambda: _with_layers(held_out, predict_dev()), held_out)
+            classes |= network.decoder.calibrate(
+                lambda: _with_layers(held_out, predict_dev()), held_out
+            )
     save_model(folder, network, config, format=FORMAT)
 
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from stagewise import Sentence
 from stagewise_adapters.biaffine.encoder import BiLSTM, Embedder
-from stagewise_adapters.neural.batching import Batch
 from stagewise_adapters.neural.dropout import dropout
+from stagewise_adapters.neural.sequences import Batch
 
 
 class Network(nn.Module, ABC):

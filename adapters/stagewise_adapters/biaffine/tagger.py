@@ -12,8 +12,9 @@ from stagewise import InputError, Sentence
 from stagewise_adapters.biaffine.classifier import WordClassifier
 from stagewise_adapters.biaffine.encoder import Embedder
 from stagewise_adapters.biaffine.inputs import TAG_LAYERS, word_tags
-from stagewise_adapters.neural.batching import Batch, layer_values
+from stagewise_adapters.neural.batching import layer_values
 from stagewise_adapters.neural.losses import cross_entropy
+from stagewise_adapters.neural.sequences import Batch
 from stagewise_adapters.neural.vocabulary import Labels
 
 

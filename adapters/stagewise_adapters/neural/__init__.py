@@ -1,1 +1,1 @@
-"""What the PyTorch systems share. Of its modules, `system` and `vocabulary` need no torch."""
+"""What the neural systems share. A module that holds no network imports without torch."""

@@ -1,21 +1,19 @@
-"""Batches of sentences of similar length, cut from tensors that are built once."""
+"""A value for each word of many sentences, and batches of sentences of similar length."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any, TypeVar
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
-from torch import Tensor
 
 from stagewise import Sentence
 
 T = TypeVar("T")
 Indices = NDArray[np.int64]
+Scores = NDArray[np.float32]
 
 
 def layer_values(sentences: Iterable[Sentence], layer: str) -> list[Any]:
@@ -51,50 +49,8 @@ def length_batches(
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
 
 
-@dataclass(frozen=True)
-class Batch:
-    """`batch[name]` has shape (sentences, longest, ...), with zeros after each sentence's end."""
-
-    columns: dict[str, Tensor]
-    # True at real words.
-    mask: Tensor
-    lengths: Tensor
-    # Each word's place among all the words: `results[batch.words[batch.mask]] = ...`.
-    words: Tensor
-
-    def __getitem__(self, name: str) -> Tensor:
-        return self.columns[name]
-
-
-class Sequences:
-    """Columns with a row for each word of all the sentences, kept on the CPU.
-
-    A column is a tensor or array, or else a list of integers.
-    """
-
-    def __init__(self, lengths: ArrayLike, **columns: Tensor | NDArray[Any] | list[Any]) -> None:
-        self.lengths: Indices = np.asarray(lengths, dtype=np.int64)
-        self.starts: Indices = np.cumsum(self.lengths) - self.lengths
-        self.word_count = int(self.lengths.sum())
-        self.columns = {
-            name: torch.as_tensor(np.array(rows, np.int64) if isinstance(rows, list) else rows)
-            for name, rows in columns.items()
-        }
-        for name, column in self.columns.items():
-            if len(column) != self.word_count:
-                raise ValueError(f"{len(column)} rows of {name} for {self.word_count} words")
-
-    def batch(self, sentences: Indices, device: torch.device) -> Batch:
-        lengths = self.lengths[sentences]
-        offsets = np.arange(lengths.max())
-        real = offsets < lengths[:, None]
-        words = torch.from_numpy((self.starts[sentences][:, None] + offsets) * real)
-        mask = torch.from_numpy(real)
-        columns = {}
-        for name, column in self.columns.items():
-            rows = column.index_select(0, words.view(-1)).view(*words.shape, *column.shape[1:])
-            rows.masked_fill_(~mask.view(*mask.shape, *[1] * (column.dim() - 1)), 0)
-            columns[name] = rows.to(device, non_blocking=True)
-        return Batch(
-            columns, mask.to(device), torch.from_numpy(lengths).to(device), words.to(device)
-        )
+def padded_places(lengths: Indices, starts: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+    """By (sentence, word): the word's row, or 0 after the sentence's end; and whether it is one."""
+    offsets = np.arange(lengths.max())
+    real = offsets < lengths[:, None]
+    return (starts[:, None] + offsets) * real, real

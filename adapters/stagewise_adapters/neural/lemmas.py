@@ -1,15 +1,18 @@
 """The edit scripts that a lemmatiser ranks, and the lemmas that training had for each form."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
-
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from stagewise import InputError, Sentence
 from stagewise_adapters.neural.batching import layer_values
 from stagewise_adapters.neural.edit_scripts import EditScript
 from stagewise_adapters.neural.vocabulary import IGNORE
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 CANDIDATES = 16
 # A form and its UPOS, or its XPOS where there is none.

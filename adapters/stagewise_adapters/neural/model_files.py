@@ -12,9 +12,9 @@ import safetensors.torch
 from torch import Tensor, nn
 
 from stagewise import InputError, write_atomically
+from stagewise_adapters.neural.model_config import read_config, reading_model, write_config
 
 WEIGHTS = "model.safetensors"
-CONFIG = "model.json"
 
 
 def tensor_bytes(tensors: Mapping[str, Tensor], notes: object = None) -> bytes:
@@ -27,22 +27,12 @@ def tensor_bytes(tensors: Mapping[str, Tensor], notes: object = None) -> bytes:
 def save_model(folder: Path, model: nn.Module, config: Mapping[str, Any], *, format: int) -> None:
     """`config` is JSON that holds all it takes to rebuild the model: sizes and vocabularies."""
     write_atomically(folder / WEIGHTS, tensor_bytes(model.state_dict()))
-    write_atomically(folder / CONFIG, json.dumps({"format": format, "config": config}))
+    write_config(folder, config, format)
 
 
 def load_model(folder: Path | None, *, format: int) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """The config and the state dict. `format` is the newest that the caller can read."""
     if folder is None:
         raise InputError("there is no model: train one, or pass --model")
-    try:
-        saved = json.loads((folder / CONFIG).read_bytes())
-        if saved["format"] > format:
-            raise InputError(
-                f"{folder} has model format {saved['format']}, and this release reads up to "
-                f"{format}. Upgrade Stagewise, or train the model again."
-            )
-        return saved["config"], safetensors.torch.load((folder / WEIGHTS).read_bytes())
-    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
-        raise InputError(
-            f"{folder} is not a whole model, with {CONFIG} and {WEIGHTS}: {error}"
-        ) from None
+    with reading_model(folder, WEIGHTS, safetensors.SafetensorError):
+        return read_config(folder, format), safetensors.torch.load((folder / WEIGHTS).read_bytes())

@@ -1,10 +1,10 @@
-"""Biaffine arc and label scorers, and tree decoding.
+"""Biaffine arc and label scorers.
 
 Inside the network a root word is its own head, so that sentences need no extra position.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import Calibration, InputError, Sentence, are_trees, warn
-from stagewise_adapters.neural.batching import Batch, by_sentence, layer_values
+from stagewise import InputError, Sentence
+from stagewise_adapters.neural.batching import Indices, Scores, layer_values
 from stagewise_adapters.neural.losses import cross_entropy
-from stagewise_adapters.neural.vocabulary import IGNORE, Labels
-from stagewise_adapters.trees import STRAY_SHARE, maximum_spanning_tree
+from stagewise_adapters.neural.sequences import Batch
+from stagewise_adapters.neural.tree_decoding import TreeDecoder, head_in_piece
+from stagewise_adapters.neural.vocabulary import IGNORE
+from stagewise_adapters.trees import STRAY_SHARE
 
 # Where each band of signed arc lengths starts, after the first. Length 0 is the root's.
 DISTANCE_BANDS = (-24, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 15, 25)
-# Memory grows with the square of the length, so a longer sentence is parsed in pieces.
-LONGEST = 2000
 
 
 class TreeScorer(nn.Module, ABC):
@@ -39,9 +39,8 @@ class TreeScorer(nn.Module, ABC):
         self, classes: dict[str, Any], size: int, arc: int, label: int, *, distance: bool = True
     ) -> None:
         """The widths are those of the states, the arc scorer and the label scorer."""
-        self.single_root: bool = classes["single_root"]
-        self.labels = Labels(dict.fromkeys(classes["word_labels"] + classes["root_labels"]))
-        self.joining_label = "dep" if "dep" in classes["word_labels"] else classes["word_labels"][0]
+        self.decoder = TreeDecoder(classes)
+        self.labels = self.decoder.labels
         self.sizes = [arc, arc, label, label]
         self.views = nn.Linear(size, sum(self.sizes))
         self.arc = _zeroed(nn.Linear(arc, arc))
@@ -49,28 +48,6 @@ class TreeScorer(nn.Module, ABC):
         self.distance = _zeroed(nn.Linear(arc, bands)) if distance else None
         self.label = _zeroed(nn.Linear(label, len(self.labels) * label))
         self.label_prior = _zeroed(nn.Linear(2 * label, len(self.labels)))
-        self.allowed: Tensor
-        kinds = (classes["word_labels"], classes["root_labels"])
-        allowed = torch.tensor([[name in kind for name in self.labels.items] for kind in kinds])
-        self.register_buffer("allowed", allowed, persistent=False)
-        # Whether two labels differ in their subtypes at most, which LAS overlooks.
-        self.same_relation: Tensor
-        relations = [str(name).partition(":")[0] for name in self.labels.items]
-        same = torch.tensor([[one == other for other in relations] for one in relations])
-        self.register_buffer("same_relation", same, persistent=False)
-        # A model that had no dev split has none, and then it gives no confidences.
-        weights = classes.get("calibration")
-        self.calibration = Calibration(weights) if weights else None
-
-    def calibrate(
-        self, parse: Callable[[], Iterable[Sentence]], gold: Sequence[Sentence]
-    ) -> dict[str, Any]:
-        """`parse` runs this network on the held-out `gold`. Returns what to add to `classes`."""
-        if all(head is None for head in layer_values(gold, "heads")):
-            return {}
-        self.calibration = Calibration()
-        self.calibration = Calibration.fit(parse(), gold)
-        return {"calibration": self.calibration.weights}
 
     @staticmethod
     def learn_classes(sentences: Sequence[Sentence]) -> dict[str, Any]:
@@ -87,13 +64,11 @@ class TreeScorer(nn.Module, ABC):
         }
 
     def lengths(self, sentences: Sequence[Sentence]) -> list[int]:
-        return [
-            min(LONGEST, len(s) - start) for s in sentences for start in range(0, len(s), LONGEST)
-        ]
+        return self.decoder.lengths(sentences)
 
     def targets(self, sentences: Sequence[Sentence]) -> dict[str, list[int]]:
         heads = [
-            _head_in_piece(position, head)
+            head_in_piece(position, head)
             for sentence in sentences
             for position, head in enumerate(sentence.heads or [None] * len(sentence))
         ]
@@ -101,7 +76,9 @@ class TreeScorer(nn.Module, ABC):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Arc scores by (sentence, word, head), and each word as labelled dependent and head."""
-        states = self.states(batch)
+        return self.arc_scores(self.states(batch), batch.mask)
+
+    def arc_scores(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         views = self.drop(functional.leaky_relu(self.views(self.drop(states)), 0.1))
         dependents, heads, label_dependents, label_heads = views.split(self.sizes, dim=-1)
         scale = heads.shape[-1] ** -0.5
@@ -109,9 +86,9 @@ class TreeScorer(nn.Module, ABC):
         if self.distance is not None:
             bands = _distance_bands(arcs.shape[1], arcs.device).expand_as(arcs)
             arcs = arcs + self.distance(dependents).float().gather(2, bands)
-        return arcs.masked_fill(~batch.mask[:, None], -torch.inf), label_dependents, label_heads
+        return arcs.masked_fill(~mask[:, None], -torch.inf), label_dependents, label_heads
 
-    def _label_scores(self, dependents: Tensor, heads: Tensor, chosen: Tensor) -> Tensor:
+    def label_scores(self, dependents: Tensor, heads: Tensor, chosen: Tensor) -> Tensor:
         heads = heads.gather(1, chosen[..., None].expand_as(heads))
         by_label = self.label(dependents).unflatten(-1, (len(self.labels), -1))
         products = (by_label * (heads * heads.shape[-1] ** -0.5)[:, :, None]).sum(dim=-1)
@@ -121,68 +98,25 @@ class TreeScorer(nn.Module, ABC):
     def loss(self, batch: Batch) -> Tensor:
         arcs, dependents, heads = self(batch)
         gold = batch["heads"]
-        labels = self._label_scores(dependents, heads, gold.clamp(min=0))
+        labels = self.label_scores(dependents, heads, gold.clamp(min=0))
         gold_labels = batch["labels"].masked_fill(gold == IGNORE, IGNORE)
         return cross_entropy(arcs, gold, batch.mask) + cross_entropy(
             labels, gold_labels, batch.mask
         )
 
     def decide(self, batch: Batch) -> NDArray[np.float64]:
-        """Each word's head, its label's number, and the network's probability of the two."""
         arcs, dependents, heads = self(batch)
-        trees = self._decode(arcs.cpu().numpy(), batch.lengths.cpu().numpy())
-        chosen = torch.from_numpy(trees).to(arcs.device)
-        is_root = chosen == 0
-        chosen = torch.where(is_root, torch.arange(arcs.shape[1], device=arcs.device), chosen - 1)
-        scores = self._label_scores(dependents, heads, chosen).float()
-        scores = scores.masked_fill(~self.allowed[is_root.long()], -torch.inf)
-        labels = scores.argmax(dim=-1)
-        of_head = arcs.softmax(dim=-1).gather(2, chosen[..., None])[..., 0]
-        of_label = (scores.softmax(dim=-1) * self.same_relation[labels]).sum(dim=-1)
-        return np.stack([trees, labels.cpu().numpy(), (of_head * of_label).cpu().numpy()], axis=-1)
 
-    def _decode(self, arcs: NDArray[np.float32], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Each word's best head is the best tree if it is a tree, as it mostly is."""
-        best = arcs.argmax(axis=-1)
-        trees = np.where(best == np.arange(arcs.shape[1]), 0, best + 1)
-        unpadded = (heads[:length] for heads, length in zip(trees.tolist(), lengths, strict=True))
-        for row in np.flatnonzero(~are_trees(unpadded, several_roots=not self.single_root)):
-            length = lengths[row]
-            scores = np.zeros((length + 1, length + 1), np.float32)
-            scores[1:, 1:] = arcs[row, :length, :length]
-            scores[:, 0] = scores.diagonal()
-            trees[row, :length] = maximum_spanning_tree(scores, single_root=self.single_root)
-        return trees
+        def label_scores(chosen: Indices) -> Scores:
+            scores = self.label_scores(dependents, heads, torch.from_numpy(chosen).to(arcs.device))
+            return scores.float().cpu().numpy()
+
+        return self.decoder.decide(arcs.cpu().numpy(), batch.lengths.cpu().numpy(), label_scores)
 
     def layers(
         self, sentences: Sequence[Sentence], decisions: NDArray[Any]
     ) -> dict[str, list[Any]]:
-        heads, numbers = decisions[:, :2].astype(int).T.tolist()
-        scores = decisions[:, 2].tolist()
-        labels = self.labels.decode(numbers)
-        start = 0
-        for sentence in sentences:
-            if len(sentence) > LONGEST:
-                warn(f"{sentence.excerpt()} has over {LONGEST:,} words, so it is parsed in pieces")
-                root = heads.index(0, start) - start + 1
-                for position in range(LONGEST, len(sentence)):
-                    word = start + position
-                    if heads[word]:
-                        heads[word] += position - position % LONGEST
-                    elif self.single_root:
-                        heads[word], labels[word], scores[word] = root, self.joining_label, 0.0
-            start += len(sentence)
-        if self.calibration is None:
-            return {"heads": heads, "deprels": labels}
-        chances = map(self.calibration.chances, by_sentence(scores, map(len, sentences)))
-        return {"heads": heads, "deprels": labels, "confidences": [p for s in chances for p in s]}
-
-
-def _head_in_piece(position: int, head: int | None) -> int:
-    if head is None:
-        return IGNORE
-    target = head - 1 if head else position
-    return target % LONGEST if target // LONGEST == position // LONGEST else IGNORE
+        return self.decoder.layers(sentences, decisions)
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:

@@ -10,19 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stagewise import Document, InputError, Sentence
-from stagewise_adapters.neural.batching import (
-    Batch,
-    Indices,
-    Sequences,
-    by_sentence,
-    layer_values,
-    length_batches,
-)
+from stagewise_adapters.neural.batching import Indices, by_sentence, layer_values, length_batches
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.model_files import load_model, save_model
 from stagewise_adapters.neural.optimizers import make_optimizer, warmup_linear
 from stagewise_adapters.neural.senses import SenseInventory, sense_keys
+from stagewise_adapters.neural.sequences import Batch, Sequences
 from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.vocabulary import IGNORE, PAD, UNKNOWN, Vocabulary

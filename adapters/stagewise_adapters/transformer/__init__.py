@@ -48,9 +48,12 @@ class Transformer(NeuralSystem):
     def load_shared(self, model: Path) -> None:
         from stagewise_adapters.transformer.network import Network
         from stagewise_adapters.transformer.prediction import Predictor
+        from stagewise_adapters.transformer.torch_runtime import TorchRuntime
 
         network = Network.load(model).to(self.torch_device())
-        self._predictor = Predictor(network, self.settings(Stage.POS).precision, self.progress)
+        self._predictor = Predictor(
+            TorchRuntime(network, self.settings(Stage.POS).precision), self.progress
+        )
 
     def predict(self, stage: Stage, document: Document) -> Document:
         return self._predictor.predict(stage, document, self.cache)

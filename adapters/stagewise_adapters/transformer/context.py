@@ -1,7 +1,5 @@
 """A BiLSTM over sequences whose rows lie end to end."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import rnn
@@ -11,13 +9,26 @@ def context_lstm(size: int) -> nn.LSTM:
     return nn.LSTM(size, max(1, size // 2), bidirectional=True)
 
 
-def in_context(lstm: nn.LSTM, rows: Tensor, lengths: Sequence[int]) -> Tensor:
+def in_context(lstm: nn.LSTM, rows: Tensor, lengths: Tensor) -> Tensor:
     """Each row plus what the LSTM reads on both sides of it, within its sequence."""
     rows = rows.float()
-    places = torch.arange(len(rows)).split(list(lengths))
+    context = (_padded if torch.onnx.is_in_onnx_export() else _packed)(lstm, rows, lengths)
+    return rows + nn.functional.pad(context, (0, lstm.input_size - 2 * lstm.hidden_size))
+
+
+def _packed(lstm: nn.LSTM, rows: Tensor, lengths: Tensor) -> Tensor:
+    places = torch.arange(len(rows)).split(lengths.tolist())
     packed = rnn.pack_sequence(list(places), enforce_sorted=False)
     order = packed.data.to(rows.device)
     with torch.autocast(rows.device.type, enabled=False):
-        context = lstm(rnn.PackedSequence(rows[order], packed.batch_sizes))[0].data
-    context = nn.functional.pad(context, (0, rows.shape[1] - context.shape[1]))
-    return rows + context[order.argsort()]
+        context: Tensor = lstm(rnn.PackedSequence(rows[order], packed.batch_sizes))[0].data
+    return context[order.argsort()]
+
+
+def _padded(lstm: nn.LSTM, rows: Tensor, lengths: Tensor) -> Tensor:
+    """The same, in the one way that can be exported: ONNX's LSTM takes padded sequences."""
+    offsets = torch.arange(lengths.max())  # type: ignore[call-overload]
+    real = offsets < lengths[:, None]
+    places = ((lengths.cumsum(0) - lengths)[:, None] + offsets) * real
+    packed = rnn.pack_padded_sequence(rows[places.t()], lengths, enforce_sorted=False)
+    return rnn.pad_packed_sequence(lstm(packed)[0])[0].transpose(0, 1)[real]

@@ -1,9 +1,9 @@
 """The Hugging Face encoder: cut down, and run over sequences of any length."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,32 +14,11 @@ from stagewise_adapters.neural.batching import Indices, length_batches
 from stagewise_adapters.neural.pretrained_encoders import load_encoder, quiet_transformers
 from stagewise_adapters.transformer.pieces import Splitter
 from stagewise_adapters.transformer.settings import Settings
+from stagewise_adapters.transformer.windows import LONGEST_WINDOW, MARGIN, framed
 
 BATCH_PIECES = 2048
-LONGEST_WINDOW = 512
-# The part of a window, at each end, that is only context for the rest.
-MARGIN = 1 / 8
 _HIDDEN_DROPOUTS = ("hidden_dropout_prob", "dropout", "mlp_dropout")
 _ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
-
-
-class Window(NamedTuple):
-    """The encoder reads from `start` to `stop`, and the states from `first` to `end` are kept."""
-
-    start: int
-    first: int
-    end: int
-    stop: int
-
-
-def windows(length: int, width: int, margin: int) -> Iterator[Window]:
-    first = 0
-    while first < length:
-        start = max(0, first - margin)
-        stop = min(length, start + width)
-        end = stop if stop == length else stop - margin
-        yield Window(start, first, end, stop)
-        first = end
 
 
 class Encoder(nn.Module):
@@ -101,21 +80,19 @@ class Encoder(nn.Module):
     def forward(self, sequences: Sequence[Indices], width: int = LONGEST_WINDOW) -> Tensor:
         """A row for each piece of all the sequences."""
         width = min(width, self.width)
-        parts = [(s, w) for s in sequences for w in windows(len(s), width, int(width * MARGIN))]
+        parts = list(framed(sequences, width, int(width * MARGIN), self.description["ends"]))
         kept: dict[int, Tensor] = {}
-        for batch in length_batches([w.stop - w.start + 2 for _, w in parts], BATCH_PIECES):
-            chosen = [parts[index] for index in batch]
-            states = self._encode([pieces[w.start : w.stop] for pieces, w in chosen])
-            for index, (_, w), rows in zip(batch, chosen, states.unbind(), strict=True):
-                kept[index] = rows[w.first - w.start + 1 : w.end - w.start + 1]
+        for batch in length_batches([len(pieces) for pieces, _ in parts], BATCH_PIECES):
+            states = self._encode([parts[index][0] for index in batch])
+            for index, rows in zip(batch, states.unbind(), strict=True):
+                kept[index] = rows[parts[index][1]]
         return torch.cat([kept[index] for index in range(len(parts))])
 
     def _encode(self, sequences: Sequence[Indices]) -> Tensor:
-        opening, closing = self.description["ends"]
-        lengths = np.array([len(sequence) + 2 for sequence in sequences])
+        lengths = np.array([len(sequence) for sequence in sequences])
         mask = np.arange(lengths.max()) < lengths[:, None]
-        pieces = np.full(mask.shape, closing)
-        pieces[mask] = np.concatenate([np.r_[opening, s, closing] for s in sequences])
+        pieces = np.full(mask.shape, self.description["ends"][1])
+        pieces[mask] = np.concatenate(sequences)
         device = self.table.device
         states: Tensor = self.model(
             inputs_embeds=self.table[torch.from_numpy(pieces).to(device)].float(),

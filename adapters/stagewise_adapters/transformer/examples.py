@@ -12,7 +12,7 @@ import numpy as np
 from stagewise import Sentence
 from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.transformer.network import Network
-from stagewise_adapters.transformer.segmenter import Text, gold_ends, running_text
+from stagewise_adapters.transformer.segments import Text, gold_ends, running_text
 
 MIN_BATCHES = 8
 # A run's limit is drawn up to this many windows and then capped, so a third fill their window.
@@ -45,7 +45,7 @@ class Examples:
             spaced = [i for i, s in enumerate(sentences) if s.space_after and s.text.strip()]
             texts = (running_text([sentences[index]]) for index in spaced)
             for index, text in zip(
-                spaced, network.segmenter.read(texts, network.splitter), strict=True
+                spaced, network.segmenter.decoder.read(texts, network.splitter), strict=True
             ):
                 sentence, words = sentences[index], as_words.get(index)
                 example = Example(sentence, text.pieces, None, text, gold_ends(sentence))

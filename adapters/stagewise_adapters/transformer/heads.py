@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,21 +10,34 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import Sentence, Stage
-from stagewise_adapters.neural.batching import Batch, Sequences, by_sentence, layer_values
+from stagewise import Stage
+from stagewise_adapters.neural.batching import layer_values
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.lemmas import LemmaInventory
 from stagewise_adapters.neural.losses import row_cross_entropy
 from stagewise_adapters.neural.parsing import TreeScorer
-from stagewise_adapters.neural.senses import SenseInventory, sense_keys
+from stagewise_adapters.neural.senses import SenseInventory
+from stagewise_adapters.neural.sequences import Batch, Sequences
 from stagewise_adapters.neural.vocabulary import IGNORE, Labels, Vocabulary
+from stagewise_adapters.transformer.decoders import (
+    ArcDecoder,
+    Decoder,
+    LemmaDecoder,
+    SenseDecoder,
+    Sentences,
+    TagDecoder,
+    spelling,
+)
 from stagewise_adapters.transformer.settings import Settings
 
-Sentences = Sequence[Sentence]
+# Methods of modules, from tensors to tensors. They are traced, so no size may become a number.
+Steps = dict[str, Callable[..., Any]]
 
 
 class Head(nn.Module, ABC):
     """One stage. `words` has a row for each word of all the sentences."""
+
+    decoder: Decoder
 
     def __init__(self, settings: Settings, classes: dict[str, Any]) -> None:
         super().__init__()
@@ -40,7 +53,8 @@ class Head(nn.Module, ABC):
         """The mean over the words. Those without a gold value add nothing."""
 
     @abstractmethod
-    def annotate(self, words: Tensor, sentences: Sentences) -> list[Sentence]: ...
+    def steps(self) -> Steps:
+        """What the decoder runs, by name."""
 
     def drop(self, values: Tensor) -> Tensor:
         return dropout(values, self.rate, self.training)
@@ -50,15 +64,12 @@ def numbers(values: Any, like: Tensor) -> Tensor:
     return torch.as_tensor(values, dtype=torch.int64, device=like.device)
 
 
-def _with_layers(sentences: Sentences, **layers: list[Any]) -> list[Sentence]:
-    cut = {name: by_sentence(values, map(len, sentences)) for name, values in layers.items()}
-    return [s.replace(**{n: cut[n][index] for n in cut}) for index, s in enumerate(sentences)]
-
-
 class Tagger(Head):
+    decoder: TagDecoder
+
     def __init__(self, settings: Settings, classes: dict[str, Any]) -> None:
         super().__init__(settings, classes)
-        self.labels = {layer: Labels(tags) for layer, tags in classes.items()}
+        self.decoder = TagDecoder(classes)
         self.outputs = nn.ModuleDict(
             {layer: nn.Linear(settings.word_size, len(tags)) for layer, tags in classes.items()}
         )
@@ -76,16 +87,15 @@ class Tagger(Head):
         words = self.drop(words)
         losses = [
             row_cross_entropy(self.outputs[layer](words), tags.encode(_gold_tags(sentences, layer)))
-            for layer, tags in self.labels.items()
+            for layer, tags in self.decoder.labels.items()
         ]
         return torch.stack(losses).sum() / math.sqrt(len(losses))
 
-    def annotate(self, words: Tensor, sentences: Sentences) -> list[Sentence]:
-        found = {}
-        for layer, tags in self.labels.items():
-            best = self.outputs[layer](words).argmax(dim=1).tolist()
-            found[layer] = [tag or None for tag in tags.decode(best)]
-        return _with_layers(sentences, **found)
+    def steps(self) -> Steps:
+        return {"tags": self.best}
+
+    def best(self, words: Tensor) -> Tensor:
+        return torch.stack([output(words).argmax(dim=1) for output in self.outputs.values()])
 
 
 def _gold_tags(sentences: Sentences, layer: str) -> list[str | None]:
@@ -104,38 +114,35 @@ def _gold_tags(sentences: Sentences, layer: str) -> list[str | None]:
 class Lemmatizer(Head):
     """Pieces hide a word's spelling, so the head is also told its ending and its case."""
 
+    decoder: LemmaDecoder
+
     def __init__(self, settings: Settings, classes: dict[str, Any]) -> None:
         super().__init__(settings, classes)
-        self.inventory = LemmaInventory(classes)
-        self.spellings = Vocabulary(classes["spellings"])
-        self.spelling = nn.Embedding(len(self.spellings), settings.hidden_size)
+        self.decoder = LemmaDecoder(classes)
+        self.spelling = nn.Embedding(len(self.decoder.spellings), settings.hidden_size)
         nn.init.normal_(self.spelling.weight, std=0.2)
         self.hidden = nn.Linear(settings.word_size, settings.hidden_size)
-        self.output = nn.Linear(settings.hidden_size, len(self.inventory.scripts))
+        self.output = nn.Linear(settings.hidden_size, len(self.decoder.inventory.scripts))
 
     @staticmethod
     def learn_classes(sentences: Sentences) -> dict[str, Any]:
-        parts = (part for form in layer_values(sentences, "forms") for part in _spelling(form))
+        parts = (part for form in layer_values(sentences, "forms") for part in spelling(form))
         return LemmaInventory.learn(sentences) | {"spellings": Vocabulary.count(parts, 3).items}
 
-    def forward(self, words: Tensor, sentences: Sentences) -> Tensor:
-        parts = [self.spellings.encode(_spelling(f)) for f in layer_values(sentences, "forms")]
-        hidden = self.hidden(self.drop(words)) + self.spelling(numbers(parts, words)).sum(dim=1)
+    def forward(self, words: Tensor, spellings: Tensor) -> Tensor:
+        hidden = self.hidden(self.drop(words)) + self.spelling(spellings).sum(dim=1)
         scores: Tensor = self.output(self.drop(functional.gelu(hidden)))
         return scores
 
     def loss(self, words: Tensor, sentences: Sentences) -> Tensor:
-        return row_cross_entropy(self(words, sentences), self.inventory.targets(sentences))
+        scores = self(words, numbers(self.decoder.spelt(sentences), words))
+        return row_cross_entropy(scores, self.decoder.inventory.targets(sentences))
 
-    def annotate(self, words: Tensor, sentences: Sentences) -> list[Sentence]:
-        rankings = self.inventory.rank(self(words, sentences)).tolist()
-        return _with_layers(sentences, lemmas=self.inventory.lemmas(sentences, rankings))
+    def steps(self) -> Steps:
+        return {"scripts": self.ranked}
 
-
-def _spelling(form: str) -> list[str]:
-    lower = form.lower()
-    endings = [f"{size} {lower[-size:]}" for size in (1, 2, 3, 4)]
-    return [*endings, f"start {lower[:2]}", f"case {form.islower()} {form.isupper()}"]
+    def ranked(self, words: Tensor, spellings: Tensor) -> Tensor:
+        return self.decoder.inventory.rank(self(words, spellings))
 
 
 class _Trees(TreeScorer):
@@ -158,9 +165,12 @@ class _Trees(TreeScorer):
 
 
 class Parser(Head):
+    decoder: ArcDecoder
+
     def __init__(self, settings: Settings, classes: dict[str, Any]) -> None:
         super().__init__(settings, classes)
         self.trees = _Trees(settings, classes)
+        self.decoder = ArcDecoder(classes)
 
     @staticmethod
     def learn_classes(sentences: Sentences) -> dict[str, Any]:
@@ -169,22 +179,20 @@ class Parser(Head):
     def loss(self, words: Tensor, sentences: Sentences) -> Tensor:
         return self.trees.loss(self.trees.batch(words, sentences, **self.trees.targets(sentences)))
 
-    def annotate(self, words: Tensor, sentences: Sentences) -> list[Sentence]:
-        batch = self.trees.batch(words, sentences)
-        decisions = self.trees.decide(batch)[batch.mask.cpu().numpy()]
-        return _with_layers(sentences, **self.trees.layers(sentences, decisions))
+    def steps(self) -> Steps:
+        return {"arcs": self.trees.arc_scores, "labels": self.trees.label_scores}
 
 
 class PredicateFinder(Head):
     """Says which words are predicates, and chooses among the senses that their lemmas had."""
 
+    decoder: SenseDecoder
+
     def __init__(self, settings: Settings, classes: dict[str, Any]) -> None:
         super().__init__(settings, classes)
-        self.inventory = SenseInventory(**classes)
-        choices = (senses for senses in self.inventory.senses.values() if len(senses) > 1)
-        self.senses = Vocabulary(sorted({sense for senses in choices for sense in senses}))
+        self.decoder = SenseDecoder(classes)
         self.is_predicate = nn.Linear(settings.word_size, 2)
-        self.sense = nn.Linear(settings.word_size, len(self.senses))
+        self.sense = nn.Linear(settings.word_size, len(self.decoder.senses))
         nn.init.zeros_(self.sense.weight)
         nn.init.zeros_(self.sense.bias)
 
@@ -201,29 +209,18 @@ class PredicateFinder(Head):
             for sense in sentence.senses or sentence.forms
         ]
         places = [place for place, sense in enumerate(senses) if sense is not None]
-        candidates, scores = self._rank(words, sentences, places)
+        candidates, options = self.decoder.options(sentences, places)
+        scores = self.sense_scores(words[numbers(places, words)], numbers(options, words))
         gold = [known.index(senses[at]) for at, known in zip(places, candidates, strict=True)]
         choosing = row_cross_entropy(scores, gold) * len(places) / len(words)
         return row_cross_entropy(self.is_predicate(words), marks) + choosing
 
-    def annotate(self, words: Tensor, sentences: Sentences) -> list[Sentence]:
-        places = self.is_predicate(words).argmax(dim=1).nonzero()[:, 0].tolist()
-        candidates, scores = self._rank(words, sentences, places)
-        senses: list[str | None] = [None] * len(words)
-        for place, known, best in zip(places, candidates, scores.argmax(1).tolist(), strict=True):
-            senses[place] = known[best]
-        return _with_layers(sentences, senses=senses)
+    def steps(self) -> Steps:
+        return {"predicates": self.is_predicate.forward, "senses": self.sense_scores}
 
-    def _rank(
-        self, words: Tensor, sentences: Sentences, places: list[int]
-    ) -> tuple[list[Sequence[str]], Tensor]:
-        keys = sense_keys(sentences)
-        candidates = [self.inventory.candidates(keys[place]) for place in places]
-        table = np.full((len(places), max(map(len, candidates), default=1)), -1)
-        for row, known in zip(table, candidates, strict=True):
-            row[: len(known)] = self.senses.encode(known)
-        options = numbers(table, words)
-        scores = self.sense(words[numbers(places, words)]).float().gather(1, options.clamp(min=0))
+    def sense_scores(self, words: Tensor, options: Tensor) -> Tensor:
+        scores = self.sense(words).float().gather(1, options.clamp(min=0))
         # Candidates come commonest first, which is the answer until the head knows better.
-        prior = torch.arange(1, table.shape[1] + 1, device=words.device).log()
-        return candidates, (scores - 2 * prior).masked_fill(options < 0, -torch.inf)
+        prior = torch.arange(1, options.shape[1] + 1, device=words.device).float().log()
+        masked: Tensor = (scores - 2 * prior).masked_fill(options < 0, -torch.inf)
+        return masked

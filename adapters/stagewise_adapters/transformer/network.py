@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import torch
 from torch import Tensor, nn
 
 from stagewise import Sentence, Stage
-from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.model_files import load_model, save_model
 from stagewise_adapters.transformer.context import context_lstm, in_context
 from stagewise_adapters.transformer.encoder import Encoder
-from stagewise_adapters.transformer.heads import Head, Lemmatizer, Parser, PredicateFinder, Tagger
+from stagewise_adapters.transformer.heads import (
+    Head,
+    Lemmatizer,
+    Parser,
+    PredicateFinder,
+    Steps,
+    Tagger,
+)
 from stagewise_adapters.transformer.pieces import Splitter
 from stagewise_adapters.transformer.roles import RoleLabeller
 from stagewise_adapters.transformer.segmenter import Segmenter
@@ -39,8 +44,8 @@ class WordReader(nn.Module):
         self.projection = nn.Linear(2 * size, settings.word_size)
         self.lstm = context_lstm(settings.word_size)
 
-    def forward(self, states: Tensor, edges: Indices, lengths: Sequence[int]) -> Tensor:
-        ends = states[torch.from_numpy(edges).to(states.device)].flatten(1)
+    def forward(self, states: Tensor, edges: Tensor, lengths: Tensor) -> Tensor:
+        ends = states[edges].flatten(1)
         words = self.projection(dropout(ends, self.rate, self.training))
         return in_context(self.lstm, words, lengths)
 
@@ -82,13 +87,24 @@ class Network(nn.Module):
         return network.eval()
 
     def save(self, folder: Path) -> None:
-        config = {
+        save_model(folder, self, self.config(), format=_FORMAT)
+
+    def config(self) -> dict[str, Any]:
+        return {
             "settings": dataclasses.asdict(self.settings),
             "classes": self.classes,
             "encoder": self.encoder.description,
             "splitter": self.splitter.description,
         }
-        save_model(folder, self, config, format=_FORMAT)
+
+    def steps(self) -> Steps:
+        """All that prediction runs above the encoder."""
+        steps: Steps = {"words": self.reader.forward}
+        if self.segmenter is not None:
+            steps["segments"] = self.segmenter.forward
+        for stage in self.heads:
+            steps |= self.head(stage).steps()
+        return steps
 
     def head(self, stage: str) -> Head:
         head = self.heads[stage]

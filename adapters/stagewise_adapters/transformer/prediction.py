@@ -1,92 +1,168 @@
 """Prediction. Raw text is encoded once, and its sentences once for all the later stages."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from stagewise import Document, InputError, Sentence, Stage
-from stagewise_adapters.neural.batching import length_batches
+from stagewise_adapters.neural.batching import Indices, Scores, length_batches
 from stagewise_adapters.neural.characters import BLANK_LINE, Characters
-from stagewise_adapters.neural.device import autocast
-from stagewise_adapters.neural.system import Precision, Progress
-from stagewise_adapters.transformer.encoder import windows
-from stagewise_adapters.transformer.network import Network
+from stagewise_adapters.neural.system import Progress
+from stagewise_adapters.transformer.decoders import Decoder
+from stagewise_adapters.transformer.pieces import Splitter
+from stagewise_adapters.transformer.segments import SegmentDecoder
+from stagewise_adapters.transformer.windows import LONGEST_WINDOW, Window, windows
 
 BATCH_WORDS = 2000
 # The states of this many characters are held at once, however long the text.
 PORTION, PORTION_MARGIN = 16_384, 256
-# A word's vector takes 2 KB.
-CACHED_WORDS = 200_000
+# A word's vector takes 2 KB, and a piece's state 3 KB.
+CACHED_WORDS, CACHED_PIECES = 200_000, 30_000
 
-# The vectors of a sentence's words, by its forms.
-Cache = dict[Any, Tensor]
+# The vectors of a sentence's words, by its forms. Until the stage after tokenization, also the
+# states of each paragraph that is one sentence, by the bytes of its pieces.
+Cache = dict[Any, Scores]
+
+
+class Runtime(Protocol):
+    """A model, in torch or in ONNX Runtime."""
+
+    @property
+    def splitter(self) -> Splitter: ...
+
+    @property
+    def window(self) -> int:
+        """How many pieces of raw text are read at once."""
+
+    @property
+    def segments(self) -> SegmentDecoder | None: ...
+
+    @property
+    def decoders(self) -> Mapping[str, Decoder]: ...
+
+    def predicting(self) -> AbstractContextManager[None]: ...
+
+    def encode(self, sequences: Sequence[Indices], width: int) -> Scores:
+        """A row for each piece of all the sequences, none of which sees another."""
+
+    def run(self, step: str, *inputs: NDArray[Any]) -> Any:
+        """The step's array, or a list if it has several."""
+
+
+class _Portion(NamedTuple):
+    paragraph: Characters
+    window: Window
 
 
 class Predictor:
-    def __init__(self, network: Network, precision: Precision, progress: Progress) -> None:
-        self._network, self._precision, self._progress = network, precision, progress
+    def __init__(self, runtime: Runtime, progress: Progress) -> None:
+        self._runtime, self._progress = runtime, progress
 
     def predict(self, stage: Stage, document: Document, cache: Cache) -> Document:
-        network = self._network
-        if stage not in network.classes:
+        runtime = self._runtime
+        stages = [Stage.TOKENIZATION] * (runtime.segments is not None) + [*runtime.decoders]
+        if stage not in stages:
             raise InputError(
                 f"this transformer model has no {stage} stage: "
-                f"its training data had only {', '.join(network.classes)}"
+                f"its training data had only {', '.join(stages)}"
             )
-        with torch.no_grad(), autocast(network.encoder.table.device, self._precision):
+        with runtime.predicting():
             if stage is Stage.TOKENIZATION:
                 paragraphs = BLANK_LINE.split(document.text or "")
-                network.splitter.warn_of_unknown_script(paragraphs)
-                return Document(s for text in paragraphs for s in self._segment(text))
+                runtime.splitter.warn_of_unknown_script(paragraphs)
+                return Document(self._segment(list(map(Characters.of, paragraphs)), cache))
             return Document(self._annotate(stage, document.sentences, cache))
 
-    def _segment(self, paragraph: str) -> Iterator[Sentence]:
-        network, segmenter = self._network, self._network.segmenter
-        assert segmenter is not None
-        characters, decisions = Characters.of(paragraph), []
-        for start, first, end, stop in windows(len(characters.text), PORTION, PORTION_MARGIN):
-            part = characters.part(start, stop)
-            spaced = part.form(0, stop - start) + " " * part.spaced[-1]
-            (text,) = segmenter.read([spaced], network.splitter)
-            states = network.encoder([text.pieces], network.settings.window)
-            scores = segmenter(states, text.places, text.features)
-            decisions.append(segmenter.decide(scores, part.spaced)[first - start : end - start])
-            self._progress(end, len(characters.text), "")
-        if decisions:
-            yield from segmenter.sentences(characters, np.concatenate(decisions))
+    def _segment(self, paragraphs: Sequence[Characters], cache: Cache) -> Iterator[Sentence]:
+        runtime, decoder = self._runtime, self._runtime.segments
+        assert decoder is not None
+        done, total = 0, sum(len(paragraph.text) for paragraph in paragraphs)
+        room = CACHED_PIECES - sum(len(rows) for key, rows in cache.items() if type(key) is bytes)
+        decisions = []
+        for batch in _batched(paragraphs):
+            parts = [paragraph.part(window.start, window.stop) for paragraph, window in batch]
+            spaced = (part.form(0, len(part.text)) + " " * part.spaced[-1] for part in parts)
+            texts = decoder.read(spaced, runtime.splitter)
+            encoded = self._states([text.pieces for text in texts], runtime.window)
+            for portion, part, text, states in zip(batch, parts, texts, encoded, strict=True):
+                paragraph, (start, first, end, _) = portion
+                scores = runtime.run("segments", states, text.places, text.features)
+                decisions.append(decoder.decide(scores, part.spaced)[first - start : end - start])
+                done += end - first
+                if end == len(paragraph.text):
+                    sentences = list(decoder.sentences(paragraph, np.concatenate(decisions)))
+                    decisions.clear()
+                    # A sentence that was read alone and whole would be encoded the same again.
+                    if len(sentences) == 1 and len(states) <= min(runtime.window, room):
+                        cache[text.pieces.tobytes()] = states.copy()
+                        room -= len(states)
+                    yield from sentences
+            self._progress(done, total, "")
 
     def _annotate(
         self, stage: Stage, sentences: Sequence[Sentence], cache: Cache
     ) -> list[Sentence]:
         # Only the latest document is kept: a chain finishes one before it starts the next.
         wanted = {sentence.forms for sentence in sentences}
-        for forms in cache.keys() - wanted:
-            del cache[forms]
-        self._network.splitter.warn_of_unknown_script(map("".join, wanted - cache.keys()))
+        known = {key: cache.pop(key) for key in cache.keys() - wanted}
+        known = {key: states for key, states in known.items() if type(key) is bytes}
+        runtime = self._runtime
+        runtime.splitter.warn_of_unknown_script(map("".join, wanted - cache.keys()))
         room = CACHED_WORDS - sum(map(len, cache))
         annotated = list(sentences)
         batches = length_batches([len(sentence) for sentence in sentences], BATCH_WORDS)
         for done, batch in enumerate(batches, 1):
             chosen = [sentences[index] for index in batch]
-            new = self.encode(list(dict.fromkeys(s.forms for s in chosen if s.forms not in cache)))
-            words = torch.cat([(new if s.forms in new else cache)[s.forms] for s in chosen])
+            missing = dict.fromkeys(s.forms for s in chosen if s.forms not in cache)
+            new = self.encode(list(missing), known)
+            words = np.concatenate([(new if s.forms in new else cache)[s.forms] for s in chosen])
             if (room := room - sum(map(len, new))) >= 0:
                 cache.update(new)
-            found = self._network.head(stage).annotate(words, chosen)
+            found = runtime.decoders[stage].annotate(runtime.run, words, chosen)
             for index, sentence in zip(batch, found, strict=True):
                 annotated[index] = sentence
             self._progress(done, len(batches), "")
         return annotated
 
-    def encode(self, sentences: Sequence[tuple[str, ...]]) -> Cache:
+    def encode(self, sentences: Sequence[tuple[str, ...]], known: Cache | None = None) -> Cache:
+        """The words' vectors. `known` has states that need no encoding."""
         if not sentences:
             return {}
-        network, lengths = self._network, list(map(len, sentences))
-        read = network.splitter.words(sentences)
+        read, known = self._runtime.splitter.words(sentences), known or {}
+        keys = [words.pieces.tobytes() for words in read]
+        unknown = [words.pieces for words, key in zip(read, keys, strict=True) if key not in known]
+        encoded = iter(self._states(unknown, LONGEST_WINDOW))
+        states = np.concatenate([known[key] if key in known else next(encoded) for key in keys])
         starts = np.cumsum([0, *(len(words.pieces) for words in read)])
         edges = np.concatenate([w.edges + start for w, start in zip(read, starts, strict=False)])
-        vectors = network.reader(network.encoder([w.pieces for w in read]), edges, lengths)
-        return dict(zip(sentences, vectors.split(lengths), strict=True))
+        vectors = self._runtime.run("words", states, edges, _lengths(sentences))
+        return dict(zip(sentences, _split(vectors, sentences), strict=True))
+
+    def _states(self, sequences: Sequence[Indices], width: int) -> list[Scores]:
+        return _split(self._runtime.encode(sequences, width), sequences) if sequences else []
+
+
+def _batched(paragraphs: Iterable[Characters]) -> Iterator[list[_Portion]]:
+    """Short paragraphs share a batch, and a long one is cut, whatever stands beside it."""
+    batch: list[_Portion] = []
+    room = PORTION
+    for paragraph in paragraphs:
+        for window in windows(len(paragraph.text), PORTION, PORTION_MARGIN):
+            if window.stop - window.start > room:
+                yield batch
+                batch, room = [], PORTION
+            batch.append(_Portion(paragraph, window))
+            room -= window.stop - window.start
+    if batch:
+        yield batch
+
+
+def _lengths(sequences: Iterable[Any]) -> Indices:
+    return np.fromiter(map(len, sequences), np.int64)
+
+
+def _split(rows: Scores, sequences: Iterable[Any]) -> list[Scores]:
+    return np.split(rows, np.cumsum(_lengths(sequences))[:-1])

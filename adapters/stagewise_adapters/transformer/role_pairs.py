@@ -12,6 +12,8 @@ from stagewise_adapters.neural.paths import Forest
 
 LONGEST_PATH = 4
 FARTHEST = 12
+# About this many pairs are scored at once, since a long sentence has very many.
+PORTION = 20_000
 TREE_FEATURES = ("shape", "route", "deprel", "predicate_deprel", "marker", "valency", "slot")
 # UD's labels for the word that says how a phrase relates to its head, as "to" in "to the bank".
 _MARKERS = ("case", "mark")
@@ -63,6 +65,14 @@ class Pairs:
             "sense": (self.predicates, self._senses),
             "offset": (offsets, list(map(str, range(2 * FARTHEST + 1)))),
         }
+
+    def portions(self) -> Iterator[tuple[slice, Indices]]:
+        """Runs of whole predicates' pairs, with the number that each of them has."""
+        starts = np.cumsum(self.sizes) - self.sizes
+        for portion in np.unique(starts // PORTION):
+            chosen = starts // PORTION == portion
+            sizes, start = self.sizes[chosen], starts[chosen][0]
+            yield slice(start, start + sizes.sum()), sizes
 
     def gold(self) -> Iterator[tuple[str, ...] | None]:
         """Each pair's roles, or None in a sentence whose arguments are not annotated."""

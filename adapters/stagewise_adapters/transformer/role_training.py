@@ -39,12 +39,15 @@ def train_roles(
     sentences = dev_sample(with_roles, MOST_WORDS)
     lengths = [len(sentence) for sentence in sentences]
     network.eval()
-    vectors: Cache = {}
+    vectors: dict[tuple[str, ...], Tensor] = {}
     batches = length_batches(lengths, BATCH_WORDS)
     with torch.no_grad(), autocast(trainer.device, trainer.precision):
         for done, batch in enumerate(batches, 1):
             found = predictor.encode([sentences[index].forms for index in batch])
-            vectors.update((forms, rows.half()) for forms, rows in found.items())
+            vectors.update(
+                (forms, torch.from_numpy(rows).to(trainer.device, torch.half))
+                for forms, rows in found.items()
+            )
             trainer.progress(done, len(batches), "encoding the sentences for the role labeller")
     head = network.head(Stage.SRL)
 

@@ -12,12 +12,13 @@ from stagewise_adapters.neural.optimizers import make_optimizer, warmup_linear
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.transformer.dev_score import dev_sample, dev_score
 from stagewise_adapters.transformer.examples import Examples, Run
-from stagewise_adapters.transformer.heads import Parser
+from stagewise_adapters.transformer.heads import Parser, numbers
 from stagewise_adapters.transformer.network import Network
 from stagewise_adapters.transformer.prediction import Predictor
 from stagewise_adapters.transformer.role_training import train_roles
-from stagewise_adapters.transformer.segmenter import gold_breaks
+from stagewise_adapters.transformer.segments import gold_breaks
 from stagewise_adapters.transformer.settings import Settings
+from stagewise_adapters.transformer.torch_runtime import TorchRuntime
 
 # A wrong word costs every later stage too.
 SEGMENTER_WEIGHT = 2.0
@@ -43,7 +44,9 @@ def train_network(
         {"params": above.parameters()},
     ]
     sample = dev_sample(dev.sentences, settings.dev_words) if dev else []
-    predictor = Predictor(network, trainer.precision, lambda done, total, message: None)
+    predictor = Predictor(
+        TorchRuntime(network, trainer.precision), lambda done, total, message: None
+    )
     trainer.fit(
         # Checkpoints need not hold what is frozen.
         nn.ModuleList([tuned, above]),
@@ -69,7 +72,7 @@ def train_network(
 def _calibrate(network: Network, predictor: Predictor, gold: Sequence[Sentence]) -> None:
     parser = network.head(Stage.DEPENDENCY)
     assert isinstance(parser, Parser)
-    network.classes[Stage.DEPENDENCY] |= parser.trees.calibrate(
+    network.classes[Stage.DEPENDENCY] |= parser.decoder.calibrate(
         lambda: predictor.predict(Stage.DEPENDENCY, Document(gold), {}), gold
     )
 
@@ -92,12 +95,13 @@ def _loss(network: Network, runs: list[Run], break_weight: float) -> Tensor:
             start += len(pieces)
     if network.segmenter is not None and characters:
         places, features, ends, breaks = map(np.concatenate, zip(*characters, strict=True))
-        scores = network.segmenter(states, places, features)
+        scores = network.segmenter(states, numbers(places, states), numbers(features, states))
         # Per piece, so that an alphabet's many easy characters do not dilute the loss.
         weight = SEGMENTER_WEIGHT * len(ends) / len(states)
         loss = loss + weight * network.segmenter.loss(scores, ends, breaks, break_weight)
     if sentences:
-        words = network.reader(states, np.concatenate(edges), list(map(len, sentences)))
+        lengths = torch.tensor(list(map(len, sentences)))
+        words = network.reader(states, numbers(np.concatenate(edges), states), lengths)
         for stage in network.heads:
             loss = loss + network.head(stage).loss(words, sentences)
     return loss

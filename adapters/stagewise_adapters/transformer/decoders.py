@@ -1,0 +1,145 @@
+"""The stages after tokenization, around their networks: what goes in, and what the scores mean."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from stagewise import Argument, Sentence, Stage
+from stagewise_adapters.neural.batching import (
+    Indices,
+    Scores,
+    by_sentence,
+    layer_values,
+    padded_places,
+)
+from stagewise_adapters.neural.lemmas import LemmaInventory
+from stagewise_adapters.neural.senses import SenseInventory, sense_keys
+from stagewise_adapters.neural.tree_decoding import TreeDecoder
+from stagewise_adapters.neural.vocabulary import PAD, Labels, Vocabulary
+from stagewise_adapters.transformer.role_pairs import TREE_FEATURES, Pairs
+
+Sentences = Sequence[Sentence]
+# Runs the step of the network that its first argument names, from arrays to one or more arrays.
+RunStep = Callable[..., Any]
+
+
+class Decoder(Protocol):
+    def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
+        """`words` has a vector for each word of all the sentences."""
+
+
+class TagDecoder:
+    def __init__(self, classes: dict[str, Any]) -> None:
+        self.labels = {layer: Labels(tags) for layer, tags in classes.items()}
+
+    def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
+        layers = zip(self.labels.items(), run("tags", words).tolist(), strict=True)
+        found = {name: [tag or None for tag in tags.decode(best)] for (name, tags), best in layers}
+        return _with_layers(sentences, **found)
+
+
+class LemmaDecoder:
+    def __init__(self, classes: dict[str, Any]) -> None:
+        self.inventory = LemmaInventory(classes)
+        self.spellings = Vocabulary(classes["spellings"])
+
+    def spelt(self, sentences: Sentences) -> Indices:
+        forms = layer_values(sentences, "forms")
+        return np.array([self.spellings.encode(spelling(form)) for form in forms], np.int64)
+
+    def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
+        rankings = run("scripts", words, self.spelt(sentences)).tolist()
+        return _with_layers(sentences, lemmas=self.inventory.lemmas(sentences, rankings))
+
+
+def spelling(form: str) -> list[str]:
+    lower = form.lower()
+    endings = [f"{size} {lower[-size:]}" for size in (1, 2, 3, 4)]
+    return [*endings, f"start {lower[:2]}", f"case {form.islower()} {form.isupper()}"]
+
+
+class ArcDecoder(TreeDecoder):
+    def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
+        lengths = np.array(self.lengths(sentences), np.int64)
+        places, mask = padded_places(lengths, np.cumsum(lengths) - lengths)
+        arcs, *views = run("arcs", words[places], mask)
+        decisions = self.decide(arcs, lengths, lambda chosen: run("labels", *views, chosen))
+        return _with_layers(sentences, **self.layers(sentences, decisions[mask]))
+
+
+class SenseDecoder:
+    def __init__(self, classes: dict[str, Any]) -> None:
+        self.inventory = SenseInventory(**classes)
+        choices = (senses for senses in self.inventory.senses.values() if len(senses) > 1)
+        self.senses = Vocabulary(sorted({sense for senses in choices for sense in senses}))
+
+    def options(
+        self, sentences: Sentences, places: list[int]
+    ) -> tuple[list[Sequence[str]], Indices]:
+        """The senses that each of these words may have, and their numbers, padded with -1."""
+        keys = sense_keys(sentences)
+        candidates = [self.inventory.candidates(keys[place]) for place in places]
+        table = np.full((len(places), max(map(len, candidates), default=1)), -1, np.int64)
+        for row, known in zip(table, candidates, strict=True):
+            row[: len(known)] = self.senses.encode(known)
+        return candidates, table
+
+    def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
+        places = np.flatnonzero(run("predicates", words).argmax(axis=1)).tolist()
+        candidates, options = self.options(sentences, places)
+        chosen = run("senses", words[places], options).argmax(axis=1).tolist()
+        senses: list[str | None] = [None] * len(words)
+        for place, known, best in zip(places, candidates, chosen, strict=True):
+            senses[place] = known[best]
+        return _with_layers(sentences, senses=senses)
+
+
+class RoleDecoder:
+    def __init__(self, classes: dict[str, Any]) -> None:
+        self.roles = [tuple(roles) for roles in classes["roles"]]
+        self.knows_trees: bool = classes["trees"]
+        self.known = {name: Vocabulary(items) for name, items in classes["features"].items()}
+
+    def features(self, pairs: Pairs) -> Indices:
+        """By (feature, pair), in the order of `known`."""
+        found = pairs.features()
+        rows = {
+            name: np.array(known.encode(found[name][1]), np.int64)[found[name][0]]
+            for name, known in self.known.items()
+        }
+        for name in TREE_FEATURES:
+            rows[name][pairs.treeless[pairs.predicates] | (not self.knows_trees)] = PAD
+        return np.stack(list(rows.values()))
+
+    def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
+        pairs = Pairs(sentences)
+        found: list[list[Argument]] = [[] for _ in sentences]
+        if len(pairs.words):
+            columns = (pairs.words, pairs.predicates, self.features(pairs))
+            best = np.concatenate(
+                [
+                    run("roles", words, *(column[..., part] for column in columns), sizes)
+                    for part, sizes in pairs.portions()
+                ]
+            )
+            for pair in np.flatnonzero(best):
+                index = pairs.sentence_of[pairs.words[pair]]
+                ends = (pairs.predicates[pair], pairs.words[pair])
+                predicate, word = (int(end - pairs.starts[index]) + 1 for end in ends)
+                found[index] += [Argument(predicate, word, r) for r in self.roles[best[pair]]]
+        return [s.replace(arguments=roles) for s, roles in zip(sentences, found, strict=True)]
+
+
+DECODERS: dict[Stage, Callable[[dict[str, Any]], Decoder]] = {
+    Stage.POS: TagDecoder,
+    Stage.LEMMA: LemmaDecoder,
+    Stage.DEPENDENCY: ArcDecoder,
+    Stage.PREDICATE: SenseDecoder,
+    Stage.SRL: RoleDecoder,
+}
+
+
+def _with_layers(sentences: Sentences, **layers: list[Any]) -> list[Sentence]:
+    cut = {name: by_sentence(values, map(len, sentences)) for name, values in layers.items()}
+    return [s.replace(**{n: cut[n][index] for n in cut}) for index, s in enumerate(sentences)]
