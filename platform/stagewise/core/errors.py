@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from stagewise.core.terminal import printable
 
 _collections: ContextVar[tuple[list[str], ...]] = ContextVar("warnings", default=())
+_is_withheld = ContextVar("withheld", default=False)
 
 
 class StagewiseError(Exception):
@@ -34,7 +35,18 @@ def warn(message: str) -> None:
     for collection in _collections.get():
         if message not in collection:
             collection.append(message)
-    warnings.warn(message, StagewiseWarning, stacklevel=2)
+    if not _is_withheld.get():
+        warnings.warn(message, StagewiseWarning, stacklevel=2)
+
+
+@contextmanager
+def withheld_warnings() -> Iterator[None]:
+    """Shows none inside. Unlike a filter, this leaves other threads alone."""
+    token = _is_withheld.set(True)
+    try:
+        yield
+    finally:
+        _is_withheld.reset(token)
 
 
 @contextmanager

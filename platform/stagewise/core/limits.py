@@ -56,6 +56,15 @@ WINDOW_CHARACTERS = 50_000
 RAW_SENTENCE_WORDS = 1_000
 COMBINING_MARKS = 1_000
 
+# Serving. The first two are the defaults of --max-body and --max-queue.
+REQUEST_BYTES = MEGABYTE
+QUEUED_REQUESTS = 256
+SHORT_REQUEST_BYTES = 16_384
+QUEUED_LONG_REQUESTS = 16
+UPLOAD_SECONDS = 30
+# In place of PREDICTION_SECONDS, since other requests wait behind a hang.
+SERVING_SECONDS = 30
+
 # Reporting. This many words of gold and system output keep the page small enough to mail.
 REPORT_WORDS = 750_000
 

@@ -20,6 +20,8 @@ class Pipeline:
     """A pipeline file whose models, once loaded, stay loaded. Close it, or use `with`.
 
     Any number of threads may use it. They take turns at the models, a batch at a time.
+    With `for_server`, a hang is given up sooner, a failure is not searched for its sentence, and
+    what systems print is dropped.
     """
 
     def __init__(
@@ -29,8 +31,11 @@ class Pipeline:
         device: str = "auto",
         threads: int | None = None,
         timeout: float | None = None,
+        for_server: bool = False,
     ) -> None:
-        self._session = Session(device=device, threads=threads, timeout=timeout)
+        self._session = Session(
+            device=device, threads=threads, timeout=timeout, for_server=for_server
+        )
         self._deployed = deployed_pipeline(self._session.systems, pipeline)
         self._annotator = Annotator(self._deployed, self._session.pool)
         weakref.finalize(self, self._session.close)

@@ -41,11 +41,12 @@ class Session:
         db: str | os.PathLike[str] | Database | None = None,
         read_only: bool = False,
         host: HostKind = ProcessHost,
+        for_server: bool = False,
     ) -> None:
         self._dataset, self._db, self._read_only, self._host = dataset, db, read_only, host
         self.encoding, self.allow_text_mismatch = encoding, allow_text_mismatch
         self.systems = Resolver(timeout)
-        self._begin(data, Resources(device, threads, timeout))
+        self._begin(data, Resources(device, threads, timeout, for_server=for_server))
 
     def on(self, data: DataLike, *, device: str) -> Session:
         """A session for other data, which shares this one's database and systems."""

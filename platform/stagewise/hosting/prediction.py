@@ -121,7 +121,7 @@ class Pass:
     def _culprit(self, part: Part, question: Question) -> str:
         """Systems take whole documents, hence the search."""
         stage, document, outputs = question
-        if not len(document):
+        if not len(document) or self.pool.resources.for_server:
             return ""
         say(f"{part.name} failed; looking for the sentence that causes it")
 

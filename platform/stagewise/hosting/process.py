@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import pickle
 import queue
 import subprocess
@@ -35,8 +36,13 @@ class ProcessHost:
         if entry := entry_point(spec):  # which spares the worker a scan of every package
             spec = replace(spec, system=entry.value)
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        is_quiet = resources.for_server and not os.environ.get("STAGEWISE_TRACEBACK")
         self._process = ChildProcess(
-            _WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=resources.environment()
+            _WORKER,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if is_quiet else None,
+            env=resources.environment(),
         )
         try:
             threading.Thread(target=self._listen, daemon=True).start()

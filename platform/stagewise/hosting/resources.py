@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 
+from stagewise.core import limits
 from stagewise.core.errors import InputError
 from stagewise.core.limits import MILLISECONDS_PER_WORD, PREDICTION_SECONDS
 from stagewise.hosting import hardware
@@ -23,6 +24,8 @@ class Resources:
     timeout: float | None = None
     # Whether the machine was seen to be idle, so that threads may spin as long as they like.
     is_alone: bool = False
+    # Others' requests wait behind a failure, and their text must stay out of the log.
+    for_server: bool = False
 
     def __post_init__(self) -> None:
         kind, _, number = self.device.partition(":")
@@ -50,6 +53,7 @@ class Resources:
 
     def patience(self, words: int, at_least: float = PREDICTION_SECONDS) -> float:
         """How long to wait for a prediction."""
+        at_least = limits.SERVING_SECONDS if self.for_server else at_least
         return self.timeout or at_least + words * MILLISECONDS_PER_WORD / 1000
 
     def check_device(self) -> None:
