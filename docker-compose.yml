@@ -1,7 +1,7 @@
 # docker-compose up -d
 # docker-compose exec app python experiment.py /data udpipe dependency
 #
-# docs/docker.md describes the variables and the profiles: gpu, dask and dask-gpu.
+# docs/docker.md describes the variables and the profiles: gpu, serve, dask and dask-gpu.
 # Compose 1.29 must be able to read this file too.
 
 x-stagewise: &stagewise
@@ -62,6 +62,30 @@ services:
   app-gpu:
     <<: [*cuda, *stagewise]
     profiles: [gpu]
+
+  # It needs no database. Inside the container it must listen on every interface.
+  server:
+    build: .
+    init: true
+    profiles: [serve]
+    user: ${STAGEWISE_USER:-1000:1000}
+    command: [stagewise, serve, "${STAGEWISE_PIPELINE:-pipeline.toml}", --host=0.0.0.0]
+    volumes:
+      - .:/app
+      - models:/var/lib/stagewise
+    ports:
+      - 127.0.0.1:${STAGEWISE_SERVE_PORT:-8000}:8000
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import urlopen; urlopen("http://127.0.0.1:8000/health")
+      interval: 10s
+      timeout: 5s
+      start_period: 10m
+    # Time to finish the requests in hand.
+    stop_grace_period: 2m
 
   # It runs whatever code it is sent, so it publishes no port.
   scheduler:

@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from stagewise.report.writing import write_report
     from stagewise.scoring.declaring import factor, metric
     from stagewise.scoring.files import score
+    from stagewise.serving.running import serve
     from stagewise.storage.deleting import delete
     from stagewise.storage.merging import merge
     from stagewise.storage.queries import runs, sql
@@ -95,6 +96,7 @@ _LAZY = {
     "run": "stagewise.experiments.commands",
     "runs": "stagewise.storage.queries",
     "score": "stagewise.scoring.files",
+    "serve": "stagewise.serving.running",
     "sql": "stagewise.storage.queries",
     "stored_models": "stagewise.experiments.inventory",
     "systems": "stagewise.registry.catalogue",
@@ -154,6 +156,7 @@ __all__ = [
     "run",
     "runs",
     "score",
+    "serve",
     "setting",
     "sql",
     "stored_models",

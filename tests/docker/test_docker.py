@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from stagewise.cli import load_command
+
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 LAST_STAGE = DOCKERFILE.rpartition("\nFROM ")[2]
@@ -67,16 +69,17 @@ def in_long_form(service):
             for item in service.get(key, ())
         ]
 
+    command = service.get("command", "")
     return service | {
         "volumes": spelt_out("volumes", "source", "target"),
-        "ports": spelt_out("ports", "host_ip"),
-        "command": shlex.split(service.get("command", "")),
+        "ports": spelt_out("ports", "host_ip", "published", "target"),
+        "command": shlex.split(command) if isinstance(command, str) else command,
     }
 
 
 @pytest.fixture(scope="module")
 def services(compose):
-    return compose("gpu", "dask", "dask-gpu")
+    return compose("gpu", "serve", "dask", "dask-gpu")
 
 
 def mounts(service):
@@ -88,6 +91,7 @@ def mounts(service):
     [
         ([], set()),
         (["gpu"], {"app-gpu"}),
+        (["serve"], {"server"}),
         (["dask"], {"scheduler", "worker"}),
         (["dask-gpu"], {"scheduler", "worker", "worker-gpu"}),
     ],
@@ -96,9 +100,20 @@ def test_each_profile_is_valid(compose, profiles, added):
     assert set(compose(*profiles)) == {"app", "db"} | added
 
 
-def test_only_the_database_publishes_a_port_and_on_loopback(services):
+def test_only_the_database_and_the_server_publish_a_port_and_on_loopback(services):
     ports = [(name, port["host_ip"]) for name, s in services.items() for port in s.get("ports", ())]
-    assert ports == [("db", "127.0.0.1")]
+    assert sorted(ports) == [("db", "127.0.0.1"), ("server", "127.0.0.1")]
+
+
+def test_the_server_takes_the_users_pipeline_and_needs_no_database(compose):
+    server = compose("serve", STAGEWISE_PIPELINE="my export")["server"]
+    assert server["command"][:2] == ["stagewise", "serve"]
+    asked = load_command("serve").make_context("", server["command"][2:]).params
+    assert (asked["pipeline"], asked["host"]) == ("my export", "0.0.0.0")
+    assert int(str(server["ports"][0]["target"]).removesuffix("/tcp")) == asked["port"]
+    assert f":{asked['port']}/health" in server["healthcheck"]["test"][-1]
+    assert set(mounts(server)) == {"/app", "/var/lib/stagewise"}
+    assert not server.keys() & {"depends_on", "environment"}
 
 
 def test_the_database_persists_and_is_healthy_before_anything_runs(services):

@@ -27,6 +27,7 @@ COMMANDS = (
     "recommend",
     "annotate",
     "export",
+    "serve",
     "report",
     "grid",
     "sql",

@@ -1,0 +1,1 @@
+"""`serve`: a pipeline behind HTTP."""

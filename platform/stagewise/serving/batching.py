@@ -1,0 +1,129 @@
+"""Bounded queues of requests, each with a thread that answers those that wait in one batch."""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, InvalidStateError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stagewise.core import limits
+from stagewise.core.sentence import Sentence
+from stagewise.serving.refusals import Refusal
+from stagewise.serving.service import Route, Service, Source
+
+
+class Order(NamedTuple):
+    """A request that has been read. `write` makes the answer's body from the annotation."""
+
+    route: Route
+    source: Source
+    write: Callable[[list[Sentence]], bytes]
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    size: int
+    # Reading and writing can take a while, so the thread does both and the event loop stays free.
+    read: Callable[[], Order]
+    answer: Future[bytes] = field(default_factory=Future)
+
+    def is_wanted(self) -> bool:
+        return not self.answer.done()
+
+    @contextmanager
+    def taking_errors(self) -> Iterator[None]:
+        """Any exception inside becomes the answer, unless the client has gone."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - the thread must live on
+            with suppress(InvalidStateError):
+                self.answer.set_exception(error)
+
+
+class Queues:
+    """Long requests have a queue of their own, so that short ones get turns in between."""
+
+    def __init__(self, service: Service, capacity: int) -> None:
+        self._short = _Batcher(service, capacity, "requests")
+        self._long = _Batcher(service, min(capacity, limits.QUEUED_LONG_REQUESTS), "long requests")
+
+    def submit(self, size: int, read: Callable[[], Order]) -> Future[bytes]:
+        """Cancelling the answer takes the request out of the queue, or cuts its work short."""
+        job = _Job(size, read)
+        (self._long if size > limits.SHORT_REQUEST_BYTES else self._short).add(job)
+        return job.answer
+
+    def close(self) -> None:
+        self._short.close()
+        self._long.close()
+
+
+class _Batcher:
+    """It never waits for a batch to fill: requests gather while the one before is at work."""
+
+    def __init__(self, service: Service, capacity: int, what: str) -> None:
+        self._service, self._capacity, self._what = service, capacity, what
+        self._waiting: deque[_Job] = deque()
+        self._changed = threading.Condition()
+        self._is_closed = False
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def add(self, job: _Job) -> None:
+        with self._changed:
+            if len(self._waiting) >= self._capacity:
+                self._waiting = deque(filter(_Job.is_wanted, self._waiting))
+            if len(self._waiting) >= self._capacity:
+                raise Refusal(
+                    503,
+                    f"the queue of {self._what} is full, at {self._capacity}. Try again shortly",
+                )
+            self._waiting.append(job)
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _work(self) -> None:
+        while not self._is_closed:
+            self._answer_all(self._next_jobs())
+
+    def _next_jobs(self) -> list[_Job]:
+        jobs: list[_Job] = []
+        size = 0
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._is_closed)
+            while self._waiting and size < limits.SHORT_REQUEST_BYTES:
+                job = self._waiting.popleft()
+                if job.is_wanted():
+                    jobs.append(job)
+                    size += job.size
+        return jobs
+
+    def _answer_all(self, jobs: list[_Job]) -> None:
+        batches: dict[Route, dict[_Job, Order]] = defaultdict(dict)
+        for job in jobs:
+            with job.taking_errors():
+                order = job.read()
+                batches[order.route][job] = order
+        for route, batch in batches.items():
+            if len(batch) > 1:
+                with suppress(Exception):
+                    self._answer(route, batch)
+            # After a failure one by one, since halving would suffer a hang or a crash at each step.
+            for job, order in batch.items():
+                if job.is_wanted():
+                    with job.taking_errors():
+                        self._answer(route, {job: order})
+
+    def _answer(self, route: Route, batch: dict[_Job, Order]) -> None:
+        sources = [order.source for order in batch.values()]
+        results = self._service.annotate(route, sources, next(iter(batch)).is_wanted)
+        for (job, order), sentences in zip(batch.items(), results, strict=True):
+            with job.taking_errors():
+                job.answer.set_result(order.write(sentences))

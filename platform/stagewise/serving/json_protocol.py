@@ -1,0 +1,46 @@
+"""/annotate: text in JSON, and its sentences in JSON."""
+
+import json
+
+from pydantic import ValidationError
+
+from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.sentence import Sentence
+from stagewise.core.stages import Stage
+from stagewise.formats.json_lines import json_line
+from stagewise.serving.batching import Order
+from stagewise.serving.schemas import Text
+from stagewise.serving.service import Route, Service
+
+_SHAPE = 'Send an object such as {"text": "Owls hunt."}'
+
+
+def read_annotate(service: Service, body: bytes) -> Order:
+    """Whatever its Content-Type says, so that a bare `curl -d` works."""
+    try:
+        content = json.loads(body)
+    except UnicodeDecodeError:
+        raise InputError("the body is not in UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the body is not JSON: {error}. {_SHAPE}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"the body is not a JSON object. {_SHAPE}")
+    for key in content:
+        if key not in Text.model_fields:
+            raise unknown_name("key", key, Text.model_fields)
+    try:
+        asked = Text.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{problem['loc'][0]}: {problem['msg']}. {_SHAPE}") from None
+    if Stage.TOKENIZATION not in service.stages:
+        raise InputError(
+            f"{service.name} has no tokenization stage, so it cannot read raw text. "
+            "Send words to /process"
+        )
+    return Order(Route(asked.input_format), asked.text, _written)
+
+
+def _written(sentences: list[Sentence]) -> bytes:
+    # A sentence at a time, since a dictionary for each word of a long text would be much larger.
+    return b'{"sentences": [%s]}' % b", ".join(json_line(s).rstrip().encode() for s in sentences)

@@ -1,0 +1,42 @@
+"""`serve` from Python."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from stagewise.core import limits
+from stagewise.core.errors import InputError
+from stagewise.deploy.pipeline import Pipeline
+from stagewise.registry.resolved import check_installed
+
+
+def serve(
+    pipeline: str | Path,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    name: str | None = None,
+    max_body: int = limits.REQUEST_BYTES,
+    max_queue: int = limits.QUEUED_REQUESTS,
+    device: str = "auto",
+    threads: int | None = None,
+    timeout: float | None = None,
+    on_ready: Callable[[str, Callable[[], None]], None] | None = None,
+) -> None:
+    """Answers HTTP requests until SIGTERM or Ctrl-C, and then finishes those in hand.
+
+    Once the models are loaded, `on_ready` gets the server's URL and a function that stops it, from
+    any thread. Port 0 takes a free one.
+    """
+    check_installed("serve", dict.fromkeys(("fastapi", "uvicorn", "python_multipart"), "serve"))
+    from stagewise.serving.server import listening, run_server
+    from stagewise.serving.service import Service
+
+    if min(max_body, max_queue) < 1:
+        raise InputError("max_body and max_queue must be above zero")
+    # The port comes first, since loading may take minutes.
+    with (
+        listening(host, port) as listener,
+        Pipeline(pipeline, device=device, threads=threads, timeout=timeout, for_server=True) as own,
+    ):
+        own.load()
+        run_server(Service(own, name), listener, max_body, max_queue, on_ready)

@@ -1,0 +1,95 @@
+"""The bodies of requests and answers, as the OpenAPI description gives them."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Text(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str = Field(description="Raw text. A blank line ends a paragraph.")
+    input_format: Literal["text", "lines"] = Field(
+        "text", description="With `lines`, each line is one sentence."
+    )
+
+
+class Role(BaseModel):
+    predicate: int = Field(description="The predicate's `id`.")
+    role: str
+
+
+class Word(BaseModel):
+    """What the pipeline does not predict is null."""
+
+    id: int = Field(description="Its number in the sentence, from 1.")
+    form: str
+    start: int = Field(description="Where its token starts, in code points of the text as sent.")
+    end: int = Field(description="Where its token ends, excluded.")
+    lemma: str | None
+    upos: str | None
+    xpos: str | None
+    feats: str | None
+    head: int | None = Field(description="The head's `id`, or 0 for the root.")
+    deprel: str | None
+    deps: str | None
+    sense: str | None = Field(description="Null unless it is a predicate.")
+    roles: list[Role]
+    space_after: bool
+    misc: str | None
+
+
+class Multiword(BaseModel):
+    """A token that stands for the words `first` to `last`."""
+
+    first: int
+    last: int
+    form: str
+
+
+class AnnotatedSentence(BaseModel):
+    """The same as a line of `annotate --output-format jsonl`."""
+
+    id: str
+    text: str
+    start: int
+    end: int
+    words: list[Word]
+    multiwords: list[Multiword]
+
+
+class Annotation(BaseModel):
+    sentences: list[AnnotatedSentence]
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="The cause.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    model: str
+    stages: list[str]
+
+
+class Models(BaseModel):
+    models: dict[str, list[str]] = Field(description="Each with its tokenizer, tagger and parser.")
+    default_model: str
+
+
+class Process(BaseModel):
+    """UDPipe's parameters. `tokenizer`, `tagger` and `parser` are on when present."""
+
+    data: str = Field(description="The text.")
+    model: str = Field("", description="The model's name, or a start of it up to a hyphen.")
+    tokenizer: str = Field("", description="Any of `presegmented;ranges;normalized_spaces`.")
+    tagger: str = Field("", description="Empty. Gives tags, features and lemmas.")
+    parser: str = Field("", description="Empty. Gives trees.")
+    input: str = Field("conllu", description="Or `horizontal` or `vertical`.")
+    output: str = Field("conllu", description="Or `horizontal`, `vertical` or `plaintext`.")
+
+
+class Processed(BaseModel):
+    model: str
+    acknowledgements: list[str]
+    result: str

@@ -1,0 +1,83 @@
+"""The socket, uvicorn and the signals that stop it."""
+
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+import uvicorn
+
+from stagewise.core.errors import InputError
+from stagewise.serving.app import application
+from stagewise.serving.batching import Queues
+from stagewise.serving.service import Service
+
+_HEADER_BYTES = 65_536
+
+
+def listening(host: str, port: int) -> socket.socket:
+    """A client that connects before the server runs is kept waiting."""
+    if not host:
+        raise InputError("the host is empty. To listen on every interface, give 0.0.0.0")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InputError(
+            f"cannot listen on {host}, port {port}: {cause}. Pass another --host or --port"
+        ) from None
+    # asyncio sets this only on sockets of its own. Without it, each answer would take 40 ms more.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run_server(
+    service: Service,
+    listener: socket.socket,
+    max_body: int,
+    max_queue: int,
+    on_ready: Callable[[str, Callable[[], None]], None] | None,
+) -> None:
+    with closing(Queues(service, max_queue)) as queues:
+        config = uvicorn.Config(
+            application(service, queues, max_body),
+            # The other parser, httptools, takes headers of any size.
+            http="h11",
+            h11_max_incomplete_event_size=max_body + _HEADER_BYTES,
+            ws="none",
+            lifespan="off",
+            # A query holds the user's text.
+            access_log=False,
+            log_config=None,
+            log_level=logging.ERROR,
+            server_header=False,
+        )
+        server = uvicorn.Server(config)
+
+        def stop() -> None:
+            server.should_exit = True
+
+        # Its warnings quote the bytes of a broken form.
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+        with _on_sigterm(stop):
+            if on_ready is not None:
+                on_ready(_url(listener), stop)
+            server.run([listener])
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def _on_sigterm(stop: Callable[[], None]) -> Iterator[None]:
+    """uvicorn raises the signal again when it has finished, which would skip all cleaning up."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            earlier = signal.signal(signal.SIGTERM, lambda number, frame: stop())
+            stack.callback(signal.signal, signal.SIGTERM, earlier)
+        yield

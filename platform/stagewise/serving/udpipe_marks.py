@@ -1,0 +1,69 @@
+"""What UDPipe's tokenizer notes of the raw text: its paragraphs, its spaces and tokens' ranges."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from stagewise.core.sentence import RANGE_KEY, Sentence
+from stagewise.formats.spacing import NO_SPACE
+
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
+_UNESCAPED = {escape[1]: space for space, escape in _ESCAPES.items()} | {"p": "|"}
+_ESCAPE = re.compile(r"\\(.)")
+# The spaces that a cell of CoNLL-U can hold, escaped or as they are.
+_SPACE = re.compile(r"[ \t\r\n\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+
+
+def with_marks(
+    text: str, sentences: Sequence[Sentence], *, spaces: bool, ranges: bool
+) -> Iterator[Sentence]:
+    """`sentences` come from `text`, with offsets."""
+    spans = [sentence.spans or () for sentence in sentences]
+    starts = [*(own[0].start for own in spans), len(text)]
+    gap = ""
+    for index, (sentence, own) in enumerate(zip(sentences, spans, strict=True)):
+        comments = ["# newdoc"] * (index == 0)
+        if index == 0 or "# newpar" in sentence.comments or gap.count("\n") > 1:
+            comments.append("# newpar")
+        comments.append(f"# sent_id = {index + 1}")
+        next_starts = [*(span.start for span in own[1:]), starts[index + 1]]
+        space_after = list(sentence.space_after or ())
+        # Nothing follows a text that ends with its last token.
+        space_after[-1] &= own[-1].end < len(text)
+        misc: dict[int, str | None] = {}
+        for first, last, _, _ in sentence.tokens():
+            start, end = own[first - 1]
+            gap = text[end : next_starts[last - 1]]
+            before = _escaped(text[:start]) if (index, first) == (0, 1) else ""
+            after = _escaped(gap) if gap != " " else ""
+            items = [f"SpacesBefore={before}"] * bool(spaces and before)
+            items += [f"SpacesAfter={after}"] * bool(spaces and after)
+            items += [NO_SPACE] * (not space_after[last - 1])
+            items += [f"{RANGE_KEY}{start}:{end}"] * ranges
+            misc[first] = "|".join(items) or None
+        multiwords = [m._replace(misc=misc.pop(m.first)) for m in sentence.multiwords]
+        yield sentence.replace(
+            comments=comments,
+            multiwords=multiwords,
+            misc=map(misc.get, range(1, len(sentence) + 1)),
+            space_after=space_after,
+        )
+
+
+def original_text(sentence: Sentence) -> str:
+    """The sentence with the spaces that its MISC records."""
+    multiwords = {multiword.first: multiword.misc for multiword in sentence.multiwords}
+    pieces = []
+    for first, _, form, space_after in sentence.tokens():
+        misc = multiwords.get(first, sentence.misc[first - 1] if sentence.misc else None) or ""
+        items = dict(item.partition("=")[::2] for item in misc.split("|"))
+        before, after = items.get("SpacesBefore", ""), items.get("SpacesAfter", " " * space_after)
+        pieces += [_unescaped(before), form, _unescaped(after)]
+    return "".join(pieces)
+
+
+def _escaped(gap: str) -> str:
+    return "".join(_ESCAPES.get(space, space) for space in _SPACE.findall(gap))
+
+
+def _unescaped(spaces: str) -> str:
+    return _ESCAPE.sub(lambda escape: _UNESCAPED.get(escape[1], escape[1]), spaces)

@@ -1,0 +1,121 @@
+"""UDPipe's REST protocol: /models and /process."""
+
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+
+from stagewise.core import limits
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.layers import has_stage
+from stagewise.core.sentence import Sentence
+from stagewise.core.stages import Stage
+from stagewise.deploy.tidying import composed
+from stagewise.serving import schemas
+from stagewise.serving.batching import Order
+from stagewise.serving.service import Route, Service
+from stagewise.serving.udpipe_formats import READERS, WRITERS
+from stagewise.serving.udpipe_marks import with_marks
+
+_COMPONENTS = {
+    "tokenizer": (Stage.TOKENIZATION,),
+    "tagger": (Stage.POS, Stage.LEMMA),
+    "parser": (Stage.DEPENDENCY,),
+}
+_OPTIONS = {"tokenizer": ("normalized_spaces", "presegmented", "ranges")}
+
+Finish = Callable[[list[Sentence]], Sequence[Sentence]]
+
+
+def models(service: Service) -> schemas.Models:
+    return schemas.Models(models={service.name: _components(service)}, default_model=service.name)
+
+
+def read_process(service: Service, given: Mapping[str, str]) -> Order:
+    for name in given:
+        _check_supported("parameter", name, schemas.Process.model_fields)
+    if "data" not in given:
+        raise InputError("the parameter 'data' is required")
+    model = given.get("model") or service.name
+    if not f"{service.name}-".startswith(f"{model}-"):
+        raise unknown_name("model", model, [service.name])
+    options = {name: _options(service, name, given[name]) for name in _COMPONENTS if name in given}
+    stages = [stage for name in options for stage in _COMPONENTS[name]]
+    output = given.get("output") or "conllu"
+    _check_supported("output format", output, WRITERS)
+
+    def write(finish: Finish, annotated: list[Sentence]) -> bytes:
+        result = WRITERS[output](finish(annotated))
+        answer = {"model": service.name, "acknowledgements": [], "result": result}
+        return json.dumps(answer, ensure_ascii=False).encode()
+
+    text, own = given["data"], [stage for stage in stages if stage in service.stages]
+    if "tokenizer" in options:
+        chosen = options["tokenizer"]
+        route = Route("lines" if "presegmented" in chosen else "text", until=own[-1])
+        return Order(route, text, partial(write, partial(_tokenized, text, stages, chosen)))
+    words = _read(given.get("input") or "conllu", text)
+    if not own:
+        return Order(Route(), [], partial(write, lambda nothing: words))
+    # A parser is lost without tags, so they are predicted for it if the input has none.
+    is_tagged = Stage.POS not in stages and has_stage(Document(words), Stage.POS)
+    route = Route(start=own[0] if is_tagged else Stage.POS, until=own[-1])
+    return Order(route, words, partial(write, partial(_merged, words, stages)))
+
+
+def _components(service: Service) -> list[str]:
+    return [name for name, stages in _COMPONENTS.items() if set(stages) & set(service.stages)]
+
+
+def _options(service: Service, component: str, value: str) -> set[str]:
+    if component not in _components(service):
+        raise InputError(f"the model {service.name!r} has no {component}")
+    # As in UDPipe, an option is on whatever its value.
+    names = [option.partition("=")[0] for option in value.split(";") if option]
+    for name in names:
+        _check_supported(f"{component} option", name, _OPTIONS.get(component, ()))
+    return set(names)
+
+
+def _check_supported(kind: str, name: str, supported: Collection[str]) -> None:
+    if name not in supported:
+        others = f"Choose from: {', '.join(supported)}" if supported else "Leave the value empty"
+        raise InputError(f"the {kind} {name!r} is not supported. {others}")
+
+
+def _read(input_format: str, text: str) -> list[Sentence]:
+    _check_supported("input format", input_format, READERS)
+    try:
+        sentences = READERS[input_format](composed(text.removeprefix("\ufeff")))
+    except InputError as error:
+        raise InputError(
+            f"{error}\nIf the data is raw text, add the parameter 'tokenizer'"
+        ) from None
+    for number, sentence in enumerate(sentences, 1):
+        if len(sentence) > limits.RAW_SENTENCE_WORDS:
+            raise InputError(
+                f"sentence {number} has {len(sentence):,} words, "
+                f"and the limit is {limits.RAW_SENTENCE_WORDS:,}"
+            )
+    return sentences
+
+
+def _merged(
+    given: Sequence[Sentence], stages: Sequence[Stage], annotated: Sequence[Sentence]
+) -> list[Sentence]:
+    """As in UDPipe, what was not asked for stays as it came."""
+    layers = [layer for stage in stages for layer in stage.layers]
+    layers += ["empty_nodes"] * (Stage.DEPENDENCY in stages)
+    return [
+        before.replace(**{layer: getattr(after, layer) for layer in layers})
+        for before, after in zip(given, annotated, strict=True)
+    ]
+
+
+def _tokenized(
+    text: str, stages: Sequence[Stage], options: Collection[str], annotated: Sequence[Sentence]
+) -> list[Sentence]:
+    """Without the layers that were predicted only for a later stage's sake."""
+    blank = dict.fromkeys(x for stage in Stage if stage not in stages for x in stage.layers)
+    spaces, ranges = "normalized_spaces" not in options, "ranges" in options
+    return [s.replace(**blank) for s in with_marks(text, annotated, spaces=spaces, ranges=ranges)]

@@ -1,0 +1,184 @@
+"""Batches, full queues, failing systems, the log and SIGTERM."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from stagewise.core import limits
+from stagewise.deploy import annotator
+from stagewise.serving import batching, json_protocol
+from support.served import FRAGILE, Client, answer_of, serving, until
+
+
+@pytest.fixture
+def flag(toy_log):
+    """`flag("go")` is the file that ends a WAIT, and `flag("broken")` spoils loading."""
+    return lambda name: Path(f"{os.environ['TOY_LOG']}.{name}")
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    """Sends a text, and returns once the server has queued or refused it."""
+    jobs, add = [], batching._Batcher.add
+
+    def noted(self, job):
+        try:
+            add(self, job)
+        finally:
+            jobs.append(job)
+
+    def send(server, text):
+        count = len(jobs)
+        connection = server.start_annotating(text)
+        until(lambda: len(jobs) > count)
+        return connection
+
+    monkeypatch.setattr(batching._Batcher, "add", noted)
+    send.jobs = jobs
+    return send
+
+
+def held(server, toy_log, text="WAIT"):
+    """A request that the tagger is at work on."""
+    connection = server.start_annotating(text)
+    log = Path(os.environ["TOY_LOG"])
+    until(lambda: log.exists() and "batch" in log.read_text())
+    toy_log()
+    return connection
+
+
+def forms(answer):
+    return [word["form"] for sentence in answer.json["sentences"] for word in sentence["words"]]
+
+
+def test_models_load_first_and_requests_that_wait_share_a_batch(toy_log, flag, queue):
+    with serving(FRAGILE, max_queue=3) as server:
+        assert toy_log() == [{"loads": stage} for stage in ("tokenization", "pos", "dependency")]
+        first = held(server, toy_log)
+        left, *waiting = (queue(server, text) for text in ("gone", "one", "two words"))
+
+        refused = server.annotate("too many")
+        assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+        assert "queue of requests is full, at 3" in refused.json["detail"]
+        assert server.send("GET", "/health").status == 200
+
+        # A client that gives up makes room, and costs no work.
+        left.close()
+        until(queue.jobs[1].answer.cancelled)
+        waiting.append(queue(server, "three"))
+        flag("go").touch()
+        answers = [forms(answer_of(connection)) for connection in (first, *waiting)]
+        assert answers == [["WAIT"], ["one"], ["two", "words"], ["three"]]
+        assert toy_log() == [{"batch": 3}]
+
+
+def test_long_requests_cannot_fill_the_queue_of_short_ones(toy_log, flag, queue):
+    padding = " " * limits.SHORT_REQUEST_BYTES
+    with serving(FRAGILE, max_queue=1) as server:
+        sent = [held(server, toy_log, "WAIT" + padding), queue(server, "long" + padding)]
+        assert "long requests is full" in server.annotate("more" + padding).json["detail"]
+        sent.append(queue(server, "short"))
+        flag("go").touch()
+        assert [forms(answer_of(one)) for one in sent] == [["WAIT"], ["long"], ["short"]]
+
+
+def test_a_long_text_is_given_up_when_its_client_leaves(toy_log, flag, queue, monkeypatch):
+    monkeypatch.setattr(annotator, "BATCH_WORDS", 2)
+    with serving(FRAGILE) as server:
+        held(server, toy_log, "WAIT. " + "More. " * 9).close()
+        until(queue.jobs[0].answer.cancelled)
+        flag("go").touch()
+        assert forms(server.annotate("a. b.")) == ["a", ".", "b", "."]
+    assert toy_log() == [{"batch": 1}] * 2
+
+
+FAULTS = {
+    "RAISE": (500, "KeyError: 'RAISE secret'"),
+    "CRASH": (500, "crashed with SIGSEGV"),
+    "REWRITE": (500, "changed the words"),
+    "REFUSE": (400, "cannot tag REFUSE secret"),
+    "CHATTER": (200, "secret"),
+}
+
+
+def test_a_fault_costs_only_its_own_request_and_no_text_is_logged(
+    toy_log, flag, queue, capfd, recwarn
+):
+    with serving(FRAGILE) as server:
+        first = held(server, toy_log)
+        sent = [(queue(server, f"{cue} secret"), queue(server, f"good {cue}")) for cue in FAULTS]
+        flag("go").touch()
+        assert answer_of(first).status == 200
+        for (cue, (status, cause)), (bad, good) in zip(FAULTS.items(), sent, strict=True):
+            answer = answer_of(bad)
+            assert answer.status == status and cause in answer.text and "good" not in answer.text
+            assert forms(answer_of(good)) == ["good", cue]
+        # Once for the batch and once for each of two requests: nothing searches for a sentence.
+        assert toy_log().count({"loads": "pos"}) == 3
+    log = capfd.readouterr().err
+    assert "(pos) crashed with SIGSEGV" in log and "(pos) failed;" in log
+    assert "secret" not in log + str([warning.message for warning in recwarn])
+
+
+def test_a_hang_costs_only_its_own_request(toy_log, queue, monkeypatch):
+    with serving(FRAGILE) as server:
+        with monkeypatch.context() as briefly:
+            briefly.setattr(limits, "SERVING_SECONDS", 2)
+            hanging = held(server, toy_log, "HANG")
+        good = queue(server, "good")
+        answer = answer_of(hanging)
+        assert answer.status == 500 and "gave no answer in 2.02 seconds" in answer.text
+        assert forms(answer_of(good)) == ["good"]
+
+
+def test_it_is_unhealthy_while_a_model_cannot_be_loaded_again(flag, capfd):
+    with serving(FRAGILE) as server:
+        flag("broken").touch()
+        assert server.annotate("CRASH").status == 503
+        assert server.send("GET", "/health").status == 503
+        flag("broken").unlink()
+        assert forms(server.annotate("good")) == ["good"]
+        assert server.send("GET", "/health").status == 200
+    assert "the model is gone" in capfd.readouterr().err
+
+
+def test_a_fault_of_the_server_is_logged_without_its_message(server, monkeypatch, capfd):
+    with monkeypatch.context() as broken:
+        broken.setattr(json_protocol, "json_line", lambda sentence: int(sentence.text))
+        assert server.annotate("secret").status == 500
+    log = capfd.readouterr().err
+    assert "ValueError" in log and "json_protocol.py" in log and "secret" not in log
+    assert server.annotate("good").status == 200
+
+
+def test_sigterm_finishes_the_work_in_hand_and_the_log_holds_no_text(command, toy_log, flag):
+    arguments = [*command, "serve", FRAGILE, "--port", "0", "--format", "csv"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(arguments, env=environment, **pipes) as process:
+        try:
+            assert process.stdout.readline() == "url\n"
+            server = Client(process.stdout.readline().strip())
+            children = psutil.Process(process.pid).children()
+            first = held(server, toy_log)
+            waiting = server.start("GET", "/process?tokenizer&tagger&data=CHATTER+secret")
+            assert server.send("GET", "/secret?secret").status == 404
+            process.send_signal(signal.SIGTERM)
+            until(lambda: "LISTEN" not in str(psutil.Process(process.pid).net_connections()))
+            flag("go").touch()
+            assert forms(answer_of(first)) == ["WAIT"]
+            assert "secret" in json.loads(answer_of(waiting).text)["result"]
+            assert process.communicate(timeout=120) == (
+                "",
+                f"Serving on {server.url}; stop it with Ctrl-C\n",
+            )
+            assert process.returncode == 0
+            assert children and not any(child.is_running() for child in children)
+        finally:
+            process.kill()
