@@ -44,9 +44,9 @@ def add_missing_cells(
     if run.info.scoring_version != SCORING_VERSION:
         warn(f"run {run.run_id} gets no new scores: another version of the scorer made its own")
         return 0
-    marks = _marks(run, gold)
-    present = database.scored_pairs(run.run_id, marks)
     evaluation = evaluation or stored_evaluation(database, run, gold)
+    marks = [m for m in _marks(run, gold) if m.kind == "factor" or m.name in evaluation.metrics]
+    present = database.scored_pairs(run.run_id, marks)
     scores: dict[Stage, list[ScoreRow]] = defaultdict(list)
     for metric in map(metric_named, evaluation.metrics):
         lacking = [factor for factor in metric.factors if (metric.name, factor) not in present]

@@ -5,8 +5,6 @@ They last for one command, so a long-lived process never scores with a file's ea
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -75,4 +73,7 @@ def versions(gold: Document) -> list[tuple[AddedScorer, str]]:
 
 
 def short_hash(value: object) -> str:
+    import hashlib  # here, so that a plain `score` does not wait for them
+    import json
+
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:8]

@@ -9,6 +9,8 @@ from stagewise.scoring.declaring import LAYERS
 from stagewise.scoring.labels import main_label
 from stagewise.scoring.units import Units
 
+_SHIFTED = ("lemmas", "upos", "xpos", "feats", "deprels")
+
 
 def lacking_layers(units: Units) -> tuple[str, ...]:
     """Those that the gold has and the system has not."""
@@ -17,6 +19,13 @@ def lacking_layers(units: Units) -> tuple[str, ...]:
 
 def without(gold: Document, layers: Collection[str]) -> list[Sentence]:
     return [sentence.replace(**dict.fromkeys(layers)) for sentence in gold]
+
+
+def shifted(sentence: Sentence) -> Sentence:
+    """Each word with its neighbour's tags, lemma and label, and attached to the word before."""
+    layers = {name: getattr(sentence, name) for name in _SHIFTED}
+    moved = {name: (*values[1:], values[0]) for name, values in layers.items() if values}
+    return sentence.replace(**moved, heads=sentence.heads and range(len(sentence)))
 
 
 def with_labels(sentence: Sentence, labels: str) -> Sentence:

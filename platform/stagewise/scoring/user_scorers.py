@@ -39,9 +39,18 @@ class _UserScorer:
         self._about = " ".join((inspect.getdoc(declared.function) or "").split())
         # By a document's id and the layers withheld. It is kept, so that no other gets its id.
         self._gold: dict[tuple[int, tuple[str, ...]], tuple[Document, list[Any] | None]] = {}
+        self._hashes: dict[int, str] = {}
 
     def check(self, gold: Document) -> str | None:
-        return short_hash(self._on_gold(gold)) if all(map(gold.has, self._needs)) else None
+        if id(gold) not in self._hashes and all(map(gold.has, self._needs)):
+            self._hashes[id(gold)] = short_hash([self._on_gold(gold), self._on_mistakes(gold)])
+        return self._hashes.get(id(gold))
+
+    def _on_mistakes(self, gold: Document) -> list[Any] | None:
+        """Only mistakes show a change in which of them a metric forgives."""
+        with suppress(PluginError):
+            return self._answers(gold, list(map(shown.shifted, gold)))
+        return None
 
     def _answers(self, gold: Document, shown_as_system: Sequence[Sentence]) -> list[Any]:
         raise NotImplementedError
