@@ -26,4 +26,7 @@ def test_the_installed_plugin_runs_by_its_registered_names(sample, tmp_path, com
     upos = next(row for row in rows if row["metric"] == "UPOS")
     # Only "calm" is wrong: no training word ends as it does.
     assert (upos["gold_correct"], upos["gold_total"]) == (20, 21)
+    cell = ("OpenUPOS", "token", "word_length", "4")
+    (four,) = (r for r in rows if (r["metric"], r["base"], r["factor"], r["bucket"]) == cell)
+    assert (four["gold_correct"], four["gold_total"]) == (0, 1)
     assert "keeps the contract" in stagewise("check", "suffix-tagger")
