@@ -113,6 +113,7 @@ def test_an_edited_metrics_old_scores_give_up_its_name_until_the_edit_is_undone(
         ("long.txt", "3", "4", True),
         ("names.py", "short", "brief", True),
         ("mine.py", "\n\n", "  # a comment\r\n", False),
+        ("mine.py", "[:1]", "[:2]", False),
     ],
 )
 def test_what_counts_as_an_edit(store, plugin, tmp_path, name, old, new, is_edit):
@@ -123,7 +124,7 @@ def test_what_counts_as_an_edit(store, plugin, tmp_path, name, old, new, is_edit
         rows = store("NOUN", plugin=moved / "mine.py")
     assert any("the factor size has changed" in str(w.message) for w in warned) == is_edit
     sliced = rows.query("metric == 'UPOS' and base == 'token' and factor.str.startswith('size')")
-    assert len(sliced) == 2
+    assert sliced["factor"].tolist() == ["size", "size"]
 
 
 def test_a_function_that_is_defined_again_is_another_version(store):

@@ -3,7 +3,7 @@
 import ast
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType
 
@@ -12,9 +12,14 @@ from stagewise.scoring.declaring import Declared
 from stagewise.scoring.in_use import short_hash
 
 
-def file_code(path: Path) -> list[str]:
-    """That of the file, and of the modules that it imports from beside it."""
-    return [_plain(file.read_bytes()) for file in (path, *imported_files(path))]
+def file_code(path: Path, others: Collection[str]) -> list[str]:
+    """That of the file and of the modules that it imports from beside it, less the functions
+    named in `others` that nothing refers to: a new metric is no edit of the old ones.
+    """
+    tree = ast.parse(path.read_bytes())
+    unused = set(others) - {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    tree.body = [n for n in tree.body if not (isinstance(n, ast.FunctionDef) and n.name in unused)]
+    return [ast.unparse(tree), *(_plain(file.read_bytes()) for file in imported_files(path))]
 
 
 def code_version(declared: Declared, surroundings: list[str]) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stagewise.core.errors import InputError, StagewiseError, warn
 from stagewise.core.user_code import describe_failure, entry_points_of
@@ -17,6 +17,9 @@ from stagewise.scoring.factors import BASES, FACTORS
 from stagewise.scoring.in_use import AddedScorer
 from stagewise.scoring.metrics import METRICS
 from stagewise.scoring.user_scorers import Surroundings, UserFactor, UserMetric
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 _BUILT_IN = {"metric": tuple(METRICS), "factor": ("all", *FACTORS, *BASES)}
 
@@ -29,7 +32,7 @@ def given_scorers(plugins: Iterable[str | PathLike[str] | Callable[..., Any]]) -
             found += _of_file(plugin)
         else:
             name = f"{getattr(plugin, '__name__', plugin)}()"
-            found += _scorers(declared_by(plugin), name, [], nullcontext)
+            found += _scorers(declared_by(plugin), name, lambda _: [], nullcontext)
     return _distinct(found)
 
 
@@ -38,14 +41,18 @@ def installed_scorers(group: str) -> list[AddedScorer]:
     found: list[AddedScorer] = []
     for entry in entry_points_of(group).values():
         source = f"the entry point {entry.name} ({entry.value})"
-        release = [entry.dist.version] if entry.dist else []
         try:
-            with _importing(source):
-                declared = _declared_in(entry.load())
-            found = _distinct(found + _scorers(declared, source, release, nullcontext))
+            found = _distinct(found + _of_entry_point(entry, source))
         except InputError as error:
             warn(f"an installed plug-in is left out: {error}")
     return found
+
+
+def _of_entry_point(entry: "EntryPoint", source: str) -> list[AddedScorer]:
+    with _importing(source):
+        declared = _declared_in(entry.load())
+    release = [entry.dist.version] if entry.dist else []
+    return _scorers(declared, source, lambda _: release, nullcontext)
 
 
 def _of_file(path: Path) -> list[AddedScorer]:
@@ -55,7 +62,13 @@ def _of_file(path: Path) -> list[AddedScorer]:
     file = UserFile(path)
     with _importing(str(path)), file.active(), collecting() as declared:
         module = file.module()
-    return _scorers([*declared, *_declared_in(module)], str(path), file_code(path), file.active)
+    declared += _declared_in(module)
+    names = {one.function.__name__ for one in declared}
+
+    def code(one: Declared) -> list[str]:
+        return file_code(path, names - {one.function.__name__})
+
+    return _scorers(declared, str(path), code, file.active)
 
 
 @contextmanager
@@ -75,7 +88,10 @@ def _declared_in(target: object) -> list[Declared]:
 
 
 def _scorers(
-    declared: Iterable[Declared], source: str, code: list[str], around: Surroundings
+    declared: Iterable[Declared],
+    source: str,
+    code: Callable[[Declared], list[str]],
+    around: Surroundings,
 ) -> list[AddedScorer]:
     found: list[AddedScorer] = []
     for one in dict.fromkeys(declared):
@@ -86,7 +102,7 @@ def _scorers(
                     "Give it another name"
                 )
         kind = UserMetric if one.kind == "metric" else UserFactor
-        found.append(kind(one, source, code_version(one, code), around))
+        found.append(kind(one, source, code_version(one, code(one)), around))
     if not found:
         raise InputError(
             f"{source} has no metric or factor. Mark a function with "
