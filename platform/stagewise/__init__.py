@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from stagewise.datasets.downloading import download
     from stagewise.datasets.files import ConlluDataset
     from stagewise.deploy.exporting import export
+    from stagewise.deploy.many_files import annotate_files
     from stagewise.deploy.pipeline import Pipeline, annotate
     from stagewise.experiments.commands import import_predictions, run, train
     from stagewise.experiments.inventory import stored_models
@@ -71,6 +72,7 @@ _LAZY = {
     "ConlluDataset": "stagewise.datasets.files",
     "Pipeline": "stagewise.deploy.pipeline",
     "annotate": "stagewise.deploy.pipeline",
+    "annotate_files": "stagewise.deploy.many_files",
     "are_trees": "stagewise.core.trees",
     "check": "stagewise.conformance.checking",
     "compare": "stagewise.comparison.comparing",
@@ -129,6 +131,7 @@ __all__ = [
     "StagewiseWarning",
     "Token",
     "annotate",
+    "annotate_files",
     "are_trees",
     "check",
     "check_table",

@@ -71,7 +71,6 @@ def test_examples_parse(name):
 
 def test_every_command_that_prints_rows_takes_format():
     assert {n for n in COMMANDS if "output_format" not in load_command(n).flags} <= {
-        "annotate",
         "predictions",
     }
 

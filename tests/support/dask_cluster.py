@@ -20,7 +20,8 @@ def dask_cluster(folder):
     local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     dask = [sys.executable, "-m", "dask"]
     worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
+    folders = [str(Path(__file__).parent.parent), os.environ.get("PYTHONPATH")]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
     with (folder / "dask.log").open("w") as log:
         processes = [
             subprocess.Popen(command, env=environment, cwd=folder, stderr=log)

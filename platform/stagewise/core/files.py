@@ -1,10 +1,15 @@
 """Writing a file so that a kill or a full disk leaves the old one, or none."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from stagewise.core.errors import StagewiseError
+
+_TEMPORARY = re.compile(r"\.(.+)\.[0-9a-f]{32}", re.DOTALL)
 
 
 def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None:
@@ -29,3 +34,15 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise StagewiseError(f"cannot write {path}: {error.strerror}") from error
+
+
+def remove_unfinished(paths: Iterable[Path]) -> None:
+    """Removes what `write_atomically` left beside these files when it was killed."""
+    names = defaultdict(set)
+    for path in paths:
+        names[path.parent].add(path.name)
+    for folder, own in names.items():
+        with suppress(OSError):
+            for entry in folder.iterdir():
+                if (match := _TEMPORARY.fullmatch(entry.name)) and match[1] in own:
+                    entry.unlink()

@@ -16,7 +16,7 @@ from stagewise.core.limits import CHUNK_BYTES
 from stagewise.core.sentence import Sentence
 from stagewise.deploy.lines import arriving_lines
 from stagewise.deploy.segmenting import Passage
-from stagewise.formats.decoding import stream_text
+from stagewise.formats.decoding import check_encoding, stream_text
 from stagewise.formats.reading import stream_sentences
 
 INPUT_FORMATS = ("auto", "text", "lines", "conllu")
@@ -45,12 +45,17 @@ class Lines(NamedTuple):
 Input = RawText | Lines | Iterator[Sentence]
 
 
+def check_format(input_format: str, encoding: str | None) -> None:
+    if input_format not in INPUT_FORMATS:
+        raise unknown_name("input format", input_format, INPUT_FORMATS)
+    check_encoding(encoding or "utf-8")
+
+
 def open_input(
     source: TextSource, input_format: str = "auto", encoding: str | None = None
 ) -> Input:
     """Reads only as far as it takes to tell the format. Empty input has no sentences."""
-    if input_format not in INPUT_FORMATS:
-        raise unknown_name("input format", input_format, INPUT_FORMATS)
+    check_format(input_format, encoding)
     if isinstance(source, Document) and not len(source):
         source, input_format = source.text or "", "text"
     if not isinstance(source, str | Path) and not hasattr(source, "read"):

@@ -14,6 +14,7 @@ from stagewise.deploy.annotator import Annotator, Wanted
 from stagewise.deploy.inputs import TextSource, open_input
 from stagewise.deploy.loading import deployed_pipeline
 from stagewise.experiments.session import Session
+from stagewise.registry.hashing import digest
 
 
 class Pipeline:
@@ -47,6 +48,11 @@ class Pipeline:
     @property
     def stages(self) -> tuple[Stage, ...]:
         return tuple(self._deployed.parts)
+
+    @property
+    def key(self) -> str:
+        """A hash of its systems' code, settings and models. Equal keys mean equal answers."""
+        return digest({stage: part.key for stage, part in self._deployed.parts.items()})
 
     def load(self) -> None:
         """Loads every model now, so that the first text does not wait for them."""

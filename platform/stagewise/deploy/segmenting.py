@@ -37,7 +37,7 @@ class _Placed(NamedTuple):
     window: str
     before: str
     # Each token's MISC, if offsets are wanted.
-    ranges: list[str] | None = None
+    ranges: Sequence[str | None] | None = None
 
 
 def segment(

@@ -101,14 +101,18 @@ def count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
-def _encoding_of(start: bytes, asked: str | None, source: str) -> str:
-    """Unicode files ignore `asked`, since one `--encoding` serves a command's every file."""
+def check_encoding(name: str) -> None:
     try:
-        "a".encode(asked := asked or "utf-8")
+        "a".encode(name)
     except (LookupError, ValueError):
         raise InputError(
-            f"unknown encoding {asked!r}. Use a name such as utf-8, cp1252, latin-1, big5 or gbk"
+            f"unknown encoding {name!r}. Use a name such as utf-8, cp1252, latin-1, big5 or gbk"
         ) from None
+
+
+def _encoding_of(start: bytes, asked: str | None, source: str) -> str:
+    """Unicode files ignore `asked`, since one `--encoding` serves a command's every file."""
+    check_encoding(asked := asked or "utf-8")
     for signature, encoding in _UNICODE:
         if re.match(signature, start):
             return encoding

@@ -7,15 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from distributed import get_worker
-
 from stagewise.core.errors import StagewiseError, StagewiseWarning, collected_warnings
 from stagewise.core.progress import forbid_bars
 from stagewise.core.stages import Stage
 from stagewise.core.user_code import describe_failure
 from stagewise.experiments.evaluating import Run
 from stagewise.experiments.session import Session
-from stagewise.hosting.hardware import available_cores
+from stagewise.hosting.cluster import share_of_cores
 from stagewise.hosting.resources import Resources
 from stagewise.storage.database import Database
 from stagewise.storage.location import Location
@@ -91,12 +89,11 @@ def _session(purpose: _Purpose, context: Context) -> Session:
         if last[0] == purpose:
             return last[1]
         last[1].close()
-    slots = context.slots_by_host.get(get_worker().ip, 1)
     return Session(
         purpose.data,
         encoding=context.encoding,
         device=purpose.device,
-        threads=context.resources.threads or max(1, available_cores() // slots),
+        threads=context.resources.threads or share_of_cores(context.slots_by_host),
         timeout=context.resources.timeout,
         db=Database(context.database),
     )

@@ -1,0 +1,57 @@
+"""What `annotate` writes: CoNLL-U or JSON lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from stagewise.core.errors import unknown_name, warn
+from stagewise.core.sentence import Sentence
+from stagewise.core.stages import Stage
+from stagewise.deploy.inputs import TextSource, check_format
+from stagewise.deploy.pipeline import Pipeline
+from stagewise.formats.conllu import Semantics, to_conllu
+from stagewise.formats.json_lines import json_line
+
+OUTPUT_FORMATS = ("conllu", "jsonl")
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """All that decides the output, besides the pipeline and the input."""
+
+    start: str | None
+    input_format: str
+    encoding: str | None
+    output_format: str
+    offsets: bool
+    semantics: Semantics
+
+    def __post_init__(self) -> None:
+        check_format(self.input_format, self.encoding)
+        if self.start:
+            Stage.named(self.start)
+        if self.output_format not in OUTPUT_FORMATS:
+            raise unknown_name("output format", self.output_format, OUTPUT_FORMATS)
+
+    def sentences(self, pipeline: Pipeline, source: TextSource) -> Iterator[Sentence]:
+        return pipeline.annotate(
+            source,
+            start=self.start,
+            input_format=self.input_format,
+            offsets=self.offsets or self.output_format == "jsonl",
+            encoding=self.encoding,
+        )
+
+    def written(self, sentences: Iterator[Sentence]) -> Iterator[bytes]:
+        # Whether a sentence without senses gets their columns depends on its neighbours.
+        # Lines have senses all or none, and must not wait.
+        is_mixed = self.semantics == "columns" and self.input_format != "lines"
+        is_empty = True
+        while group := list(islice(sentences, 1000 if is_mixed else 1)):
+            is_empty = False
+            if self.output_format == "jsonl":
+                yield "".join(map(json_line, group)).encode()
+            else:
+                yield to_conllu(group, semantics=self.semantics).encode()
+        if is_empty:
+            warn("the input is empty")
