@@ -1,7 +1,7 @@
 """Gives a stored run the cells that it lacks, as those of a user's metric or factor."""
 
 import warnings
-from collections import defaultdict
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from stagewise.core.document import Document
@@ -45,15 +45,24 @@ def add_missing_cells(
         warn(f"run {run.run_id} gets no new scores: another version of the scorer made its own")
         return 0
     evaluation = evaluation or stored_evaluation(database, run, gold)
-    marks = [m for m in _marks(run, gold) if m.kind == "factor" or m.name in evaluation.metrics]
+    marks = [
+        m for m in present_marks(run, gold) if m.kind == "factor" or m.name in evaluation.metrics
+    ]
     present = database.scored_pairs(run.run_id, marks)
-    scores: dict[Stage, list[ScoreRow]] = defaultdict(list)
-    for metric in map(metric_named, evaluation.metrics):
-        lacking = [factor for factor in metric.factors if (metric.name, factor) not in present]
-        scores[metric.stage] += evaluation.rows(
-            metrics=[metric.name], bases=None, factors=lacking, labels=None
-        )
+    scores = {stage: missing_rows(evaluation, stage, present) for stage in evaluation.stages}
     return database.add_scores(run, scores, marks, gold)
+
+
+def missing_rows(
+    evaluation: Evaluation, stage: Stage, present: Container[tuple[str, str]]
+) -> list[ScoreRow]:
+    """The stage's rows of each metric and factor that are not `present` together."""
+    rows = []
+    for metric in map(metric_named, evaluation.metrics):
+        if metric.stage is stage:
+            lacking = [factor for factor in metric.factors if (metric.name, factor) not in present]
+            rows += evaluation.rows(metrics=[metric.name], bases=None, factors=lacking, labels=None)
+    return rows
 
 
 def cell_scores(database: "Database", run: StoredRun, cell: Cell) -> list[ScoreRow]:
@@ -61,14 +70,14 @@ def cell_scores(database: "Database", run: StoredRun, cell: Cell) -> list[ScoreR
     metric, base, factor, labels, _ = cell
     if added_in(cell):
         gold = database.gold(run.info.gold_hash)
-        if (metric, factor) not in database.scored_pairs(run.run_id, _marks(run, gold)):
+        if (metric, factor) not in database.scored_pairs(run.run_id, present_marks(run, gold)):
             evaluation = stored_evaluation(database, run, gold)
             return evaluation.rows(metrics=metric, bases=base, factors=factor, labels=labels)
     rows = database.scores(run.run_id, metric=metric, base=base, factor=factor, labels=labels)
     return [row for _, row in rows]
 
 
-def _marks(run: StoredRun, gold: Document) -> list["Mark"]:
+def present_marks(run: StoredRun, gold: Document) -> list["Mark"]:
     from stagewise.storage.added_scores import Mark  # `train` should not wait for SQLAlchemy
 
     return [Mark(s.kind, s.name, v, s.source, run.info.gold_hash) for s, v in versions(gold)]

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from stagewise.core.rows import ScoreRow
+from stagewise.experiments.added_cells import missing_rows, present_marks
 from stagewise.report.boards import Json
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.factors import all_factors
-from stagewise.scoring.in_use import added_scorers
 from stagewise.scoring.metrics import all_metrics
 from stagewise.scoring.units import Unit
 from stagewise.storage.added_scores import is_earlier, marks_of
@@ -16,23 +16,16 @@ from stagewise.storage.results import Result
 
 
 def shown_scores(database: Database, result: Result, evaluation: Evaluation) -> list[ScoreRow]:
-    """A loaded plug-in scores every run anew, and one that is not loaded shows what it stored."""
-    stage = result.info.stage
-    metrics, factors = (
-        [one.name for one in added_scorers() if one.kind == kind] for kind in ("metric", "factor")
-    )
-    rows = [
-        row
-        for _, row in database.scores(result.run.run_id, stage=stage)
-        if not (row.metric in metrics or row.factor in factors)
-        and not (is_earlier(row.metric) or is_earlier(row.factor))
-    ]
-    others = [name for name in evaluation.metrics if name not in metrics]
-    for names, slicings in ((others, factors), (metrics, None)):
-        rows += evaluation.rows(
-            stages=[stage], metrics=names, bases=None, factors=slicings, labels=None
-        )
-    return rows
+    """A loaded plug-in scores each run that lacks its present version's scores."""
+    run, stage = result.run, result.info.stage
+    marks = present_marks(run, evaluation.gold)
+    stored = [row for _, row in database.scores(run.run_id, stage=stage)]
+    present = {(row.metric, row.factor) for row in stored}
+    if marks:
+        present = database.scored_pairs(run.run_id, marks)
+    present = {pair for pair in present if not any(map(is_earlier, pair))}
+    rows = [row for row in stored if (row.metric, row.factor) in present]
+    return rows + (missing_rows(evaluation, stage, present) if marks else [])
 
 
 def described_scorers(runs: Iterable[StoredRun]) -> Json:

@@ -53,6 +53,9 @@ function abbreviate(systems) {
   );
 }
 
+// The key and pattern of a comment are shown as they were typed.
+const factorName = (factor) => (factor.startsWith("meta:") ? factor : factor.replace("_", " "));
+
 const curveOf = (entry, { metric, labels, factor }) => entry.curves[metric]?.[labels]?.[factor];
 
 // One bucket of a curve. Its value is null where the database has NULL or no row.

@@ -29,7 +29,7 @@ function bucketsOf(entries, cell) {
 function curveTitle({ metric, relevance, factor }) {
   return (
     `${metric} ${RELEVANCES[relevance]}` +
-    (factor === "all" ? "" : ` by ${factor.replace("_", " ")}`)
+    (factor === "all" ? "" : ` by ${factorName(factor)}`)
   );
 }
 
@@ -233,7 +233,7 @@ function curveCharts(entries, cell, buckets, isSmall, open) {
         tickRotate: turnNames ? -90 : 0,
         tickSize: 3,
         label:
-          cell.factor === "all" ? null : (AXIS_NAMES[cell.factor] ?? cell.factor.replace("_", " ")),
+          cell.factor === "all" ? null : (AXIS_NAMES[cell.factor] ?? factorName(cell.factor)),
         labelAnchor: "center",
         labelArrow: false,
       }),

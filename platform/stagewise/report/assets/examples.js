@@ -108,7 +108,7 @@ function queryTitle({ cell, bucket, confusion }) {
   }
   return [
     `${cell.metric} errors`,
-    cell.factor !== "all" && [` where ${cell.factor.replace("_", " ")} is `, isolated(bucket)],
+    cell.factor !== "all" && [` where ${factorName(cell.factor)} is `, isolated(bucket)],
   ];
 }
 
