@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from stagewise import __version__
+from stagewise.core import limits
 from stagewise.serving import schemas, udpipe_protocol
 from stagewise.serving.batching import Order, Queues
 from stagewise.serving.forms import MULTIPART, URL_ENCODED, parameters
@@ -116,10 +117,12 @@ async def _queued(
         await asyncio.wait([answer, gone], return_when=asyncio.FIRST_COMPLETED)
         if not answer.done():
             raise ClientDisconnect
-        return Response(answer.result(), media_type="application/json")
     finally:
         gone.cancel()
         answer.cancel()
+    write = answer.result()
+    body = write() if size <= limits.SHORT_REQUEST_BYTES else await asyncio.to_thread(write)
+    return Response(body, media_type="application/json")
 
 
 def _body(schema: dict[str, Any], *kinds: str) -> dict[str, Any]:

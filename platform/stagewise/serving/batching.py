@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from stagewise.core import limits
 from stagewise.core.sentence import Sentence
 from stagewise.serving.refusals import Refusal
 from stagewise.serving.service import Route, Service, Source
+
+# Makes an answer's body. The caller does that, while the models go on with the next batch.
+Write = Callable[[], bytes]
 
 
 class Order(NamedTuple):
@@ -25,9 +29,9 @@ class Order(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class _Job:
     size: int
-    # Reading and writing can take a while, so the thread does both and the event loop stays free.
+    # What has been read takes far more memory than its bytes, so it is read when its turn comes.
     read: Callable[[], Order]
-    answer: Future[bytes] = field(default_factory=Future)
+    answer: Future[Write] = field(default_factory=Future)
 
     def is_wanted(self) -> bool:
         return not self.answer.done()
@@ -49,7 +53,7 @@ class Queues:
         self._short = _Batcher(service, capacity, "requests")
         self._long = _Batcher(service, min(capacity, limits.QUEUED_LONG_REQUESTS), "long requests")
 
-    def submit(self, size: int, read: Callable[[], Order]) -> Future[bytes]:
+    def submit(self, size: int, read: Callable[[], Order]) -> Future[Write]:
         """Cancelling the answer takes the request out of the queue, or cuts its work short."""
         job = _Job(size, read)
         (self._long if size > limits.SHORT_REQUEST_BYTES else self._short).add(job)
@@ -125,5 +129,5 @@ class _Batcher:
         sources = [order.source for order in batch.values()]
         results = self._service.annotate(route, sources, next(iter(batch)).is_wanted)
         for (job, order), sentences in zip(batch.items(), results, strict=True):
-            with job.taking_errors():
-                job.answer.set_result(order.write(sentences))
+            with suppress(InvalidStateError):  # its client has gone
+                job.answer.set_result(partial(order.write, sentences))
