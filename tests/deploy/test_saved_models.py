@@ -7,7 +7,7 @@ import pytest
 
 from stagewise import Stage, read_document
 from stagewise.experiments.session import Session
-from stagewise.hosting.hosts import LocalHost
+from stagewise.hosting.hosted import HostedAdapter
 from stagewise.hosting.parts import Part
 from stagewise.hosting.prediction import Pass
 from stagewise.registry.pipeline_file import read_pipeline
@@ -21,9 +21,24 @@ def without_options(spec):
     return replace(spec, options=kept, members=tuple(map(without_options, spec.members)))
 
 
+class ThisProcess:
+    """A host that saves importing torch for every stage."""
+
+    def __init__(self, system, resources, name):
+        self.hosted = HostedAdapter(system.spec, "cpu", 1, lambda *progress: None)
+
+    def call(self, name, method, *arguments, **waiting):
+        return getattr(self.hosted, method)(*arguments)
+
+    def memory_mb(self):
+        return 0
+
+    def close(self):
+        pass
+
+
 def predict(spec, stage, document):
-    """In this process, which saves importing torch for every stage."""
-    with Session(device="cpu", threads=1, host=LocalHost) as session:
+    with Session(device="cpu", threads=1, host=ThisProcess) as session:
         part = Part.of(session.systems.resolve(without_options(spec)), stage)
         return Pass(session.pool).predict(part, document)[0]
 
