@@ -1,7 +1,9 @@
 """Users' metrics and factors in the commands that store and read runs."""
 
 import shutil
+import sqlite3
 import warnings
+from contextlib import closing
 
 import pytest
 
@@ -170,6 +172,26 @@ def test_comments_that_are_edited_after_a_run_are_the_ones_that_count(store, sam
     query = "SELECT DISTINCT system, bucket FROM results WHERE factor = 'meta:genre'"
     assert stagewise.sql(query).values.tolist() == [["NOUN", "new"]]
     assert set(stagewise.compare("sample-ud", by="meta:genre", resamples=99)["bucket"]) == {"new"}
+
+
+def test_rescore_leaves_out_a_gold_that_lacks_the_comment_unless_all_do(store, sample, tmp_path):
+    data = shutil.copytree(sample, tmp_path / "data")
+    store("NOUN", data)
+    with pytest.raises(InputError, match="unknown comment key 'genre'"):
+        stagewise.rescore(data, by="meta:genre")
+    edit(data / "sample-ud-test.conllu", "# sent_id = test-001", "# genre = news")
+    edit(data / "sample-ud-test.conllu", "farmer\tNOUN", "farm\tNOUN")
+    store("VERB", data)
+    with pytest.warns(StagewiseWarning, match="nothing is added to run 1: .* unknown comment key"):
+        assert stagewise.rescore(data, by="meta:genre")["run_id"].tolist() == [2]
+
+
+def test_rescore_restores_built_in_cells_that_a_run_lacks(store, home):
+    before = len(store("NOUN"))
+    with closing(sqlite3.connect(home / "stagewise.db")) as connection, connection:
+        lost = connection.execute("DELETE FROM stagewise_scores WHERE factor = 'upos'").rowcount
+    assert stagewise.rescore("sample-ud")["added"].tolist() == [lost] != [0]
+    assert len(stagewise.sql("SELECT f1 FROM results")) == before
 
 
 def test_compare_and_the_report_use_the_present_code_for_every_run(

@@ -14,14 +14,18 @@ from stagewise.experiments.added_cells import add_missing_cells
 from stagewise.scoring.comment_factors import CommentFactor, names_a_comment
 from stagewise.scoring.in_use import added_scorers, adding, check_added
 from stagewise.scoring.plugins import Factors, Plugins, takes_plugins
+from stagewise.scoring.user_scorers import PluginError
 from stagewise.storage.added_scores import marks_of
 from stagewise.storage.database import Database
+from stagewise.storage.latest import name_runs
 from stagewise.storage.listing import run_frame
 from stagewise.storage.records import StoredRun
 from stagewise.storage.values import storable_name
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_Group = tuple[Document, list[StoredRun]]
 
 
 @takes_plugins
@@ -41,9 +45,7 @@ def rescore(
     of those that another run on the same gold has. Returns a row for each run, with `added`.
     """
     with Database.open(db) as database:
-        groups = _runs_by_gold(database, data, split, dataset, encoding)
-        for gold, _ in groups:
-            check_added(gold)
+        groups = _checked(_runs_by_gold(database, data, split, dataset, encoding))
         runs, added = [run for _, own in groups for run in own], {}
         with progress_bar("Scoring") as report:
             for gold, own in groups:
@@ -85,9 +87,27 @@ def absent_plugins(runs: list[StoredRun]) -> list[str]:
     ]
 
 
+def _checked(groups: list[_Group]) -> list[_Group]:
+    """A comment need not be in every split, nor in a gold that has since been edited."""
+    kept, faults = [], []
+    for gold, runs in groups:
+        try:
+            check_added(gold)
+            kept.append((gold, runs))
+        except PluginError:
+            raise
+        except InputError as error:
+            faults.append((runs, error))
+    for runs, fault in faults:
+        if not kept:
+            raise fault
+        warn(f"nothing is added to {name_runs(run.run_id for run in runs)}: {fault}")
+    return kept
+
+
 def _runs_by_gold(
     database: Database, data: DataLike, split: str | None, dataset: str | None, encoding: str | None
-) -> list[tuple[Document, list[StoredRun]]]:
+) -> list[_Group]:
     stored, files = database.runs(), {}
     names = sorted({run.info.dataset for run in stored})
     if isinstance(data, str) and not Path(data).exists() and storable_name(data) in names:
