@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
@@ -90,7 +91,25 @@ def vote_tree(sentence: Sentence, ballots: Sequence[Sentence]) -> Sentence:
     for index, head in enumerate(tree):
         chosen = _commonest(d[index] for h, d in labelled if h[index] == head and d[index])
         labels.append(chosen or ("dep" if head else "root"))
-    return sentence.replace(heads=tree, deprels=labels if labelled else None)
+    voted = sentence.replace(heads=tree, deprels=labels if labelled else None)
+    return voted.replace(confidences=_support(voted, [b for b in ballots if b.heads is not None]))
+
+
+def _support(voted: Sentence, ballots: Sequence[Sentence]) -> list[float]:
+    """A score for each arc, which the platform calibrates.
+
+    A member gives one point for the head, and two more for the relation as well.
+    """
+
+    def arcs(one: Sentence) -> Iterable[tuple[int | None, str | None]]:
+        relations = (label and label.partition(":")[0] for label in one.deprels or repeat(None))
+        return zip(one.heads or (), relations, strict=False)
+
+    points = (
+        sum((vote[0] == arc[0]) + 2 * (vote == arc) for vote in votes)
+        for arc, *votes in zip(arcs(voted), *map(arcs, ballots), strict=True)
+    )
+    return [(total + 0.5) / (3 * len(ballots) + 1) for total in points]
 
 
 def _vote_layer(

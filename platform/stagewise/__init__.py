@@ -22,6 +22,7 @@ from stagewise.core.stages import Stage
 from stagewise.core.value_kinds import check_table
 
 if TYPE_CHECKING:
+    from stagewise.auditing.auditing import audit
     from stagewise.comparison.comparing import compare
     from stagewise.comparison.rescoring import rescore
     from stagewise.comparison.stored_output import predictions
@@ -74,6 +75,7 @@ _LAZY = {
     "annotate": "stagewise.deploy.pipeline",
     "annotate_files": "stagewise.deploy.many_files",
     "are_trees": "stagewise.core.trees",
+    "audit": "stagewise.auditing.auditing",
     "check": "stagewise.conformance.checking",
     "compare": "stagewise.comparison.comparing",
     "content_hash": "stagewise.formats.packing",
@@ -133,6 +135,7 @@ __all__ = [
     "annotate",
     "annotate_files",
     "are_trees",
+    "audit",
     "check",
     "check_table",
     "compare",

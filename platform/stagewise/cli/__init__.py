@@ -25,6 +25,7 @@ COMMANDS = (
     "rescore",
     "compare",
     "recommend",
+    "audit",
     "annotate",
     "export",
     "serve",

@@ -105,6 +105,9 @@ FLAGS = {
     ),
     "name": Flag("The system's stored name.", "LABEL", Section.RESULTS),
     "again": Flag("Measure and store a stored run anew.", section=Section.RESULTS),
+    "confidence": Flag(
+        "Write the chance that each word's head and label are right.", section=Section.RESULTS
+    ),
     "output": Flag("The file to write.", "FILE", Section.RESULTS, ["-o", "--output"], Path),
     "db": Flag(
         "Database URL or SQLite file. Default: STAGEWISE_DATABASE_URL, "

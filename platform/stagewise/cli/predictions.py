@@ -37,12 +37,13 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     if arguments["output"] is not None:
         say(f"Wrote {arguments['output']}")
     if output_format is not Format.TABLE:
+        names = _LAYERS | ({"confidence": "confidences"} if arguments["confidence"] else {})
         rows = (
             [number, word + 1, *((layer[word] if layer else None) for layer in layers)]
             for number, sentence in enumerate(document, 1)
-            for layers in [[getattr(sentence, name) for name in _LAYERS.values()]]
+            for layers in [[getattr(sentence, name) for name in names.values()]]
             for word in range(len(sentence))
         )
-        print_rows(["sentence", "word", *_LAYERS], rows, output_format)
+        print_rows(["sentence", "word", *names], rows, output_format)
     elif arguments["output"] is None:
         sys.stdout.write(to_conllu(document))

@@ -50,7 +50,7 @@ def print_results(
             ratios = [score[relevance] for relevance in ("precision", "recall", "f1")]
             rows.append([*lead, score["metric"], *ratios, speed and f"{speed:,.0f}"])
     first = results.iloc[0]
-    notes = warning_notes(unsliced.to_dict("records"))
+    notes = _confidence_notes(unsliced) + warning_notes(unsliced.to_dict("records"))
     title = f"{first['system']} on {first['dataset']} ({first['split']})"
     tables = [Table(title, _COLUMNS, rows, notes)]
     tables += [table for factor in by or () for table in _sliced(results, factor)]
@@ -82,6 +82,16 @@ def _sliced(results: "pd.DataFrame", factor: str) -> Iterator[Table]:
         ]
         title = f"Run {run_id}, {stage}: {relevance.replace('f1', 'F1')} by {factor}"
         yield Table(title, [factor, "gold", *metrics], rows, [])
+
+
+def _confidence_notes(results: "pd.DataFrame") -> list[str]:
+    rows = results.dropna(subset="calibration_error").drop_duplicates("run_id").to_dict("records")
+    return [
+        f"Confidence in run {row['run_id']}: calibration error {row['calibration_error']:.3f}; "
+        f"the most confident 50, 80 and 90% of words are {row['accuracy_at_50']:.2f}, "
+        f"{row['accuracy_at_80']:.2f} and {row['accuracy_at_90']:.2f}% right."
+        for row in rows
+    ]
 
 
 def warning_notes(rows: Iterable[Mapping[Any, Any]]) -> list[str]:

@@ -10,6 +10,7 @@ from stagewise.core.files import write_atomically
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
 from stagewise.datasets.loading import DataLike
+from stagewise.formats.confidence import with_confidence_misc
 from stagewise.formats.conllu import to_conllu
 from stagewise.storage.database import Database
 from stagewise.storage.latest import lateness, latest_results
@@ -27,6 +28,7 @@ def predictions(
     seed: int | None = None,
     run: int | None = None,
     output: str | Path | None = None,
+    confidence: bool = False,
     dataset: str | None = None,
     encoding: str | None = None,
     db: str | os.PathLike[str] | None = None,
@@ -34,7 +36,8 @@ def predictions(
     """The stored output of a system's latest run, with the gold input that it was given.
 
     `start`, the command's `--from`, and `seed` narrow the choice; `run` names any of the system's
-    runs by its id. With `output`, it is also written there as CoNLL-U.
+    runs by its id. With `output`, it is also written there as CoNLL-U. Any `confidences` are
+    kept, and `confidence` puts them in MISC too.
     """
     first = Stage.named(start) if start else None
     if output is not None and Path(output).is_dir():
@@ -46,6 +49,10 @@ def predictions(
     say(f"The output of {_described(found)}")
     for warning in found.info.warnings:
         warn(warning)
+    if confidence:
+        if not document.has("confidences"):
+            raise InputError(f"run {found.run_id} has no confidences")
+        document = document.map(with_confidence_misc)
     if output is not None:
         write_atomically(Path(output), to_conllu(document))
     return document

@@ -150,6 +150,8 @@ class _StageCheck:
             yield self._judge("layers filled", incomplete)
         if stage is Stage.DEPENDENCY:
             yield self._judge("valid trees", invalid)
+        if output.has("confidences"):
+            yield self._judge("confidences", rules.missing_confidences(output))
         if stage.upstream[1:]:
             assert isinstance(returned, Document)
             changed = rules.changed_input(self._input(gold), returned, stage)

@@ -11,6 +11,9 @@ from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
 from stagewise.core.trees import explain_fault
 
+# What the order of a GPU's sums may do to a confidence.
+_ROUNDING = 0.01
+
 
 def missing_values(output: Document, stage: Stage) -> str | None:
     if stage is Stage.TOKENIZATION:
@@ -50,6 +53,16 @@ def invalid_tree(output: Document, *, several_roots: bool) -> str | None:
     return None
 
 
+def missing_confidences(output: Document) -> str | None:
+    for index, sentence in enumerate(output):
+        if None in (sentence.confidences or [None]):
+            return (
+                f"a word of {name_sentence(output, index)} has no confidence, though others have. "
+                "It counts as a chance of 0, so give every word one."
+            )
+    return None
+
+
 def changed_input(given: Document, returned: Document, stage: Stage) -> str | None:
     for layer in (layer for upstream in stage.upstream[1:] for layer in upstream.layers):
         for index, (before, after) in enumerate(zip(given, returned, strict=True)):
@@ -68,6 +81,9 @@ def difference(first: Document, second: Document) -> str | None:
         for field in fields(Sentence):
             if field.compare and getattr(one, field.name) != getattr(other, field.name):
                 return f"different {field.name} for {name_sentence(first, index)}"
+        chances = zip(one.confidences or (), other.confidences or (), strict=False)
+        if any(abs((a or 0) - (b or 0)) > _ROUNDING for a, b in chances):
+            return f"different confidences for {name_sentence(first, index)}"
     return None
 
 

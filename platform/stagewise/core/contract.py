@@ -80,7 +80,7 @@ class NLPSystem(ABC):
     def predict(self, stage: Stage, document: Document) -> Document:
         """Returns the same sentences with the stage's layers filled in.
 
-        For tokenization, turns `document.text` into sentences.
+        For tokenization, turns `document.text` into sentences. A parser may add `confidences`.
         """
 
     def tokenize_each(self, texts: Sequence[str]) -> Sequence[Document]:
@@ -175,7 +175,10 @@ class CombiningSystem(NLPSystem):
 
     @abstractmethod
     def combine(self, stage: Stage, document: Document, outputs: Sequence[Document]) -> Document:
-        """Merges the members' outputs for `document`, which come in the members' order."""
+        """Merges the members' outputs for `document`, which come in the members' order.
+
+        Any `confidences` that it returns are scores from 0 to 1, which the runner calibrates.
+        """
 
     def predict(self, stage: Stage, document: Document) -> Document:
         raise InputError(f"{type(self).__name__} needs its members: run it through Stagewise")

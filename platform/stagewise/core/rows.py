@@ -36,3 +36,14 @@ class Cell(NamedTuple):
         parts += ["full labels"] * (self.labels == "full")
         parts += [f"{self.factor}={self.bucket}"] * (self.bucket != "all")
         return f" ({', '.join(parts)})" if parts else ""
+
+
+class Reliability(NamedTuple):
+    """How far a parser's confidences can be trusted. The names are those of the `runs` view."""
+
+    # From 0 to 1: the mean gap between confidence and accuracy, over ten bins of confidence.
+    calibration_error: float
+    # From 0 to 100: the right words among the most confident 50, 80 and 90%.
+    accuracy_at_50: float
+    accuracy_at_80: float
+    accuracy_at_90: float

@@ -28,6 +28,7 @@ WORD_LAYERS = (
 # In MISC, as UDPipe writes it.
 RANGE_KEY = "TokenRange="
 _RANGE = re.compile(rf"(?:^|\|){RANGE_KEY}([0-9]{{1,18}}):([0-9]{{1,18}})(?:$|\|)")
+_SENT_ID = re.compile(r"#\s*sent_id\s*=(.*)")
 
 
 class Span(NamedTuple):
@@ -131,6 +132,10 @@ class Sentence:
     def predicates(self) -> tuple[int, ...]:
         """The predicates' word numbers, counted from 1."""
         return tuple(i for i, sense in enumerate(self.senses or (), 1) if sense is not None)
+
+    @property
+    def sent_id(self) -> str | None:
+        return next((found[1].strip() for c in self.comments if (found := _SENT_ID.match(c))), None)
 
     def tokens(self) -> Iterator[Token]:
         multiwords = {multiword.first: multiword for multiword in self.multiwords}

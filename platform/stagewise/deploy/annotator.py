@@ -14,9 +14,12 @@ from stagewise.core.limits import WINDOW_CHARACTERS
 from stagewise.core.sentence import WORD_LAYERS, Sentence
 from stagewise.core.stages import Stage
 from stagewise.core.trees import are_trees
+from stagewise.deploy.confidence import Confidence, Confidences
 from stagewise.deploy.inputs import Input, Lines, RawText
 from stagewise.deploy.loading import DeployedPipeline
 from stagewise.deploy.segmenting import Passage, segment, segment_each
+from stagewise.formats.confidence import with_confidence_misc
+from stagewise.hosting.allow_list import without_confidences
 from stagewise.hosting.pool import WorkerPool
 from stagewise.hosting.prediction import Pass
 
@@ -34,6 +37,7 @@ class Wanted:
     start: Stage | None = None
     until: Stage | None = None
     offsets: bool = False
+    confidence: Confidence = False
 
 
 @dataclass
@@ -55,6 +59,7 @@ class Annotator:
     def __init__(self, pipeline: DeployedPipeline, pool: WorkerPool) -> None:
         self._pipeline = pipeline
         self._trip = Pass(pool)
+        self.confidences = Confidences(pipeline)
         # Guards the pool. It is never held across a yield, since a generator may be abandoned.
         self.lock = threading.RLock()
 
@@ -158,6 +163,8 @@ class Annotator:
                     f"To predict it, pass --from {stage}"
                 )
         blank = dict.fromkeys(layer for stage in stages for layer in stage.layers)
+        if Stage.DEPENDENCY in stages:  # the input's confidences go with its trees
+            batch = without_confidences(batch).map(with_confidence_misc)
         # Empty nodes belong to the enhanced graph.
         nodes = {"empty_nodes": ()} if Stage.DEPENDENCY in stages else {}
         batch = batch.map(lambda sentence: sentence.replace(**blank, **nodes))
@@ -174,7 +181,8 @@ class Annotator:
                 f"{own[Stage.DEPENDENCY].system.name} returned heads that are not a tree with one "
                 "root. They are written as they are, which is not valid CoNLL-U"
             )
-        return batch
+        made = [Stage.TOKENIZATION] * (start is Stage.TOKENIZATION) + predicted
+        return self.confidences.settled(batch, made, wanted.confidence)
 
 
 def _from(start: Stage) -> list[Stage]:

@@ -35,6 +35,7 @@ def annotate_files(
     input_format: str = "auto",
     output_format: str = "conllu",
     offsets: bool = False,
+    confidence: bool = False,
     semantics: Semantics = "misc",
     encoding: str | None = None,
     workers: int = 1,
@@ -48,7 +49,9 @@ def annotate_files(
     Returns a row for each file. A bad file raises nothing: see the `status` and `error` columns.
     Workers are spawned processes, so a script must ask for them under `if __name__ == "__main__":`.
     """
-    conversion = Conversion(start, input_format, encoding, output_format, offsets, semantics)
+    conversion = Conversion(
+        start, input_format, encoding, output_format, offsets, semantics, confidence
+    )
     _check_workers(workers, scheduler)
     given = [source] if isinstance(source, str | os.PathLike) else source
     jobs = file_jobs([*map(Path, given), *map(Path, more)], Path(output), f".{output_format}")

@@ -25,6 +25,7 @@ class Conversion:
     output_format: str
     offsets: bool
     semantics: Semantics
+    confidence: bool = False
 
     def __post_init__(self) -> None:
         check_format(self.input_format, self.encoding)
@@ -39,6 +40,7 @@ class Conversion:
             start=self.start,
             input_format=self.input_format,
             offsets=self.offsets or self.output_format == "jsonl",
+            confidence=self.confidence,
             encoding=self.encoding,
         )
 

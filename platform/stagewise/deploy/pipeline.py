@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from stagewise.core.errors import InputError
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
 from stagewise.deploy.annotator import Annotator, Wanted
+from stagewise.deploy.confidence import Confidence
 from stagewise.deploy.inputs import TextSource, open_input
 from stagewise.deploy.loading import deployed_pipeline
 from stagewise.experiments.session import Session
@@ -54,6 +55,11 @@ class Pipeline:
         """A hash of its systems' code, settings and models. Equal keys mean equal answers."""
         return digest({stage: part.key for stage, part in self._deployed.parts.items()})
 
+    @property
+    def calibrations(self) -> list[Sequence[float] | None]:
+        """What decides the confidences besides `key`: the weights for each stage to start from."""
+        return self._annotator.confidences.weights()
+
     def load(self) -> None:
         """Loads every model now, so that the first text does not wait for them."""
         with self._annotator.lock:
@@ -69,15 +75,17 @@ class Pipeline:
         until: str | None = None,
         input_format: str = "auto",
         offsets: bool = False,
+        confidence: Confidence = False,
         encoding: str | None = None,
     ) -> Iterator[Sentence]:
         """Yields annotated sentences, in bounded memory.
 
         `source` is raw text or CoNLL-U, as a string, a `Path` or an open file; or it is sentences.
         `start` is the command's `--from`, and `until` is the last stage to predict.
-        With `offsets`, each sentence has `spans`, `start` and `end`.
+        With `offsets`, each sentence has `spans`, `start` and `end`. With `confidence`, it has
+        `confidences`; True refuses a parser that gives none, and "auto" does not.
         """
-        wanted = _wanted(start, until, offsets)
+        wanted = _wanted(start, until, offsets, confidence)
         given = open_input(source, input_format, encoding)
         yield from chain.from_iterable(self._annotator.batches(given, wanted))
 
@@ -89,6 +97,7 @@ class Pipeline:
         until: str | None = None,
         input_format: str = "auto",
         offsets: bool = False,
+        confidence: Confidence = False,
         encoding: str | None = None,
     ) -> Iterator[list[Sentence]]:
         """Yields, for each text in turn, the sentences that `annotate` gives for it alone.
@@ -98,7 +107,7 @@ class Pipeline:
         if isinstance(texts, str | Path):
             raise InputError("annotate_many takes a list of texts. For one text, use annotate")
         inputs = (open_input(text, input_format, encoding) for text in texts)
-        yield from self._annotator.each(inputs, _wanted(start, until, offsets))
+        yield from self._annotator.each(inputs, _wanted(start, until, offsets, confidence))
 
     def close(self) -> None:
         """Ends the processes that hold the models, once the batch in hand is done."""
@@ -119,6 +128,7 @@ def annotate(
     start: str | None = None,
     input_format: str = "auto",
     offsets: bool = False,
+    confidence: bool = False,
     encoding: str | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -127,12 +137,17 @@ def annotate(
     """Loads a pipeline for one source. For several, `Pipeline` loads it only once."""
     with Pipeline(pipeline, device=device, threads=threads, timeout=timeout) as loaded:
         yield from loaded.annotate(
-            source, start=start, input_format=input_format, offsets=offsets, encoding=encoding
+            source,
+            start=start,
+            input_format=input_format,
+            offsets=offsets,
+            confidence=confidence,
+            encoding=encoding,
         )
 
 
-def _wanted(start: str | None, until: str | None, offsets: bool) -> Wanted:
+def _wanted(start: str | None, until: str | None, offsets: bool, confidence: Confidence) -> Wanted:
     first, last = (Stage.named(name) if name else None for name in (start, until))
     if first and last and last.position < first.position:
         raise InputError(f"cannot predict from {first} until {last}, which comes before it")
-    return Wanted(first, last, offsets)
+    return Wanted(first, last, offsets, confidence)

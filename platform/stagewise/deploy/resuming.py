@@ -30,7 +30,8 @@ class Outcome(NamedTuple):
 
 def recipe_of(pipeline: Pipeline, conversion: Conversion) -> str:
     """Equal for runs that must turn the same input into the same output."""
-    return digest(__version__, pipeline.key, asdict(conversion))
+    calibrations = conversion.confidence and pipeline.calibrations
+    return digest(__version__, pipeline.key, asdict(conversion), calibrations)
 
 
 def kept_outcome(job: FileJob, recipe: str) -> Outcome | None:

@@ -7,9 +7,11 @@ import pandas as pd
 
 from stagewise.core.errors import InputError, warn
 from stagewise.core.progress import say
+from stagewise.core.rows import Reliability
 from stagewise.core.stages import Stage
 from stagewise.datasets.derived import Training, TrainOn
 from stagewise.datasets.loading import DataLike
+from stagewise.experiments.calibrating import calibrate
 from stagewise.experiments.evaluating import Run
 from stagewise.experiments.imported import import_run
 from stagewise.experiments.planning import evaluated_split, plan
@@ -17,7 +19,7 @@ from stagewise.experiments.recording import Outcome
 from stagewise.experiments.requests import Request
 from stagewise.experiments.scheduling import run_step, train_steps
 from stagewise.experiments.session import Session
-from stagewise.experiments.training import with_trained
+from stagewise.experiments.training import trained_chain, with_trained
 from stagewise.formats.reading import read_document
 from stagewise.registry.spec import SystemLike
 from stagewise.scoring.plugins import Factors, Plugins, takes_plugins
@@ -60,7 +62,8 @@ def run(
     `start` is the command's `--from`, `sources` its `--with` and `options` its `--set`.
     `train_on` is one data set, or a list of those to join.
     `by` adds `meta:` factors to the stored scores, and `plugin` your own metrics and factors.
-    Returns the runs' rows of the `results` view, with each stage's two speeds and the `warnings`.
+    Returns the runs' rows of the `results` view, with each stage's two speeds, the `warnings`
+    and the measures of confidence.
     """
     training = Training.of(train_on, train_size, folds)
     split = evaluated_split(split, training)
@@ -121,12 +124,14 @@ def train(
                 "--model PATH"
             )
         for chain in plan(session.systems, request, learnt.read("train"), session.trainings).chains:
-            for trained, steps in train_steps(session, chain).items():
+            trains = train_steps(session, chain)
+            for trained, steps in trains.items():
                 for step in steps.values():
                     step.do(session)
                 for part in with_trained(chain.parts[trained], steps, session).walk():
                     if (found := part.model) is not None:
                         rows.append((part.system.name, trained.value, found.location, found.hash))
+            calibrate(session, trained_chain(chain, trains, session))
     if not rows:
         warn("there is nothing to train: this system does not learn")
     return pd.DataFrame(
@@ -186,12 +191,12 @@ def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:
     results = results.loc[~is_outdated.astype(bool)].sort_values(
         "run_id", key=lambda ids: ids.map(places), kind="stable", ignore_index=True
     )
-    speeds = {
-        (run.run_id, info.stage.value): info.speed for run in stored for info in run.info.stages
-    }
+    stages = {(run.run_id, info.stage.value): info for run in stored for info in run.info.stages}
+    infos = [stages[key] for key in zip(results["run_id"], results["stage"], strict=True)]
     for column in ("words_per_second", "sentences_per_second"):
-        keys = zip(results["run_id"], results["stage"], strict=True)
-        results[column] = pd.array([getattr(speeds[key], column, None) for key in keys], float)
+        results[column] = pd.array([getattr(info.speed, column, None) for info in infos], float)
     warned = {run.run_id: "\n".join(run.info.warnings) for run in stored}
     results["warnings"] = results["run_id"].map(warned)
+    for name in Reliability._fields:
+        results[name] = pd.array([getattr(info.reliability, name, None) for info in infos], float)
     return results

@@ -10,6 +10,7 @@ from typing import Any
 from stagewise.core.document import Document
 from stagewise.core.stages import Stage
 from stagewise.datasets.folds import Folds
+from stagewise.experiments.calibrating import calibrated
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.evaluating import Run, stage_info
 from stagewise.experiments.predicting import Prediction
@@ -86,10 +87,14 @@ def out_of_fold(
 
 def fold_output(session: Session, chain: Chain, folds: Folds, number: int) -> list[Document]:
     """For each passage of the fold."""
+
+    def output(gold: Document) -> Document:
+        return calibrated(session, chain, session.chains.output(chain, gold))
+
     if Stage.TOKENIZATION in chain.parts:
         # A predicted sentence that ran on into the next passage could not be put back in place.
-        return [session.chains.output(chain, passage) for passage in folds.passages[number]]
-    return folds.cut(number, session.chains.output(chain, folds.held_out[number]))
+        return list(map(output, folds.passages[number]))
+    return folds.cut(number, output(folds.held_out[number]))
 
 
 def _speed(speeds: Sequence[Speed], folds: Folds) -> Speed:

@@ -10,6 +10,7 @@ from stagewise.core.layers import has_stage
 from stagewise.core.stages import Stage
 from stagewise.datasets.gold import GoldData
 from stagewise.experiments import recording
+from stagewise.experiments.calibrating import calibrated
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.predicting import Prediction
 from stagewise.experiments.recording import Frequencies, Outcome, ScoredRun
@@ -96,7 +97,9 @@ class Run(Step):
         return session.trainings.data(self.chain.training).training_counts
 
     def _predict(self, session: Session) -> Prediction:
-        return session.chains.predict(self.trained(session), session.data.read(self.split))
+        chain = self.trained(session)
+        prediction = session.chains.predict(chain, session.data.read(self.split))
+        return replace(prediction, document=calibrated(session, chain, prediction.document))
 
     def _stage_info(
         self, session: Session, stage: Stage, prediction: Prediction | None

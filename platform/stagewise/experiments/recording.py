@@ -9,9 +9,11 @@ from stagewise import __version__
 from stagewise.core.document import Document
 from stagewise.core.errors import collected_warnings, warn
 from stagewise.core.progress import say
+from stagewise.core.stages import Stage
 from stagewise.experiments.added_cells import add_cells
 from stagewise.experiments.session import Session
 from stagewise.registry.hashing import digest
+from stagewise.scoring.confidence import reliability
 from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
 from stagewise.storage.records import NewRun, RunInfo, StageInfo, StoredRun
 
@@ -91,8 +93,12 @@ def score(
     if counts is not None:
         forms = {form for side in (gold, predictions) for s in side for form in s.forms}
         counts = {form: counts[form] for form in sorted(forms & counts.keys())}
+    measured = [
+        replace(one, reliability=reliability(evaluation)) if one.stage is Stage.DEPENDENCY else one
+        for one in info.stages
+    ]
     run = NewRun(
-        info=replace(info, warnings=tuple(warned)),
+        info=replace(info, stages=measured, warnings=tuple(warned)),
         gold=gold,
         predictions=predictions,
         scores=scores,

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from stagewise.core.sentence import RANGE_KEY, Sentence
+from stagewise.formats.confidence import CONFIDENCE_KEY, DECIMALS
 from stagewise.formats.spacing import NO_SPACE
 from stagewise.formats.writing import predicate_senses
 
@@ -19,7 +20,6 @@ _LAYERS = {
     "deprel": "deprels",
     "deps": "deps",
 }
-_SENT_ID = re.compile(r"#\s*sent_id\s*=(.*)")
 # JSON lets these stand in a string, but some readers end a line at them, and terminals obey them.
 _UNSAFE = re.compile(r"[\x7f-\x9f\u2028\u2029]")
 
@@ -38,14 +38,14 @@ def to_dict(sentence: Sentence) -> dict[str, Any]:
         "start": [start for start, _ in spans],
         "end": [end for _, end in spans],
         **{key: getattr(sentence, layer) or blank for key, layer in _LAYERS.items()},
+        "confidence": [p and round(p, DECIMALS) for p in sentence.confidences or blank],
         "sense": predicate_senses(sentence),
         "roles": [roles[number] for number in numbers],
         "space_after": sentence.space_after or blank,
         "misc": map(_other_misc, sentence.misc or blank),
     }
-    names = (match[1].strip() for line in sentence.comments if (match := _SENT_ID.match(line)))
     return {
-        "id": next(names, None),
+        "id": sentence.sent_id,
         "text": sentence.text,
         "start": spans[0][0],
         "end": spans[-1][1],
@@ -69,4 +69,6 @@ def _other_misc(misc: str | None) -> str | None:
     if misc is None:
         return None
     items = (item for item in misc.split("|") if item != NO_SPACE)
-    return "|".join(item for item in items if not item.startswith(RANGE_KEY)) or None
+    return (
+        "|".join(item for item in items if not item.startswith((RANGE_KEY, CONFIDENCE_KEY))) or None
+    )

@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -174,12 +174,31 @@ def add_origin(model: Model) -> None:
     _save(model, json.loads((model.path / MANIFEST).read_bytes()))
 
 
+def read_calibration(model: Model, key: str) -> tuple[float, ...] | None:
+    """The weights for one chain that ends in this parser, as the folder has them now."""
+    try:
+        weights = json.loads((model.path / MANIFEST).read_bytes()).get("calibrations", {}).get(key)
+        return weights and tuple(map(float, weights))
+    except (ValueError, TypeError, AttributeError):
+        raise _corrupt(model.path, f"{MANIFEST} cannot be read") from None
+
+
+def add_calibration(model: Model, key: str, weights: Sequence[float]) -> None:
+    manifest = json.loads((model.path / MANIFEST).read_bytes())
+    manifest.setdefault("calibrations", {})[key] = weights
+    _replace_manifest(model, manifest)
+
+
 def _save(model: Model, manifest: Mapping[str, Any]) -> None:
     assert model.trained_on is not None
     origin = {"trained_on": asdict(model.trained_on), "lineage": model.lineage}
-    text = json.dumps(
-        {**manifest, **origin, "sources": model.sources, "sentences": model.marks}, indent=2
+    _replace_manifest(
+        model, {**manifest, **origin, "sources": model.sources, "sentences": model.marks}
     )
+
+
+def _replace_manifest(model: Model, manifest: Mapping[str, Any]) -> None:
+    text = json.dumps(manifest, indent=2)
     # Beside the folder: any other file inside it would change its hash for whoever looks.
     draft = model.path.with_name(f".{uuid.uuid4().hex}.json")
     try:

@@ -38,7 +38,8 @@ def read_annotate(service: Service, body: bytes) -> Order:
             f"{service.name} has no tokenization stage, so it cannot read raw text. "
             "Send words to /process"
         )
-    return Order(Route(asked.input_format), asked.text, _written)
+    route = Route(asked.input_format, confidence="auto" if asked.confidence else False)
+    return Order(route, asked.text, _written)
 
 
 def _written(sentences: list[Sentence]) -> bytes:

@@ -12,6 +12,7 @@ class Text(BaseModel):
     input_format: Literal["text", "lines"] = Field(
         "text", description="With `lines`, each line is one sentence."
     )
+    confidence: bool = Field(True, description="Whether to give confidences, if there are any.")
 
 
 class Role(BaseModel):
@@ -33,6 +34,7 @@ class Word(BaseModel):
     head: int | None = Field(description="The head's `id`, or 0 for the root.")
     deprel: str | None
     deps: str | None
+    confidence: float | None = Field(description="The chance that head and deprel are both right.")
     sense: str | None = Field(description="Null unless it is a predicate.")
     roles: list[Role]
     space_after: bool

@@ -10,6 +10,7 @@ from stagewise.core.errors import AdapterError, StagewiseError, withheld_warning
 from stagewise.core.progress import say
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
+from stagewise.deploy.confidence import Confidence
 from stagewise.deploy.pipeline import Pipeline
 from stagewise.hosting.hosts import SystemFailed
 from stagewise.serving.refusals import Refusal
@@ -27,6 +28,7 @@ class Route(NamedTuple):
     input_format: str = "text"
     start: Stage | None = None
     until: Stage | None = None
+    confidence: Confidence = False
 
 
 class Service:

@@ -11,6 +11,7 @@ from stagewise.core.layers import has_stage
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
 from stagewise.deploy.tidying import composed
+from stagewise.formats.confidence import with_confidence_misc
 from stagewise.serving import schemas
 from stagewise.serving.batching import Order
 from stagewise.serving.service import Route, Service
@@ -106,10 +107,12 @@ def _merged(
     """As in UDPipe, what was not asked for stays as it came."""
     layers = [layer for stage in stages for layer in stage.layers]
     layers += ["empty_nodes"] * (Stage.DEPENDENCY in stages)
-    return [
+    merged = [
         before.replace(**{layer: getattr(after, layer) for layer in layers})
         for before, after in zip(given, annotated, strict=True)
     ]
+    # The input's confidences go with its trees.
+    return list(map(with_confidence_misc, merged)) if Stage.DEPENDENCY in stages else merged
 
 
 def _tokenized(

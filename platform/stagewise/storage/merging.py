@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 
 from stagewise.core.errors import InputError, warn
 from stagewise.core.progress import progress_bar
+from stagewise.core.rows import Reliability
 from stagewise.storage import tables
 from stagewise.storage.added_scores import Mark, add_scores, as_named_here, marks_of, stored_marks
 from stagewise.storage.connections import Connections
@@ -31,6 +32,9 @@ from stagewise.storage.writing import fill_in, insert_run, is_other_system
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# The columns that each revision of the schema added.
+_ADDED = {"0002": ADDED_COLUMNS, "0003": Reliability._fields}
 
 
 def merge(
@@ -115,10 +119,14 @@ def _contents(
     with source.reading() as connection, progress_bar("Merging") as report:
         snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
         connection.exec_driver_sql("BEGIN" if path else snapshot)
-        is_first = revision(connection, source.location.label) == "0001"
+        schema = revision(connection, source.location.label) or ""
+        is_first = schema == "0001"
+        lacking = [
+            name for added_in, names in _ADDED.items() if schema < added_in for name in names
+        ]
         order = recencies(connection)
         for done, (run_id, recency) in enumerate(order.items(), 1):
-            packed = read_packed(connection, run_id, ADDED_COLUMNS if is_first else ())
+            packed = read_packed(connection, run_id, lacking)
             packed.run["created_at"] = packed.run["created_at"].astimezone(UTC)
             if is_first:
                 packed.run["recency"] = recency

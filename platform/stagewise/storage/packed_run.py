@@ -10,7 +10,7 @@ from itertools import repeat
 from typing import Any
 
 from stagewise.core.errors import InputError
-from stagewise.core.rows import ScoreRow
+from stagewise.core.rows import Reliability, ScoreRow
 from stagewise.core.stages import Stage
 from stagewise.formats.packing import pack
 from stagewise.storage.records import NewRun, RunInfo, Speed, StageInfo, StoredRun
@@ -98,12 +98,14 @@ def stage_columns(info: StageInfo) -> dict[str, Any]:
         **{column: getattr(info.speed, column, None) for column in _SPEED_COLUMNS},
         **{column: getattr(info, column) for column in ORIGIN},
         "chain_words_per_second": info.chain_words_per_second,
+        **{column: getattr(info.reliability, column, None) for column in Reliability._fields},
     }
     return dict(storable_json(columns))
 
 
 def _stage_info(row: Mapping[str, Any]) -> StageInfo:
     speed = {column: row[column] for column in _SPEED_COLUMNS}
+    reliability = Reliability(*(row[column] for column in Reliability._fields))
     return StageInfo(
         stage=Stage(row["stage"]),
         mode=row["mode"],
@@ -115,6 +117,7 @@ def _stage_info(row: Mapping[str, Any]) -> StageInfo:
         recipe=row["recipe"],
         speed=None if row["device"] is None else Speed(**speed),
         chain_words_per_second=row["chain_words_per_second"],
+        reliability=None if None in reliability else reliability,
         **{column: row[column] for column in ORIGIN},
     )
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from stagewise.core.document import Document
-from stagewise.core.rows import ScoreRow
+from stagewise.core.rows import Reliability, ScoreRow
 from stagewise.core.stages import Stage
 
 
@@ -46,6 +46,8 @@ class StageInfo:
     system_hash: str | None = None
     # The speed of the chain up to and including this stage.
     chain_words_per_second: float | None = None
+    # For a parser that gives confidences.
+    reliability: Reliability | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

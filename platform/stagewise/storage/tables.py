@@ -5,6 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+from stagewise.core.rows import Reliability
+
 VIEWS = ("runs", "results", "results_long", "leaderboard")
 
 # Times are UTC. SQLite holds them as text, in the form in which Postgres prints them.
@@ -70,6 +72,7 @@ stages = sa.Table(
     *_columns(_NUMBER, "load_seconds", "peak_memory_mb", "chain_words_per_second"),
     *_columns(sa.Text, "trained_on", "train_hash", "system_hash"),
     *_columns(sa.BigInteger, "train_words"),
+    *_columns(_NUMBER, *Reliability._fields),
     # What `latest.latest_results` says, kept up to date by every write.
     *_columns(sa.Boolean, "latest"),
 )
