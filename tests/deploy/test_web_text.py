@@ -13,7 +13,7 @@ from udtools import Validator
 import stagewise
 from stagewise import Document, InputError, Multiword, Sentence, StagewiseWarning, to_conllu
 from stagewise.core.layers import visible_text
-from stagewise.deploy import segmenting
+from stagewise.deploy import segmenting, tokens
 from stagewise.deploy.inputs import open_input
 from stagewise.deploy.segmenting import segment
 from support.web_text import LINE_ENDS, cut_up, decomposed, hostile, pasted, seen
@@ -149,3 +149,16 @@ def test_a_wrong_guess_names_the_way_out():
     with pytest.raises(InputError, match="pass --input-format text"):
         list(open_input(text))
     assert "".join(open_input(text, "text").pieces) == text
+
+
+@pytest.mark.parametrize("longest", [1, 3, 9])
+def test_the_quick_way_to_place_tokens_agrees_with_the_careful_one(monkeypatch, longest):
+    def tokenize(document):
+        rng = random.Random(1)
+        found = [token for word in document.text.split() for token in cut_up(rng, word, longest)]
+        return Document(map(Sentence, cut_up(rng, found, 3)))
+
+    text = pasted(random.Random(longest), 100)[0]
+    quick = list(segment([text], tokenize))
+    monkeypatch.setattr(tokens, "_plain_tokens", lambda *arguments: None)
+    assert quick == list(segment([text], tokenize))

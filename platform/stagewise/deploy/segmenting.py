@@ -88,14 +88,20 @@ def _windows(
     for piece in pieces:
         pending = composed(pending + piece)
         while len(pending) > WINDOW_CHARACTERS:
-            edges = boundaries(pending[: WINDOW_CHARACTERS + 1]) - {0, WINDOW_CHARACTERS + 1}
-            window = pending[: max(edges, default=WINDOW_CHARACTERS)]
+            window = pending[: _last_boundary(pending[: WINDOW_CHARACTERS + 1])]
             settled = _settled(list(_proposed(before, window, tokenize, is_line)))
             end = settled[-1].tokens[-1].end if settled else len(window)
             yield from _with_ranges(settled, window[:end], origins)
             before = "" if settled else _separator(before + window)
             pending = pending[end:]
     yield from _with_ranges(_proposed(before, pending, tokenize, is_line), pending, origins)
+
+
+def _last_boundary(text: str) -> int:
+    """Before the last character, which only tells whether the one before it is complete."""
+    space = max(0, text.rfind(" "))
+    edges = {space + edge for edge in boundaries(text[space:])} - {0, len(text)}
+    return max(edges, default=len(text) - 1)
 
 
 def _settled(placed: list[_Placed]) -> list[_Placed]:

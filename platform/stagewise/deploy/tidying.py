@@ -22,7 +22,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;:]{0,40}[mK]")
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-9;:]{0,40})?|\r{0,2})\Z")
 # CR CR LF is what CRLF becomes when Windows writes it in text mode.
 _LINE_END = re.compile(r"\r\r?\n|[\r\v\x85\u2028]")
-_BLANKS = re.compile(r"(?:[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f])+")
+# A lone space is left as it is, which is much quicker than replacing it.
+_BLANKS = re.compile(r"(?! [!-~])(?:[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f])+")
 _LINE_BREAKS = re.compile(r" ?\n[ \n]*")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SECOND_SURROGATE = re.compile(r"(?<=[\ud800-\udbff])[\udc00-\udfff]")

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from stagewise.core.sentence import Sentence
 _CHARACTER = regex.compile(r"\X")
 _MANY_FLAGS = regex.compile(r"\p{Regional_Indicator}{32}(?=\p{Regional_Indicator})")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_UNPLAIN = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Regional_Indicator}]")
 _VISIBLE = regex.compile(r"[^\s\p{Default_Ignorable_Code_Point}]")
 _SPACE = re.compile(r"[ \n]")
 _UNSPACED = re.compile(r"[^ \n]+")
@@ -41,20 +42,64 @@ class _Cut(NamedTuple):
     ends_sentence: bool
 
 
+class _Cutter:
+    """Finds where tokens end in the text by their weights, so they need not spell it exactly."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._total, self._is_joined, self._ends_sentence = 0, False, False
+
+    @property
+    def is_between_sentences(self) -> bool:
+        """Whether the last sentence's end has been found."""
+        return not self._ends_sentence
+
+    def cuts(self, sentence: Sentence, start: int) -> Iterator[_Cut]:
+        """A token that ends inside a character is joined to the next, as one plain word."""
+        allowed, totals = self._measures
+        if self.is_between_sentences:
+            self._total = totals[start]
+        for token in sentence.tokens():
+            self._total = total = self._total + sum(map(_weight, token.form))
+            self._ends_sentence |= token.last == len(sentence)
+            # Only weightless characters lie between these places. Inside a letter there are none.
+            places = range(bisect_left(totals, total), bisect_right(totals, total))
+            end = next(filter(allowed.__contains__, places), None)
+            if end is not None:
+                is_multiword = token.last > token.first and not self._is_joined
+                words = sentence.forms[token.first - 1 : token.last] if is_multiword else ()
+                yield _Cut(end, words, self._ends_sentence)
+                self._ends_sentence = False
+            self._is_joined = end is None and total > 0
+
+    @cached_property
+    def _measures(self) -> tuple[set[int], list[int]]:
+        return boundaries(self._text), list(accumulate(map(_weight, self._text), initial=0))
+
+
 def placed_tokens(text: str, sentences: Iterable[Sentence]) -> Iterator[PlacedToken]:
     """`text` is tidied, and `sentences` spell it but for spaces, normalisation and the unseen."""
-    start, starts_sentence = 0, True
-    for cut in _cuts(text, sentences):
-        parts = list(_paragraph_parts(text, start, cut.end))
-        for first, end in parts:
-            form = text[first:end]
-            is_multiword = cut.words and len(parts) == 1
-            words = _fitted_words(form, cut.words) if is_multiword else (form,)
-            yield PlacedToken(first, end, words, starts_sentence or "\n" in text[start:first])
-            start, starts_sentence = end, False
-        starts_sentence |= cut.ends_sentence
-        starts_sentence |= "\n" in text[start : cut.end]
-        start = cut.end
+    cutter, start, starts_sentence = _Cutter(text), 0, True
+    for sentence in chain(sentences, [None]):
+        if sentence is None:
+            cuts: Iterable[_Cut] = [_Cut(len(text), (), True)]
+        elif cutter.is_between_sentences and (plain := _plain_tokens(text, start, sentence)):
+            yield from plain
+            start = plain[-1].end
+            continue
+        else:
+            cuts = cutter.cuts(sentence, start)
+        for cut in cuts:
+            parts = list(_paragraph_parts(text, start, cut.end))
+            for first, end in parts:
+                form = text[first:end]
+                is_multiword = cut.words and len(parts) == 1
+                words = _fitted_words(form, cut.words) if is_multiword else (form,)
+                yield PlacedToken(first, end, words, starts_sentence or "\n" in text[start:first])
+                start, starts_sentence = end, False
+            starts_sentence |= cut.ends_sentence
+            starts_sentence |= "\n" in text[start : cut.end]
+            start = cut.end
 
 
 def boundaries(text: str) -> set[int]:
@@ -68,25 +113,31 @@ def boundaries(text: str) -> set[int]:
     return places.union(*(space.span() for space in _SPACE.finditer(text)))
 
 
-def _cuts(text: str, sentences: Iterable[Sentence]) -> Iterator[_Cut]:
-    """A token that ends inside a character is joined to the next, as one plain word."""
-    allowed = boundaries(text)
-    totals = list(accumulate(map(_weight, text), initial=0))
-    total, is_joined, ends_sentence = 0, False, False
-    for sentence in sentences:
-        for token in sentence.tokens():
-            total += sum(map(_weight, token.form))
-            ends_sentence |= token.last == len(sentence)
-            # Only weightless characters lie between these places. Inside a letter there are none.
-            places = range(bisect_left(totals, total), bisect_right(totals, total))
-            end = next(filter(allowed.__contains__, places), None)
-            if end is not None:
-                is_multiword = token.last > token.first and not is_joined
-                words = sentence.forms[token.first - 1 : token.last] if is_multiword else ()
-                yield _Cut(end, words, ends_sentence)
-                ends_sentence = False
-            is_joined = end is None and total > 0
-    yield _Cut(len(text), (), True)
+def _plain_tokens(text: str, start: int, sentence: Sentence) -> list[PlacedToken] | None:
+    """The quick way for most sentences: they spell the text exactly, and it may be cut anywhere."""
+    forms = [token.form for token in sentence.tokens()] if sentence.multiwords else sentence.forms
+    if _SPACE.search("".join(forms)):
+        return None
+    tokens: list[PlacedToken] = []
+    end = start
+    for form in forms:
+        gap = text[end : end + 1]
+        first = end + (gap in " \n")
+        if not text.startswith(form, first):
+            return None
+        end = first + len(form)
+        tokens.append(PlacedToken(first, end, (form,), gap == "\n" or not tokens))
+    # The next character may be an accent on the last one.
+    stretch = text[start : end + 1]
+    if not stretch.isascii() and (
+        _UNPLAIN.search(stretch) or len(_CHARACTER.findall(stretch)) < len(stretch)
+    ):
+        return None
+    for index, token in enumerate(sentence.tokens() if sentence.multiwords else ()):
+        if token.last > token.first:
+            words = _fitted_words(token.form, sentence.forms[token.first - 1 : token.last])
+            tokens[index] = tokens[index]._replace(words=words)
+    return tokens
 
 
 def _paragraph_parts(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -108,7 +159,8 @@ def _fitted_words(form: str, proposed: Sequence[str]) -> tuple[str, ...]:
     if " " in form:  # CoNLL-U allows a space in a word, but not in a multiword token
         return (form,)
     if visible_text("".join(words)) == visible_text(form):
-        ends = sorted({0, *(cut.end for cut in _cuts(form, [Sentence(tuple(words))]))})
+        cuts = _Cutter(form).cuts(Sentence(tuple(words)), 0)
+        ends = sorted({0, *(cut.end for cut in cuts), len(form)})
         words = [form[start:end] for start, end in pairwise(ends)]
     elif any(1 not in boundaries("a" + word) for word in words):
         return (form,)  # a word starts with what belongs to the letter before it
