@@ -1,8 +1,10 @@
 """/annotate, /health and the description, with a real model."""
 
+import gc
 import json
 import shutil
 import socket
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import HTTPError, urlopen
 
@@ -104,6 +106,20 @@ def test_the_limit_is_exact_and_holds_for_chunks_and_queries(server):
     assert server.send("POST", "/annotate", body).status == 200
     assert server.send("POST", "/annotate", iter([body, b" "])).status == 413
     assert server.send("GET", "/process?data=" + "a" * limits.REQUEST_BYTES).status == 414
+
+
+@pytest.mark.parametrize(("path", "start"), [("/annotate", b"{"), ("/process", b"model=x&data=")])
+def test_bad_requests_leave_memory_without_the_collectors_help(server, path, start):
+    """The command collects cycles rarely, and by their number, not their size."""
+    body = start.ljust(limits.REQUEST_BYTES)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert [server.send("POST", path, body).status for _ in range(12)] == [400] * 12
+        assert tracemalloc.get_traced_memory()[0] < 6 * len(body)
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_a_body_that_stalls_is_given_up(server, monkeypatch):

@@ -40,7 +40,10 @@ class Gate:
         except ClientDisconnect:
             pass
         except Exception as error:  # noqa: BLE001 - see above
-            await error_response(scope["path"], error)(scope, receive, send)
+            response = error_response(scope["path"], error)
+            # These close a cycle through the request's future, which would keep its body in memory.
+            error.__traceback__ = error.__context__ = error.__cause__ = None
+            await response(scope, receive, send)
 
     async def _body(self, request: Request) -> bytes:
         self._check(len(request.scope["query_string"]), 414, "query")
