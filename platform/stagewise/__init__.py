@@ -24,6 +24,7 @@ from stagewise.core.value_kinds import check_table
 if TYPE_CHECKING:
     from stagewise.auditing.auditing import audit
     from stagewise.comparison.comparing import compare
+    from stagewise.comparison.ranking_treebanks import rank
     from stagewise.comparison.rescoring import rescore
     from stagewise.comparison.stored_output import predictions
     from stagewise.conformance.checking import check
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from stagewise.deploy.pipeline import Pipeline, annotate
     from stagewise.experiments.commands import import_predictions, run, train
     from stagewise.experiments.inventory import stored_models
+    from stagewise.figures.plotting import plot
     from stagewise.formats.conllu import parse_conllu, to_conllu
     from stagewise.formats.decoding import read_lines
     from stagewise.formats.json_lines import to_dict
@@ -90,7 +92,9 @@ _LAZY = {
     "merge": "stagewise.storage.merging",
     "metric": "stagewise.scoring.declaring",
     "parse_conllu": "stagewise.formats.conllu",
+    "plot": "stagewise.figures.plotting",
     "predictions": "stagewise.comparison.stored_output",
+    "rank": "stagewise.comparison.ranking_treebanks",
     "read_document": "stagewise.formats.reading",
     "read_lines": "stagewise.formats.decoding",
     "read_toml": "stagewise.formats.toml_tables",
@@ -152,7 +156,9 @@ __all__ = [
     "merge",
     "metric",
     "parse_conllu",
+    "plot",
     "predictions",
+    "rank",
     "read_document",
     "read_lines",
     "read_toml",

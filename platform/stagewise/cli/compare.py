@@ -1,7 +1,5 @@
-import click
-
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import COUNT, Flag, Section, like
+from stagewise.cli.flags import DRAW_FLAGS, Flag, Section, like
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_rows, print_tables
 from stagewise.comparison.comparing import TABLES, build_comparison, table_rows, warn_of_no_rows
 from stagewise.comparison.gaps import SMALL_BUCKET
@@ -27,9 +25,9 @@ _SMALL_NOTE = f"Small: fewer than {SMALL_BUCKET} gold units."
             "Default: the last stage's headline.", "METRIC", Section.SCORE, repeats=True
         ),
         "by": Flag("Compare in each bucket.", "FACTOR", Section.SCORE),
+        "bucket": Flag("Test only this bucket of --by.", "NAME", Section.SCORE),
         "start": like("start", "Only runs that start there."),
-        "resamples": Flag("Draws for tests and intervals.", "N", kind=COUNT),
-        "seed": Flag("Seed of the draws.", "N", kind=click.IntRange(min=0)),
+        **DRAW_FLAGS,
         "show": Flag(f"Print one table in full: {', '.join(TABLES)}.", "TABLE", Section.RESULTS),
     },
 )
@@ -48,7 +46,9 @@ def command(
     aliases = _aliases(comparison)
     for ranking in comparison.rankings:
         makers = dict(zip(TABLES, (_pairs, _systems, _gaps, _confusions), strict=True))
-        names = [show] if show else ["systems", "pairs", "gaps", "confusions"]
+        # The last two tables are about the whole data set, and would distract from one bucket.
+        usual = ["systems", "pairs"] + ["gaps", "confusions"] * (ranking.cell.bucket == "all")
+        names = [show] if show else usual
         made = [t for name in names if (t := makers[name](comparison, ranking, bool(show))).rows]
         if made:
             origins = {aliases.get(name, name): o for name, o in ranking.origins.items()}

@@ -125,6 +125,12 @@ FLAGS = {
     ),
 }
 
+# Those of the commands that resample.
+DRAW_FLAGS = {
+    "resamples": Flag("Draws for tests and intervals.", "N", kind=COUNT),
+    "seed": Flag("Seed of the draws.", "N", kind=click.IntRange(min=0)),
+}
+
 
 def like(name: str, help: str, **changes: Any) -> Flag:
     """A shared flag that one command explains in its own way."""

@@ -10,7 +10,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from stagewise.cli.tables import Rows, latex_table, markdown_table, plain_value, terminal_table
+from stagewise.cli.tables import (
+    Bold,
+    Rows,
+    latex_table,
+    markdown_table,
+    plain_value,
+    terminal_table,
+)
 from stagewise.core.errors import warn
 from stagewise.core.passwords import mask_passwords
 from stagewise.core.terminal import CONTROLS, escape_controls, printable
@@ -102,6 +109,8 @@ def print_json(content: object) -> None:
 def _cell(value: Any) -> Any:
     if type(value) is str:
         return mask_passwords(value)
+    if isinstance(value, Bold):
+        return Bold(mask_passwords(value))
     return _masked(value) if isinstance(value, str | dict | list) else plain_value(value)
 
 

@@ -13,6 +13,10 @@ from stagewise.core.terminal import printable_line
 Rows = Sequence[Sequence[Any]]
 
 
+class Bold(str):
+    """A cell that Markdown and LaTeX set in bold."""
+
+
 def plain_value(value: Any) -> Any:
     if isinstance(value, Decimal):
         value = float(value)
@@ -37,7 +41,7 @@ _INTERVAL = re.compile(r"\[-?[\d.]+, -?[\d.]+\]")
 
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, str):
-        return not value or bool(_NUMERIC_TEXT.fullmatch(value))
+        return value in ("", "n/a") or bool(_NUMERIC_TEXT.fullmatch(value))
     return value is None or (isinstance(value, int | float) and not isinstance(value, bool))
 
 
@@ -88,7 +92,8 @@ def markdown_table(
         # An interval is no link, and some renderers take `\[` for the start of a formula.
         if _INTERVAL.fullmatch(text := _text(value)):
             return text
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
+        text = re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
+        return f"**{text}**" if isinstance(value, Bold) else text
 
     rule = "|".join("--:" if right else "---" for right in _numeric_columns(columns, rows))
     header, *body = ("| " + " | ".join(map(escape, row)) + " |" for row in [columns, *rows])
@@ -125,7 +130,8 @@ def latex_table(columns: Sequence[str], rows: Rows, title: str | None, notes: Se
     def escape(value: Any) -> str:
         if _NUMERIC_TEXT.fullmatch(text := _text(value)):
             text = re.sub(r"(?<!\d)-", "−", text)
-        return text.translate(_LATEX_ESCAPES)
+        text = text.translate(_LATEX_ESCAPES)
+        return rf"\textbf{{{text}}}" if isinstance(value, Bold) else text
 
     alignment = "".join("r" if right else "l" for right in _numeric_columns(columns, rows))
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in [columns, *rows])

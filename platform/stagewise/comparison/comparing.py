@@ -37,8 +37,8 @@ def compare(
     """Compares stored runs on a data set, or system files against the gold file `data`.
 
     `show` picks the table: pairs, systems, gaps or confusions. The other arguments are those of
-    the command: `metric`, `base`, `by`, `labels`, `relevance`, `split`, `start`, `dataset`,
-    `resamples`, `seed`, `plugin`, `allow_text_mismatch`, `encoding` and `db`.
+    the command: `metric`, `base`, `by`, `bucket`, `labels`, `relevance`, `split`, `start`,
+    `dataset`, `resamples`, `seed`, `plugin`, `allow_text_mismatch`, `encoding` and `db`.
     The frame's `attrs["signatures"]` pin how it was made.
     """
     import pandas as pd
@@ -74,6 +74,7 @@ def build_comparison(
     metric: str | Sequence[str] | None = None,
     base: str = "token",
     by: str = "all",
+    bucket: str = "all",
     labels: str = "main",
     relevance: str = "f1",
     split: str = "test",
@@ -92,6 +93,8 @@ def build_comparison(
     for kind, name in (("base", base), ("factor", by), ("labels", labels)):
         check_name(kind, name)
     check_relevance(relevance)
+    if by == "all" and bucket != "all":
+        raise InputError("--bucket needs --by, as in --by deprel --bucket nsubj")
     is_file = isinstance(data, str | Path) and Path(data).is_file()
     if is_file and any(map(_names_a_file, systems)):
         files = [Path(system) for system in systems]
@@ -107,7 +110,7 @@ def build_comparison(
     else:
         names = [str(system) for system in systems]
         contests = _stored(data, names, metrics, split, start, dataset, encoding, db)
-    return Comparison(contests, Cell("", base, by, labels), relevance, resamples, seed)
+    return Comparison(contests, Cell("", base, by, labels, bucket), relevance, resamples, seed)
 
 
 def _names_a_file(system: str | Path) -> bool:

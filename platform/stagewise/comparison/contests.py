@@ -117,14 +117,14 @@ def stored_contests(
             warn(note)
         asked = [metric for metric in metrics if metric_named(metric).stage is condition.stage]
         scored = {name: [evaluations.of(r.run) for r in seeds] for name, seeds in systems.items()}
-        asked = asked or [_default_metric(condition.stage, itertools.chain(*scored.values()))]
+        asked = asked or [default_metric(condition.stage, itertools.chain(*scored.values()))]
         origins = {name: Origin.of(seeds) for name, seeds in systems.items()}
         heading = f"{title}, from {condition.inputs}"
         contests.append(Contest(heading, asked, scored, condition, origins))
     return contests
 
 
-def _default_metric(stage: Stage, evaluations: Iterable[Evaluation]) -> str:
+def default_metric(stage: Stage, evaluations: Iterable[Evaluation]) -> str:
     """The headline, unless no system has it: CoNLL-2009 has XPOS and no UPOS."""
     found = [m for e in evaluations for m in e.metrics if metric_named(m).stage is stage]
     return found[0] if found and stage.headline not in found else stage.headline

@@ -60,6 +60,7 @@ def gaps(a: Sequence[Evaluation], b: Sequence[Evaluation], cell: Cell) -> list[G
             total < SMALL_BUCKET,
         )
         for bucket, total in totals.items()
+        if cell.bucket in ("all", bucket)
     ]
     return sorted(found, key=lambda gap: -abs(gap.contribution))
 

@@ -54,11 +54,15 @@ def cautions(origins: Mapping[str, Origin]) -> list[str]:
     notes = []
     if training_differs(origins):
         notes.append(f"These systems were trained on different data: {_listed(origins)}.")
+    return notes + run_warnings(origins)
+
+
+def run_warnings(origins: Mapping[str, Origin]) -> list[str]:
     carriers = defaultdict(list)
     for system, origin in origins.items():
         for warning in origin.warnings:
             carriers[warning].append(system)
-    return notes + [f"{', '.join(names)}: {warning}" for warning, names in carriers.items()]
+    return [f"{', '.join(names)}: {warning}" for warning, names in carriers.items()]
 
 
 def training_notes(origins: Mapping[str, Origin]) -> list[str]:

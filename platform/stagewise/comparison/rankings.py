@@ -8,7 +8,7 @@ from stagewise import __version__
 from stagewise.comparison import gaps
 from stagewise.comparison.contests import Contest
 from stagewise.comparison.origins import Origin
-from stagewise.comparison.statistics import SIGNIFICANCE, Difference, Statistics, holm, resample
+from stagewise.comparison.statistics import Statistics, holm, resample, verdict, warn_of_few_draws
 from stagewise.core.errors import InputError, warn
 from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import SCORING_VERSION
@@ -77,11 +77,7 @@ class Comparison:
         self._adjusted = dict(
             zip(map(id, differences), holm([d.p_value for d in differences]), strict=True)
         )
-        if self.test_count / (resamples + 1) >= SIGNIFICANCE:
-            warn(
-                f"with {self.test_count} tests and {resamples:,} resamples, no adjusted p-value "
-                f"can fall below {SIGNIFICANCE}. Raise --resamples, or compare less at once"
-            )
+        warn_of_few_draws(self.test_count, resamples)
 
     def _rank(self, contest: Contest, cell: Cell) -> Iterator[Ranking]:
         for metric in contest.metrics:
@@ -135,7 +131,7 @@ class Comparison:
                 "ci_high": d.ci_high,
                 "p_value": d.p_value,
                 "p_adjusted": self._adjusted[id(d)],
-                "verdict": self._verdict(d),
+                "verdict": verdict(d, self._adjusted[id(d)]),
                 "gold_total": d.a.gold_total,
                 "small": d.a.gold_total < gaps.SMALL_BUCKET,
                 **ranking.condition_columns(),
@@ -166,30 +162,48 @@ class Comparison:
         ]
 
     def signature(self, ranking: Ranking) -> str:
-        """Pins all that a reader needs to reproduce the table."""
-        cell, condition = ranking.cell, ranking.contest.condition
-        inputs = ("+".join(condition.gold_inputs) or "none") if condition else "unrecorded"
-        parts = {
-            "stagewise": __version__,
-            "scoring": SCORING_VERSION,
-            "gold": ranking.contest.gold_hash[:12],
-            "gold_inputs": inputs,
-            "metric": cell.metric,
-            "relevance": self.relevance,
-            "base": cell.base,
-            "factor": cell.factor,
-            "labels": cell.labels,
-            **{f"{one.kind}_code": one.code for one in added_in(cell) if one.source},
-            "punctuation": "counted",
-            "test": "paired-permutation",
-            "ci": "bootstrap-95",
-            "resamples": self._resamples,
-            "seed": self._seed,
-            "holm": self.test_count,
-        }
-        return "|".join(f"{key}:{value}" for key, value in parts.items())
+        condition = ranking.contest.condition
+        return signature(
+            ranking.contest.gold_hash[:12],
+            condition.gold_inputs if condition else None,
+            ranking.cell,
+            self.relevance,
+            test="paired-permutation",
+            resamples=self._resamples,
+            seed=self._seed,
+            tests=self.test_count,
+        )
 
-    def _verdict(self, difference: Difference) -> str:
-        if self._adjusted[id(difference)] >= SIGNIFICANCE:
-            return "too close to call"
-        return f"{(difference.a if difference.delta > 0 else difference.b).system} is better"
+
+def signature(
+    gold: str,
+    gold_inputs: Sequence[str] | None,
+    cell: Cell,
+    relevance: str,
+    *,
+    test: str,
+    resamples: int,
+    seed: int,
+    tests: int,
+) -> str:
+    """Pins all that a reader needs to reproduce a table."""
+    parts = {
+        "stagewise": __version__,
+        "scoring": SCORING_VERSION,
+        "gold": gold,
+        "gold_inputs": "unrecorded" if gold_inputs is None else "+".join(gold_inputs) or "none",
+        "metric": cell.metric,
+        "relevance": relevance,
+        "base": cell.base,
+        "factor": cell.factor,
+        **({} if cell.bucket == "all" else {"bucket": cell.bucket}),
+        "labels": cell.labels,
+        **{f"{one.kind}_code": one.code for one in added_in(cell) if one.source},
+        "punctuation": "counted",
+        "test": test,
+        "ci": "bootstrap-95",
+        "resamples": resamples,
+        "seed": seed,
+        "holm": tests,
+    }
+    return "|".join(f"{key}:{value}" for key, value in parts.items())

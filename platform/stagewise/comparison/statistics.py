@@ -14,6 +14,7 @@ import numpy as np
 from stagewise.comparison.sentence_counts import SentenceCounts, sentence_counts
 from stagewise.comparison.sparse_counts import Floats
 from stagewise.core import limits
+from stagewise.core.columns import Indices
 from stagewise.core.errors import InputError, warn
 from stagewise.core.rows import Cell
 from stagewise.scoring.evaluation import Evaluation
@@ -52,11 +53,22 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Draws:
+    """What lies behind the first bucket's figures, for a mean over data sets."""
+
+    # Each system's score in each bootstrap draw.
+    scores: dict[str, Floats]
+    # For each pair, the gap that the test observed, and the gap after each random swap.
+    gaps: dict[tuple[str, str], tuple[float, Floats]]
+
+
+@dataclass(frozen=True)
 class Statistics:
     # In the order to show them in.
     buckets: list[str]
     estimates: list[Estimate]
     differences: list[Difference]
+    draws: Draws | None = None
 
 
 def resample(
@@ -67,19 +79,19 @@ def resample(
     resamples: int = RESAMPLES,
     seed: int = 0,
     paired: bool = True,
+    keep_draws: bool = False,
 ) -> Statistics:
     """Each system has an evaluation for each of its seeds, all against the same gold.
 
     Buckets in which a system's score is undefined are left out for that system.
     `paired=False` gives the estimates alone.
     """
-    if not 1 <= resamples <= limits.MOST_RESAMPLES:
-        raise InputError(f"--resamples must be at least 1 and at most {limits.MOST_RESAMPLES:,}")
+    check_resamples(resamples)
     table = sentence_counts([e for runs in systems.values() for e in runs], cell, relevance)
     ends = list(itertools.accumulate(map(len, systems.values())))
     members = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
     pairs = _pairs(len(systems), table) if paired else []
-    _check_size(table, len(systems), len(pairs), resamples)
+    _check_size(table, len(systems) + len(pairs) * keep_draws, len(pairs), resamples)
 
     def over_seeds(runs: Floats) -> Floats:
         """Turns draws × runs × … into draws × systems × …"""
@@ -97,7 +109,7 @@ def resample(
         means[:, batch.start : batch.stop] = drawn.swapaxes(0, 1)
     estimates = {}
     for index, (name, member) in enumerate(zip(systems, members, strict=True)):
-        own, (low, high) = scores[member], _interval(means[index])
+        own, (low, high) = scores[member], interval(means[index])
         spread = own.std(axis=0, ddof=1) if len(own) > 1 else own[0] * np.nan
         for slot, mean in enumerate(own.mean(axis=0).tolist()):
             if not np.isnan(mean):
@@ -105,29 +117,59 @@ def resample(
                     name, table.buckets[slot], mean, low[slot], high[slot],
                     len(own), float(spread[slot]), table.sizes[slot],
                 )  # fmt: skip
+    draws = Draws(dict(zip(systems, means[..., 0], strict=True)), {}) if keep_draws else None
     if not pairs:
-        return Statistics(table.buckets, list(estimates.values()), [])
+        return Statistics(table.buckets, list(estimates.values()), [], draws)
 
     # Seeds are averaged within each sentence, so that a swap exchanges whole systems.
     totals = over_seeds(table.totals())[0]
     observed = table.score(totals)
     extreme = np.zeros((len(pairs), len(table.buckets)), np.int64)
+    swapped = np.empty((len(pairs), resamples if draws else 0))
     for batch in _batches(table, resamples):
         moved = over_seeds(table.totals(_swaps(swap_rng, len(batch), table.sentences)))
         for row, (a, b) in enumerate(pairs):
             change = moved[:, b] - moved[:, a]
-            gaps = np.abs(table.score(totals[a] + change) - table.score(totals[b] - change))
-            # A tie counts as extreme whatever the rounding, and so does an undefined gap.
-            extreme[row] += (~(gaps < np.abs(observed[a] - observed[b]) - 1e-9)).sum(axis=0)
-    differences = []
+            gaps = table.score(totals[a] + change) - table.score(totals[b] - change)
+            extreme[row] += count_extreme(gaps, observed[a] - observed[b])
+            if draws:
+                swapped[row, batch.start : batch.stop] = gaps[:, 0]
+    differences, names = [], list(systems)
     for row, (a, b) in enumerate(pairs):
-        low, high = _interval(means[a] - means[b])
+        if draws:
+            draws.gaps[names[a], names[b]] = float(observed[a, 0] - observed[b, 0]), swapped[row]
+        low, high = interval(means[a] - means[b])
         for slot in range(len(table.buckets)):
             if (first := estimates.get((a, slot))) and (second := estimates.get((b, slot))):
                 p_value = (int(extreme[row, slot]) + 1) / (resamples + 1)
                 delta = first.score - second.score
                 differences.append(Difference(first, second, delta, low[slot], high[slot], p_value))
-    return Statistics(table.buckets, list(estimates.values()), differences)
+    return Statistics(table.buckets, list(estimates.values()), differences, draws)
+
+
+def check_resamples(resamples: int) -> None:
+    if not 1 <= resamples <= limits.MOST_RESAMPLES:
+        raise InputError(f"--resamples must be at least 1 and at most {limits.MOST_RESAMPLES:,}")
+
+
+def count_extreme(gaps: Floats, observed: Floats | float) -> Indices:
+    """A tie counts as extreme whatever the rounding, and so does an undefined gap."""
+    counts: Indices = (~(np.abs(gaps) < np.abs(observed) - 1e-9)).sum(axis=0)
+    return counts
+
+
+def verdict(difference: Difference, p_adjusted: float) -> str:
+    if p_adjusted >= SIGNIFICANCE:
+        return "too close to call"
+    return f"{(difference.a if difference.delta > 0 else difference.b).system} is better"
+
+
+def warn_of_few_draws(tests: int, resamples: int) -> None:
+    if tests / (resamples + 1) >= SIGNIFICANCE:
+        warn(
+            f"with {tests} tests and {resamples:,} resamples, no adjusted p-value "
+            f"can fall below {SIGNIFICANCE}. Raise --resamples, or compare less at once"
+        )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -187,7 +229,7 @@ def _swaps(rng: np.random.Generator, size: int, sentences: int) -> Floats:
     return np.unpackbits(bits, axis=1, count=sentences).astype(np.float64)
 
 
-def _interval(draws: Floats) -> tuple[list[float], list[float]]:
+def interval(draws: Floats) -> tuple[list[float], list[float]]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "All-NaN slice")
         low, high = np.nanpercentile(draws, [2.5, 97.5], axis=0).tolist()

@@ -50,6 +50,12 @@ COMPARED_COUNTS = 50_000_000
 KEPT_DRAWS = 200_000_000
 DRAWN_RATIOS = 10_000_000_000
 
+# Drawing. Widths are in inches.
+PLOTTED_SERIES = 50
+PLOTTED_BUCKETS = 20
+NARROWEST_FIGURE = 2
+WIDEST_FIGURE = 20
+
 # Annotating. A tokenizer sees one window at a time.
 WINDOW_CHARACTERS = 50_000
 # Parsers need memory that is quadratic in a sentence's length.

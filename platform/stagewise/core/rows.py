@@ -30,6 +30,10 @@ class Cell(NamedTuple):
     labels: str = "main"
     bucket: str = "all"
 
+    def measure(self, relevance: str) -> str:
+        """As "LAS F1 (full labels)"."""
+        return f"{self.metric} {relevance.replace('f1', 'F1')}{self.qualifiers()}"
+
     def qualifiers(self) -> str:
         """What sets the cell apart from its plain metric, for titles: " (full labels)"."""
         parts = [f"{self.base} base"] * (self.base != "token")

@@ -48,7 +48,7 @@ class Objective:
 
     @property
     def name(self) -> str:
-        return f"{self.cell.metric} {self.relevance.replace('f1', 'F1')}{self.cell.qualifiers()}"
+        return self.cell.measure(self.relevance)
 
     def for_stage(self, stage: Stage) -> "Objective":
         """An upstream stage is judged by its headline metric."""

@@ -1,19 +1,18 @@
 """The leaderboards: one for each stage and set of gold inputs."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import Any, NamedTuple
 
+from stagewise.comparison.speeds import chain_speed
 from stagewise.comparison.statistics import resample
 from stagewise.comparison.stored_runs import (
     StoredEvaluations,
     table_order,
 )
 from stagewise.core.document import Document
-from stagewise.core.layers import has_stage
 from stagewise.core.rows import Cell
 from stagewise.storage.latest import standings
-from stagewise.storage.records import Speed, StoredRun
+from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Condition, Result
 
 Json = dict[str, Any]
@@ -82,34 +81,4 @@ def intervals(
 
 
 def speed(entry: Entry, predictions: Document) -> Json | None:
-    """The mean over the seeds that ran on the same hardware as the latest."""
-    latest = _speeds(entry.latest, predictions)
-    if entry.oracle or not latest:
-        return None
-    alike = [r for r in entry.results if _setup(_speeds(r, predictions)) == _setup(latest)]
-    measured = [speed for result in alike if (speed := result.info.chain_words_per_second)]
-    if not measured:
-        return None
-    accelerators = sorted({part.device for part in latest} - {"cpu"})
-    return {
-        "words_per_second": fmean(measured),
-        "hardware": " + ".join(sorted({part.processor for part in latest}) + accelerators),
-        "threads": max(part.threads for part in latest),
-    }
-
-
-def _setup(parts: Sequence[Speed]) -> list[tuple[str, str, int]]:
-    return [(part.processor, part.device, part.threads) for part in parts]
-
-
-def _speeds(result: Result, predictions: Document) -> list[Speed]:
-    """Those of the stage and of every predicted stage before it; none unless all were timed."""
-    timed = {info.stage: info.speed for info in result.run.info.stages}
-    predicted = [
-        stage
-        for stage in (*result.info.stage.upstream, result.info.stage)
-        if stage not in result.info.gold_inputs
-        and (stage in timed or has_stage(predictions, stage))
-    ]
-    found = [part for stage in predicted if (part := timed.get(stage)) and part.words_per_second]
-    return found if len(found) == len(predicted) else []
+    return None if entry.oracle else chain_speed(entry.results, predictions)

@@ -69,14 +69,11 @@ def differences(a: Result, b: Result) -> list[str]:
     if _is_imported(a) and _is_imported(b):
         return ["predictions"] * (a.run.info.key != b.run.info.key)
     ours, theirs = a.chain, b.chain
-    if [(part.info.stage, part.adapter) for part in ours] != [
-        (part.info.stage, part.adapter) for part in theirs
-    ]:
+    if [part.info.stage for part in ours] != [part.info.stage for part in theirs]:
         return ["adapters"]
+    if (found := recipe_differences(a, b)) == ["adapters"]:
+        return found
     pairs = list(zip(ours, theirs, strict=True))
-    settings = sorted({name for pair in pairs for name in _differing_settings(*pair)})
-    found = ["code"] * any(_version(x) != _version(y) for x, y in pairs)
-    found += [f"settings ({', '.join(settings)})"] * bool(settings)
     found += ["training data"] * any(trained_differently(x.info, y.info) for x, y in pairs)
     if found:
         return found
@@ -84,6 +81,17 @@ def differences(a: Result, b: Result) -> list[str]:
         is_given = any(part.info.model_hash and not _own_model(part) for part in ours + theirs)
         return ["code or model" if is_given else "code"]
     return [_UNEXPLAINED] * (a.run.info.seed == b.run.info.seed and _unrepeated(pairs))
+
+
+def recipe_differences(a: Result, b: Result) -> list[str]:
+    """What differs besides the data, in the stages that both have."""
+    theirs = {part.info.stage: part for part in b.chain}
+    pairs = [(part, theirs[part.info.stage]) for part in a.chain if part.info.stage in theirs]
+    if any(x.adapter != y.adapter for x, y in pairs):
+        return ["adapters"]
+    settings = sorted({name for pair in pairs for name in _differing_settings(*pair)})
+    found = ["code"] * any(_version(x) != _version(y) for x, y in pairs)
+    return found + [f"settings ({', '.join(settings)})"] * bool(settings)
 
 
 def _is_imported(result: Result) -> bool:

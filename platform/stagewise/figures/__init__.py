@@ -1,0 +1,1 @@
+"""Figures for a paper, drawn with matplotlib from stored runs."""

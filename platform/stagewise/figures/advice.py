@@ -1,0 +1,45 @@
+"""Finds the stored recommendation whose chains `plot frontier` draws."""
+
+from stagewise.comparison.stored_data import find_stored_data
+from stagewise.comparison.studies import Study, find_studies
+from stagewise.core.errors import InputError, warn
+from stagewise.core.rows import Cell
+from stagewise.core.stages import Stage
+from stagewise.datasets.loading import DataLike
+from stagewise.storage.database import Database
+from stagewise.storage.records import StoredRecommendation
+
+
+def find_advice(
+    database: Database,
+    data: DataLike,
+    cell: Cell,
+    relevance: str,
+    split: str | None,
+    start: str | None,
+    encoding: str | None,
+) -> tuple[Study, StoredRecommendation] | None:
+    """The latest that has the cell and the start, with the runs on the split that it chose on."""
+    for found in reversed(database.recommendations()):
+        content, aim = found.content, found.content.get("settings", {})
+        if not content.get("chains") or aim["relevance"] != relevance:
+            continue
+        own, first = Cell(*(aim[field] for field in Cell._fields)), content["starts_at"]
+        if own != cell._replace(metric=cell.metric or own.metric):
+            continue
+        runs = database.runs(gold_hash=found.gold_hash)
+        chosen_on = runs[-1].info.split if runs else None
+        if not chosen_on or split not in (None, chosen_on):
+            continue
+        if start is not None and Stage.named(start) != first:
+            continue
+        try:
+            treebank = find_stored_data(database, data, chosen_on, encoding=encoding)
+        except InputError:  # it has no such split, so the advice is another treebank's
+            continue
+        if treebank.gold_hash == found.gold_hash:
+            (study,) = find_studies(database, [treebank], own, chosen_on, first)
+            for note in content["notes"]:
+                warn(f"of the recommendation: {note}")
+            return study, found
+    return None

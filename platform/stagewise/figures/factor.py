@@ -1,0 +1,86 @@
+"""`plot factor`: each system's score in the buckets of one factor."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from stagewise.comparison.gaps import SMALL_BUCKET
+from stagewise.comparison.rankings import Row
+from stagewise.comparison.studies import Study, chosen_systems
+from stagewise.core import limits
+from stagewise.core.errors import warn
+from stagewise.figures.canvas import Canvas, look, name_rows, sample, wrapped
+from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+
+
+def draw(study: Study, order: Order) -> Drawing:
+    systems = chosen_systems(order.systems, study.systems)
+    check_count(len(systems), "systems")
+    study, factor = study.only(systems), study.cell.factor
+    for note in study.cautions():
+        warn(note)
+    every = order.points(study)
+    treebanks = list(dict.fromkeys(row["dataset"] for row in every))
+    panels = [_shown([row for row in every if row["dataset"] == name]) for name in treebanks]
+    buckets = [list(dict.fromkeys(row["bucket"] for row in rows)) for rows in panels]
+    # Numbers run along the page and are joined. Names need a row each, and have no order.
+    is_scale = all(_is_number(name) or name == "root" for names in buckets for name in names)
+    tallest = max(map(len, buckets)) * max(0.16, 0.06 * len(systems) + 0.04) + 0.6
+    canvas = Canvas(order.width, len(panels), 2.0 if is_scale else tallest)
+    for axes, rows in zip(canvas.panels, panels, strict=True):
+        if len(study.entries) > 1:
+            axes.set_title(rows[0]["dataset"])
+        (_draw_scale if is_scale else _draw_names)(axes, rows, systems, order)
+    if is_scale:
+        canvas.label(factor, order.measure(study))
+    else:
+        canvas.label(order.measure(study), f"{factor} (gold units)")
+    names, shared = short_names(systems)
+    joined = {} if is_scale else {"linestyle": "none"}
+    legend = {names[system]: sample(**look(n) | joined) for n, system in enumerate(systems)}
+    return Drawing(canvas.finish(title(study, *shared), legend), [r for p in panels for r in p])
+
+
+def _is_number(bucket: str) -> bool:
+    return bucket.replace("-", "").rstrip("+").isdecimal()
+
+
+def _shown(rows: list[Row]) -> list[Row]:
+    """The largest buckets, and none so small that its interval would dwarf the rest."""
+    sizes = {row["bucket"]: row["gold_total"] for row in rows}
+    large = [bucket for bucket, size in sizes.items() if size >= SMALL_BUCKET]
+    kept = sorted(large or sizes, key=lambda bucket: -sizes[bucket])[: limits.PLOTTED_BUCKETS]
+    if left := [bucket for bucket in sizes if bucket not in kept]:
+        share = sum(sizes[bucket] for bucket in left) / sum(sizes.values())
+        warn(
+            f"{rows[0]['dataset']}: the {len(left):,} smallest of {len(sizes):,} buckets, with "
+            f"{share:.1%} of the gold units, are not drawn"
+        )
+    return [row for row in rows if row["bucket"] in kept]
+
+
+def _offset(number: int, count: int, spread: float) -> float:
+    """Sets the systems of one bucket side by side."""
+    return (number - (count - 1) / 2) * spread / count
+
+
+def _draw_scale(axes: Axes, rows: list[Row], systems: Sequence[str], order: Order) -> None:
+    buckets = list(dict.fromkeys(row["bucket"] for row in rows))
+    for number, system in enumerate(systems):
+        own = [row for row in rows if row["system"] == system]
+        places = [buckets.index(row["bucket"]) + _offset(number, len(systems), 0.4) for row in own]
+        order.draw_series(axes, places, own, **look(number))
+    is_crowded = sum(len(bucket) + 1 for bucket in buckets) > 42
+    axes.set_xticks(range(len(buckets)), buckets, rotation=90 * is_crowded)
+    axes.grid(axis="y")
+
+
+def _draw_names(axes: Axes, rows: list[Row], systems: Sequence[str], order: Order) -> None:
+    sizes = {row["bucket"]: row["gold_total"] for row in rows}
+    buckets = sorted(sizes, key=lambda bucket: -sizes[bucket])
+    for number, system in enumerate(systems):
+        own = [row for row in rows if row["system"] == system]
+        places = [buckets.index(row["bucket"]) + _offset(number, len(systems), 0.75) for row in own]
+        order.draw_dots(axes, places, own, **look(number))
+    labels = [wrapped(f"{bucket} ({sizes[bucket]:,})", 1.3) for bucket in buckets]
+    name_rows(axes, labels)

@@ -1,0 +1,144 @@
+"""`plot frontier`: accuracy against speed, with the best at each speed marked."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from stagewise.comparison.rankings import Row
+from stagewise.comparison.speeds import chain_speed
+from stagewise.comparison.studies import Study, chosen_systems
+from stagewise.core.errors import InputError, warn
+from stagewise.core.stages import Stage
+from stagewise.figures.canvas import GREY, Canvas, log_x, look, sample
+from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+from stagewise.recommendation.objective import frontier
+from stagewise.storage.records import StoredRecommendation
+
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_DOT: dict[str, Any] = {"color": GREY, "marker": "o", "markersize": 2.5, "linestyle": "none"}
+_STEPS: dict[str, Any] = {"color": "black", "linewidth": 0.7, "zorder": 1}
+_RING: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 10, "linestyle": "none"}
+_RING |= {"markerfacecolor": "none", "markeredgewidth": 0.7}
+
+
+class Point(NamedTuple):
+    system: str
+    score: float
+    ci_low: float | None
+    ci_high: float | None
+    words_per_second: float | None
+    # The system of each stage, if it is a hybrid that `recommend` tried.
+    hybrid: dict[str, str] | None = None
+    recommended: bool = False
+
+
+def draw(study: Study, order: Order, advice: StoredRecommendation | None = None) -> Drawing:
+    """`advice` was chosen on the study's split, by its cell."""
+    points = {point.system: point for point in _stored_points(study, order)}
+    for chain in advice.content["chains"] if advice else ():
+        # They were timed together, so they take the place of stored runs with their names.
+        points[chain["name"]] = _chain_point(chain, points.get(chain["name"]))
+    chosen = [points[name] for name in chosen_systems(order.systems, points)]
+    if untimed := [point.system for point in chosen if not point.words_per_second]:
+        warn(f"no speed is stored for {', '.join(untimed)}, so the figure leaves that out")
+    if not (timed := [point for point in chosen if point.words_per_second]):
+        raise InputError("no run has a speed. Imported predictions have none; use `stagewise run`")
+    best = frontier(timed)
+    canvas = Canvas(order.width, height=min(3.2, max(2.1, order.width * 0.55)))
+    (axes,) = canvas.panels
+    legend, shared = _draw_points(axes, timed, best)
+    log_x(axes)
+    axes.grid(axis="y")
+    canvas.label("Words per second", order.measure(study))
+    rows = [_row(point, order.relevance) | {"frontier": point in best} for point in timed]
+    return Drawing(canvas.finish(title(study, *shared), legend), rows)
+
+
+def _stored_points(study: Study, order: Order) -> list[Point]:
+    ((_, entries),) = study.entries.items()
+    if not entries:
+        return []
+    for note in study.cautions():
+        warn(note)
+    points, setups = [], {}
+    for row in order.points(study):
+        seeds = entries[row["system"]]
+        speed = chain_speed(seeds, study.database.predictions(seeds[-1].run.run_id))
+        if speed:
+            setups[f"{speed['hardware']} with {speed['threads']} threads"] = row["system"]
+        scores = (row[key] for key in (order.relevance, "ci_low", "ci_high"))
+        points.append(Point(row["system"], *scores, speed and speed["words_per_second"]))
+    if len(setups) > 1:
+        listed = "; ".join(f"{system} on {setup}" for setup, system in setups.items())
+        warn(f"the speeds were not measured alike: {listed}")
+    return points
+
+
+def _chain_point(chain: Row, stored: Point | None) -> Point:
+    low, high = chain.get("ci_low"), chain.get("ci_high")
+    if low is None and stored and abs(stored.score - chain["score"]) < 1e-9:
+        low, high = stored.ci_low, stored.ci_high
+    hybrid = chain["pipeline"] if len(set(chain["pipeline"].values())) > 1 else None
+    speed = chain["words_per_second"]
+    return Point(chain["name"], chain["score"], low, high, speed, hybrid, chain["winner"])
+
+
+def _row(point: Point, relevance: str) -> Row:
+    kept = {key: value for key, value in point._asdict().items() if key != "hybrid"}
+    return {relevance if key == "score" else key: value for key, value in kept.items()}
+
+
+def _draw_points(
+    axes: Axes, points: Sequence[Point], best: Sequence[Point]
+) -> tuple[dict[str, Artist], list[str]]:
+    """Returns the legend, and what the title must add to its names."""
+    singles = [point for point in points if not point.hybrid]
+    check_count(len(singles), "systems")
+    parts = (name for p in points for name in (p.hybrid.values() if p.hybrid else [p.system]))
+    names, shared = short_names(parts)
+    legend: dict[str, Artist] = {}
+    for number, point in enumerate(singles):
+        style = look(number) | {"linestyle": "none", "markersize": 5, "zorder": 3}
+        _draw_point(axes, point, style)
+        legend[names[point.system]] = sample(**style)
+    hybrids = sorted((p for p in points if p.hybrid), key=lambda point: -point.score)
+    lettered = [point for point in hybrids if point in best or point.recommended][: len(_LETTERS)]
+    for point in hybrids:
+        _draw_point(axes, point, _DOT | ({"color": "black"} if point in lettered else {}))
+    if len(hybrids) > len(lettered):
+        legend["other hybrids"] = sample(**_DOT)
+    # A point is the best for every floor on speed between its slower neighbour's and its own.
+    speeds = [point.words_per_second or 0 for point in best]
+    slowest = min(point.words_per_second or 0 for point in points) / 1.3
+    scores = [point.score for point in best]
+    axes.step([*speeds, slowest], [*scores, scores[-1]], where="post", **_STEPS)
+    legend["best at each speed"] = sample(**_STEPS)
+    for point in (point for point in points if point.recommended):
+        axes.plot(point.words_per_second or 0, point.score, **_RING)
+        legend["recommended"] = sample(**_RING | {"markersize": 8})
+    for letter, point in zip(_LETTERS, lettered, strict=False):
+        place = (point.words_per_second or 0, point.score)
+        axes.annotate(letter, place, (4, 4), textcoords="offset points", fontsize=7)
+        legend[f"{letter}: {_described(point, names)}"] = sample(**_DOT | {"color": "black"})
+    axes.margins(x=0.08, y=0.1)
+    return legend, shared
+
+
+def _draw_point(axes: Axes, point: Point, style: dict[str, Any]) -> None:
+    speed = point.words_per_second or 0
+    if point.ci_low is not None and point.ci_high is not None:
+        faint = 0.4 if style["color"] == GREY else 1
+        axes.vlines(speed, point.ci_low, point.ci_high, style["color"], linewidth=0.7, alpha=faint)
+    axes.plot(speed, point.score, **style)
+
+
+def _described(point: Point, names: dict[str, str]) -> str:
+    """As "udpipe (words, pos), biaffine (dependency)"."""
+    runs = groupby((point.hybrid or {}).items(), key=lambda item: item[1])
+    return ", ".join(
+        f"{names[system]} ({', '.join('words' if s == Stage.TOKENIZATION else s for s, _ in own)})"
+        for system, own in runs
+    )

@@ -1,0 +1,68 @@
+"""Sets users' names as plain text, in fonts that have their letters, and saves a figure so."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.text import Text
+
+from stagewise.core.errors import warn
+from stagewise.core.files import write_atomically
+from stagewise.core.terminal import printable
+
+# It comes with matplotlib, and has Latin, Greek, Cyrillic, Hebrew and Arabic.
+_FONT = "DejaVu Sans"
+# It has a box for every character.
+_PLACEHOLDERS = "Last Resort"
+# With no date and no random ids, the same figure is the same file.
+_UNDATED = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
+
+
+def set_as_text(figure: Figure) -> None:
+    texts = figure.findobj(Text)
+    for text in texts:
+        text.set_text(printable(text.get_text()))
+    families = _families({letter for text in texts for letter in text.get_text()})
+    for text in texts:
+        text.set_fontfamily(families)
+
+
+def save(figure: Figure, path: Path) -> None:
+    suffix, content = path.suffix.lower(), io.BytesIO()
+    # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
+    with mpl.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "stagewise"}), quiet_glyphs():
+        figure.savefig(content, format=suffix[1:], dpi=300, metadata=_UNDATED[suffix])
+    write_atomically(path, content.getvalue())
+
+
+@contextmanager
+def quiet_glyphs() -> Iterator[None]:
+    """`set_as_text` warns once of missing letters, where matplotlib would for each."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def _families(letters: set[str]) -> list[str]:
+    """The usual font, then installed ones for the letters that it lacks."""
+    missing, families = {letter for letter in letters if not letter.isspace()}, []
+    upright = (f.name for f in fontManager.ttflist if (f.style, f.weight) == ("normal", 400))
+    for family in (_FONT, *sorted(set(upright), key=lambda name: ("Sans" not in name, name))):
+        if not missing:
+            break
+        if not family.startswith(_PLACEHOLDERS):
+            font = get_font(findfont(FontProperties(family=[family])))
+            if found := {letter for letter in missing if font.get_char_index(ord(letter))}:
+                families.append(family)
+                missing -= found
+    if missing:
+        warn(
+            f"no installed font has {' '.join(sorted(missing)[:10])}, so the figure shows boxes. "
+            f"Install one, such as Noto, and delete the font list in {mpl.get_cachedir()}"
+        )
+    return families or [_FONT]

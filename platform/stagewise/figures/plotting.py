@@ -1,0 +1,114 @@
+"""`plot` from Python."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stagewise.comparison.sentence_counts import check_relevance
+from stagewise.comparison.statistics import RESAMPLES, check_resamples
+from stagewise.comparison.studies import Study, find_studies, find_treebanks, listed
+from stagewise.core import limits
+from stagewise.core.errors import InputError, StagewiseError, unknown_name, warn
+from stagewise.core.rows import Cell
+from stagewise.datasets.loading import DataLike
+from stagewise.figures.advice import find_advice
+from stagewise.storage.database import Database
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from stagewise.figures.points import Drawing
+
+# Each is a module here, with a function `draw`.
+KINDS = ("factor", "curve", "frontier", "transfer", "ranking")
+SUFFIXES = (".pdf", ".svg", ".png")
+# Of an ACL paper's column, in inches.
+COLUMN_WIDTH = 3.03
+
+
+def plot(kind: str, *data: DataLike | Sequence[DataLike], **choices: Any) -> "Figure":
+    """Draws stored runs, and returns the matplotlib figure. It is saved if `output` is given.
+
+    `kind` is factor, curve, frontier, transfer or ranking. The other arguments are those of the
+    command: `output`, `systems`, `metric`, `base`, `by`, `bucket`, `labels`, `relevance`, `split`,
+    `start`, `width`, `resamples`, `seed`, `encoding` and `db`.
+    """
+    return draw(kind, listed(data), **choices).figure
+
+
+def draw(
+    kind: str,
+    data: Sequence[DataLike],
+    *,
+    output: str | Path | None = None,
+    systems: str | Sequence[str] | None = None,
+    metric: str | None = None,
+    base: str = "token",
+    by: str = "all",
+    bucket: str = "all",
+    labels: str = "main",
+    relevance: str = "f1",
+    split: str | None = None,
+    start: str | None = None,
+    width: float = COLUMN_WIDTH,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    encoding: str | None = None,
+    db: str | None = None,
+) -> "Drawing":
+    cell = Cell(metric or "", base, by, labels, bucket)
+    _check(kind, data, output, cell, width)
+    check_relevance(relevance)
+    check_resamples(resamples)
+    if find_spec("matplotlib") is None:
+        raise StagewiseError('figures need matplotlib: in a clone, pip install ".[plot]"')
+    from stagewise.figures.canvas import styled
+    from stagewise.figures.lettering import quiet_glyphs, save
+    from stagewise.figures.points import Order
+
+    order = Order(relevance, systems, resamples, seed, width)
+    drawer = import_module(f"stagewise.figures.{kind}").draw
+    with Database.open(db, read_only=True) as database, styled(), quiet_glyphs():
+        drawing: Drawing
+        if kind == "frontier" and (
+            found := find_advice(database, data[0], cell, relevance, split, start, encoding)
+        ):
+            drawing = drawer(found[0], order, found[1])
+        else:
+            treebanks = find_treebanks(database, data, split or "test", encoding)
+            if kind == "factor" and by == "all":
+                cell = cell._replace(factor="sentence_words")
+            studies = find_studies(database, treebanks, cell, split or "test", start)
+            drawing = drawer(_fullest(studies), order)
+        if output is not None:
+            save(drawing.figure, Path(output))
+    return drawing
+
+
+def _check(
+    kind: str, data: Sequence[DataLike], output: str | Path | None, cell: Cell, width: float
+) -> None:
+    if kind not in KINDS:
+        raise unknown_name("kind of figure", kind, KINDS)
+    if output is not None and Path(output).suffix.lower() not in SUFFIXES:
+        raise InputError(f"{output} must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}")
+    if not limits.NARROWEST_FIGURE <= width <= limits.WIDEST_FIGURE:
+        raise InputError(
+            f"--width is in inches, from {limits.NARROWEST_FIGURE} to {limits.WIDEST_FIGURE}"
+        )
+    if kind == "frontier" and len(data) != 1:
+        raise InputError("a frontier is drawn for one treebank")
+    if kind == "factor" and cell.bucket != "all":
+        raise InputError("`plot factor` draws the buckets of --by side by side; leave out --bucket")
+    if kind != "factor" and (cell.factor == "all") != (cell.bucket == "all"):
+        raise InputError("--by and --bucket go together, as in --by deprel --bucket nsubj")
+
+
+def _fullest(studies: Sequence[Study]) -> Study:
+    """A figure holds runs with the same gold inputs. Among equals, those with the least gold."""
+    study = max(reversed(studies), key=lambda one: sum(map(len, one.entries.values())))
+    if others := [one.inputs for one in studies if one is not study]:
+        warn(f"this is from {study.inputs}. --from chooses the runs from {' or '.join(others)}")
+    return study

@@ -1,0 +1,115 @@
+"""`plot transfer`: for each system, a matrix of training data × test data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+
+from stagewise.comparison.namesakes import without
+from stagewise.comparison.origins import Origin
+from stagewise.comparison.rankings import Row
+from stagewise.comparison.studies import Study, chosen_systems
+from stagewise.core.errors import InputError, warn
+from stagewise.figures.canvas import GREY, Canvas, wrapped
+from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+
+# What an interval needs, in inches, and the room for the names of the rows.
+_CELL, _MARGIN = 0.58, 0.9
+
+
+def draw(study: Study, order: Order) -> Drawing:
+    study = _transferred(study, order)
+    for note in study.cautions(training=False):
+        warn(note)
+    rows = order.points(study)
+    names, shared = short_names(map(_plain, (row["system"] for row in rows)))
+    tested = list(study.entries)
+    # So that the runs within one treebank lie on the diagonal.
+    trained = list(dict.fromkeys(row["trained_on"] for row in rows))
+    trained.sort(key=lambda name: tested.index(name) if name in tested else len(tested))
+    for count, what in ((len(names), "systems"), (max(len(tested), len(trained)), "treebanks")):
+        check_count(count, what)
+    scores = [row[order.relevance] for row in rows]
+    shades = Normalize(min(scores) - 0.01, max(scores) + 0.01)
+    needed = _MARGIN + _CELL * len(tested)
+    canvas = Canvas(order.width, len(names), 0.36 * len(trained) + 0.6, narrowest=needed)
+    labels = _short_treebanks([*trained, *tested])
+    cell = (canvas.panel_width - _MARGIN) / len(tested)
+    for axes, system in zip(canvas.panels, names, strict=True):
+        own = [row for row in rows if _plain(row["system"]) == system]
+        _draw_matrix(axes, own, trained, tested, order.relevance, shades, roomy=cell >= _CELL)
+        axes.set_title(wrapped(names[system], canvas.panel_width - _MARGIN))
+        columns = [
+            wrapped(labels[name], cell) if cell >= _CELL else labels[name] for name in tested
+        ]
+        axes.set_xticks(range(len(tested)), columns, rotation=0 if cell >= _CELL else 90)
+        axes.set_yticks(range(len(trained)), [wrapped(labels[name], 0.8) for name in trained])
+    canvas.label("Tested on", "Trained on")
+    return Drawing(canvas.finish(f"{order.measure(study)}. {title(study, *shared)}"), rows)
+
+
+def _plain(system: str) -> str:
+    return without(system, ["train_on"])
+
+
+def _transferred(study: Study, order: Order) -> Study:
+    """Those trained on another treebank; unless some are named, those with the fullest matrices."""
+    sources: dict[str, dict[tuple[str, str], str]] = {}
+    for treebank, entries in study.entries.items():
+        for system, seeds in entries.items():
+            if trained_on := Origin.of(seeds).trained_on:
+                own = sources.setdefault(_plain(system), {})
+                if (rival := own.setdefault((trained_on, treebank), system)) != system:
+                    raise InputError(
+                        f"{rival} and {system} on {treebank} were both trained on data named "
+                        f"{trained_on}. Delete or rename one"
+                    )
+    crossed = [name for name, cells in sources.items() if any(a != b for a, b in cells)]
+    if not crossed:
+        raise InputError(
+            "no system has been trained on one treebank and tested on another. "
+            "Use `stagewise run DATA SYSTEM --train-on OTHER`, without --name"
+        )
+    matrices = [name for name in crossed if len({a for a, _ in sources[name]}) > 1]
+    chosen = chosen_systems(order.systems, sources) if order.systems else matrices or crossed
+    kept = {(b, system) for name in chosen for (_, b), system in sources[name].items()}
+    return study.where(lambda treebank, system: (treebank, system) in kept)
+
+
+def _short_treebanks(names: Sequence[str]) -> dict[str, str]:
+    """Less `UD_`, and less the language if all have the same."""
+    parts = {part for name in names for part in name.split(" + ")}
+    language = next(iter(parts)).partition("-")[0] + "-"
+    for prefix in (language, "UD_"):
+        if prefix.startswith("UD_") and all(part.startswith(prefix) for part in parts):
+            return {n: " + ".join(p.removeprefix(prefix) for p in n.split(" + ")) for n in names}
+    return {name: name for name in names}
+
+
+def _draw_matrix(
+    axes: Axes,
+    rows: Sequence[Row],
+    trained: Sequence[str],
+    tested: Sequence[str],
+    relevance: str,
+    shades: Normalize,
+    *,
+    roomy: bool,
+) -> None:
+    scores = np.full((len(trained), len(tested)), np.nan)
+    for row in rows:
+        y, x, score = trained.index(row["trained_on"]), tested.index(row["dataset"]), row[relevance]
+        scores[y, x] = score
+        ink = {"color": "white" if shades(score) > 0.6 else "black", "ha": "center"}
+        low, high = row["ci_low"], row["ci_high"]
+        spread = f"{low:.1f}–{high:.1f}" if roomy else f"±{(high - low) / 2:.1f}"
+        axes.text(x, y, f"{score:.1f}", va="bottom", fontsize=8 if roomy else 7, **ink)
+        axes.text(x, y + 0.08, spread, va="top", fontsize=6, **ink)
+    for y, x in np.argwhere(np.isnan(scores)):
+        axes.text(x, y, "n/a", color=GREY, ha="center", va="center", fontsize=7)
+    edges = [np.arange(len(names) + 1) - 0.5 for names in (tested, trained)]
+    axes.pcolormesh(*edges, scores, cmap="Blues", norm=shades, edgecolors="white", linewidth=1)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
