@@ -71,7 +71,7 @@ class Study:
         return {system: Origin.of(seeds) for system, seeds in self.entries[treebank].items()}
 
     def evaluations(self, treebank: str) -> dict[str, list[Evaluation]]:
-        """Of the systems that have the metric. Not kept, so one treebank fills the memory at most."""
+        """Of the systems that have the metric. They are not kept, to spare the memory."""
         stored, found = StoredEvaluations(self.database), {}
         for system, seeds in self.entries[treebank].items():
             own = [stored.of(seed.run) for seed in seeds]
