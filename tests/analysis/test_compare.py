@@ -166,3 +166,17 @@ def test_a_long_name_is_shortened_in_tables_and_spelt_out_once(cli, sample, spoi
     assert printed.count(name) == 1 and f"hybrid #1 is {name}" in printed
     assert "hybrid #1 is better" in printed
     assert stagewise.compare(sample)["system_a"].item() == name
+
+
+def test_one_bucket_is_tested_without_paying_for_the_others(cli, gold_file, spoilt):
+    files = [spoilt("good", 0), spoilt("close", 7)]
+    every = stagewise.compare(gold_file, *files, by="deprel").query("bucket == 'nsubj'").iloc[0]
+    alone = stagewise.compare(gold_file, *files, by="deprel", bucket="nsubj")
+    assert alone[["delta", "p_adjusted"]].to_numpy().tolist() == [
+        [every["delta"], every["p_value"]]
+    ]
+    assert (alone["verdict"].item(), every["verdict"]) == ("good is better", "too close to call")
+    assert "|bucket:nsubj|" in alone.attrs["signatures"][0]
+    chosen = ["compare", gold_file, *files, "--bucket"]
+    assert "needs --by" in cli(*chosen, "nsubj").stderr
+    assert "Did you mean 'nsubj'" in cli(*chosen, "subj", "--by", "deprel").stderr

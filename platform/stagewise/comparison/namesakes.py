@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from stagewise.comparison.origins import Origin, training_labels
 from stagewise.comparison.studies import Entries, Study
+from stagewise.datasets.derived import LABEL_KEYS
 from stagewise.registry.spec import split_systems
 from stagewise.storage.results import recipe_differences
-
-LABEL_KEYS = ("folds", "train_on", "train_size")
 
 
 def name_parts(name: str) -> tuple[str, list[str]]:

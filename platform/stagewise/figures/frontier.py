@@ -69,8 +69,10 @@ def _stored_points(study: Study, order: Order) -> list[Point]:
         speed = chain_speed(seeds, study.database.predictions(seeds[-1].run.run_id))
         if speed:
             setups[f"{speed['hardware']} with {speed['threads']} threads"] = row["system"]
-        scores = (row[key] for key in (order.relevance, "ci_low", "ci_high"))
-        points.append(Point(row["system"], *scores, speed and speed["words_per_second"]))
+        rate = speed["words_per_second"] if speed else None
+        points.append(
+            Point(row["system"], row[order.relevance], row["ci_low"], row["ci_high"], rate)
+        )
     if len(setups) > 1:
         listed = "; ".join(f"{system} on {setup}" for setup, system in setups.items())
         warn(f"the speeds were not measured alike: {listed}")

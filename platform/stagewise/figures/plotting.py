@@ -1,6 +1,6 @@
 """`plot` from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -69,9 +69,8 @@ def draw(
     from stagewise.figures.points import Order
 
     order = Order(relevance, systems, resamples, seed, width)
-    drawer = import_module(f"stagewise.figures.{kind}").draw
+    drawer: Callable[..., Drawing] = import_module(f"stagewise.figures.{kind}").draw
     with Database.open(db, read_only=True) as database, styled(), quiet_glyphs():
-        drawing: Drawing
         if kind == "frontier" and (
             found := find_advice(database, data[0], cell, relevance, split, start, encoding)
         ):

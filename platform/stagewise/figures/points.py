@@ -66,7 +66,8 @@ class Order:
         """The same lying down, and not joined."""
         lows, highs = ([row[end] for row in rows] for end in ("ci_low", "ci_high"))
         axes.hlines(y, lows, highs, color=look["color"], linewidth=0.7)
-        axes.plot([row[self.relevance] for row in rows], y, **look | {"linestyle": "none"})
+        look["linestyle"] = "none"
+        axes.plot([row[self.relevance] for row in rows], y, **look)
 
 
 def short_names(names: Iterable[str]) -> tuple[dict[str, str], list[str]]:

@@ -34,17 +34,14 @@ def draw(study: Study, order: Order) -> Drawing:
     shades = Normalize(min(scores) - 0.01, max(scores) + 0.01)
     needed = _MARGIN + _CELL * len(tested)
     canvas = Canvas(order.width, len(names), 0.36 * len(trained) + 0.6, narrowest=needed)
-    labels = _short_treebanks([*trained, *tested])
     cell = (canvas.panel_width - _MARGIN) / len(tested)
     for axes, system in zip(canvas.panels, names, strict=True):
         own = [row for row in rows if _plain(row["system"]) == system]
         _draw_matrix(axes, own, trained, tested, order.relevance, shades, roomy=cell >= _CELL)
         axes.set_title(wrapped(names[system], canvas.panel_width - _MARGIN))
-        columns = [
-            wrapped(labels[name], cell) if cell >= _CELL else labels[name] for name in tested
-        ]
+        columns = [wrapped(name, cell) if cell >= _CELL else name for name in tested]
         axes.set_xticks(range(len(tested)), columns, rotation=0 if cell >= _CELL else 90)
-        axes.set_yticks(range(len(trained)), [wrapped(labels[name], 0.8) for name in trained])
+        axes.set_yticks(range(len(trained)), [wrapped(name, 0.8) for name in trained])
     canvas.label("Tested on", "Trained on")
     return Drawing(canvas.finish(f"{order.measure(study)}. {title(study, *shared)}"), rows)
 
@@ -77,16 +74,6 @@ def _transferred(study: Study, order: Order) -> Study:
     return study.where(lambda treebank, system: (treebank, system) in kept)
 
 
-def _short_treebanks(names: Sequence[str]) -> dict[str, str]:
-    """Less `UD_`, and less the language if all have the same."""
-    parts = {part for name in names for part in name.split(" + ")}
-    language = next(iter(parts)).partition("-")[0] + "-"
-    for prefix in (language, "UD_"):
-        if prefix.startswith("UD_") and all(part.startswith(prefix) for part in parts):
-            return {n: " + ".join(p.removeprefix(prefix) for p in n.split(" + ")) for n in names}
-    return {name: name for name in names}
-
-
 def _draw_matrix(
     axes: Axes,
     rows: Sequence[Row],
@@ -101,11 +88,13 @@ def _draw_matrix(
     for row in rows:
         y, x, score = trained.index(row["trained_on"]), tested.index(row["dataset"]), row[relevance]
         scores[y, x] = score
-        ink = {"color": "white" if shades(score) > 0.6 else "black", "ha": "center"}
+        ink = "white" if shades(score) > 0.65 else "black"
         low, high = row["ci_low"], row["ci_high"]
         spread = f"{low:.1f}–{high:.1f}" if roomy else f"±{(high - low) / 2:.1f}"
-        axes.text(x, y, f"{score:.1f}", va="bottom", fontsize=8 if roomy else 7, **ink)
-        axes.text(x, y + 0.08, spread, va="top", fontsize=6, **ink)
+        axes.text(
+            x, y, f"{score:.1f}", va="bottom", fontsize=8 if roomy else 7, ha="center", color=ink
+        )
+        axes.text(x, y + 0.08, spread, va="top", fontsize=6, ha="center", color=ink)
     for y, x in np.argwhere(np.isnan(scores)):
         axes.text(x, y, "n/a", color=GREY, ha="center", va="center", fontsize=7)
     edges = [np.arange(len(names) + 1) - 0.5 for names in (tested, trained)]

@@ -1,0 +1,164 @@
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import stagewise
+from stagewise import InputError, StagewiseWarning
+from stagewise.comparison.macro import Macro, ranks
+from stagewise.comparison.statistics import Difference, Draws, Estimate, Statistics
+from support.treebanks import store_tagger, write_treebank
+
+pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+
+MEMORISER = "support.toy_systems:Memoriser"
+ODD = "a_b&c% $x^2$ [1]"
+
+
+@pytest.fixture
+def banks(tmp_path):
+    return write_treebank(tmp_path, "small", 20), write_treebank(tmp_path, "large", 80)
+
+
+@pytest.fixture
+def stored(banks):
+    """The poor tagger scores 75 and 87.5, so its macro average is 81.25 and its micro 85."""
+    for bank, poor in zip(banks, (range(20), range(40)), strict=True):
+        for name, wrong in (("poor", poor), ("best", []), (ODD, [0])):
+            store_tagger(bank, name, wrong)
+    return banks
+
+
+def macro(frame):
+    return frame[frame["dataset"] == "macro"].set_index("system")
+
+
+def test_treebanks_weigh_alike_and_close_systems_share_a_rank(stored):
+    frame = stagewise.rank(*stored)
+    assert list(frame.columns[:6]) == ["system", "dataset", "f1", "ci_low", "ci_high", "rank"]
+    assert macro(frame)["rank"].to_dict() == {"best": 1, ODD: 1, "poor": 3}
+    poor = macro(frame).loc["poor"]
+    # Only the large treebank varies, with a standard error of 25 × √(¼ / 80), which is halved.
+    assert poor["f1"] == 81.25
+    assert (poor["ci_low"], poor["ci_high"]) == pytest.approx((79.88, 82.62), abs=0.16)
+    columns = ["system", "f1", "ci_low", "ci_high"]
+    own = frame[frame["dataset"] == "large"][columns].reset_index(drop=True)
+    assert own.equals(stagewise.compare(stored[1], show="systems")[columns])
+    assert macro(stagewise.rank(["large", "small"])).equals(macro(frame))
+
+    pairs = stagewise.rank(*stored, show="pairs").set_index(["system_a", "system_b"])
+    clear, close = pairs.loc["best", "poor"], pairs.loc["best", ODD]
+    assert (clear["delta"], clear["verdict"], clear["wins"]) == (18.75, "best is better", 2)
+    assert (clear["p_adjusted"], clear["p_treebanks"]) == (3 / 10001, 0.5)
+    # Two sentences differ, and half of their four swaps give as large a gap.
+    assert close["p_value"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_system_that_lacks_a_treebank_has_no_average(cli, stored):
+    store_tagger(stored[0], "partial", [])
+    with pytest.warns(StagewiseWarning, match="partial has no macro average: it lacks large"):
+        frame = stagewise.rank(*stored)
+    assert list(frame[frame["system"] == "partial"]["dataset"]) == ["small"]
+    printed = cli("rank", *stored).stdout
+    assert ["partial", "100.00", "n/a", "n/a"] in [line.split() for line in printed.splitlines()]
+    assert "it lacks large" in printed
+    assert "it lacks large" in cli("rank", *stored, "--format", "latex").stderr
+    done = cli("rank", *stored, "--systems", "best,poor", "--format", "json")
+    assert len(json.loads(done.stdout)) == 6 and not done.stderr
+
+
+def test_the_table_for_a_paper_compiles(cli, stored, tmp_path, missing):
+    markdown = cli("rank", *stored, "--format", "markdown").stdout
+    assert "| system | small | large | macro | 95% interval | rank |" in markdown
+    assert "| best | **100.00** | **100.00** | **100.00** |" in markdown
+    latex = cli("rank", *stored, "--format", "latex").stdout
+    assert r"poor & 75.00 & 87.50 & 81.25 &" in latex and r"best & \textbf{100.00}" in latex
+    if shutil.which("pdflatex") is None:
+        missing("pdflatex is not installed")
+    source = f"\\documentclass{{article}}\\begin{{document}}\n{latex}\\end{{document}}\n"
+    (tmp_path / "table.tex").write_text(source)
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "table.tex"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_other_gold_inputs_are_never_averaged_in(banks):
+    store_tagger(banks[0], "tagger", [])
+    store_tagger(banks[1], "tagger", [], start=None)
+    frame = stagewise.rank(*banks)
+    assert frame[["dataset", "gold_inputs"]].to_numpy().tolist() == [
+        ["small", "tokenization"],
+        ["large", ""],
+    ]
+    assert list(stagewise.rank(*banks, start="pos")["dataset"]) == ["small"]
+
+
+def test_one_name_is_one_way_of_training(banks):
+    small, large = banks
+    for bank in banks:
+        stagewise.run(bank, MEMORISER, "pos")
+    stagewise.run(small, MEMORISER, "pos", train_on=large)
+    stagewise.run(small, MEMORISER, "pos", name="sampled")
+    stagewise.run(large, MEMORISER, "pos", train_size=10, name="sampled")
+    frame = stagewise.rank(*banks)
+    # The model that `large` trained is plain Memoriser there, and counts under both names.
+    assert set(macro(frame).index) == {"Memoriser", "Memoriser[train_on=large]"}
+    moved = frame[frame["system"] == "Memoriser[train_on=large]"]
+    assert list(moved["trained_on"][:2]) == ["large", "large"]
+    assert "sampled trained on large (40 words)" in set(frame["system"])
+
+
+def test_other_settings_under_one_name_are_pointed_out(banks):
+    for bank, tag in zip(banks, ("NOUN", "VERB"), strict=True):
+        stagewise.run(bank, "support.staged_systems:Constant", options={"tag": tag}, name="mine")
+    with pytest.warns(StagewiseWarning, match=r"mine differs .* in its settings \(tag\)"):
+        stagewise.rank(*banks)
+
+
+def test_bad_input_is_named(banks, tmp_path):
+    small, large = banks
+    store_tagger(small, "tagger", [])
+    for data, choices, message in [
+        ([], {}, "stored runs are: small"),
+        ([small, "small"], {}, "count twice"),
+        ([small, large], {}, r"no runs are stored for large \(test\)"),
+        ([small], {"metric": "LAS"}, "no run of dependency"),
+        ([small], {"systems": "tager"}, "Did you mean 'tagger'"),
+        ([small], {"by": "upos"}, "go together"),
+        ([small], {"by": "upos", "bucket": "ADJ"}, "small: unknown upos bucket"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            stagewise.rank(data, **choices)
+    store_tagger(large, "tagger", [], dataset="macro")
+    with pytest.raises(InputError, match="taken for the average"):
+        stagewise.rank(small, "macro")
+
+
+def estimate(system, score):
+    return Estimate(system, "all", score, score, score, 1, np.nan, 100)
+
+
+def test_a_system_never_ranks_behind_a_lower_score():
+    scores = {"a": 90, "b": 89, "c": 88}
+    differences = [
+        Difference(estimate(a, scores[a]), estimate(b, scores[b]), 1, 0, 0, p)
+        for a, b, p in (("a", "b", 0.001), ("a", "c", 0.5), ("b", "c", 0.5))
+    ]
+    assert ranks(scores, differences) == {"a": 1, "b": 1, "c": 1}
+    assert ranks(scores, []) == dict.fromkeys(scores)
+
+
+@pytest.mark.parametrize(("wins", "losses", "p"), [(6, 0, 2 / 64), (14, 6, 0.1153)])
+def test_equal_gaps_on_whole_treebanks_give_the_sign_test(wins, losses, p):
+    total, draws = Macro(["a", "b"], 10_000, 0), np.random.default_rng(0).normal(size=10_000)
+    for number, gap in enumerate([1] * wins + [-1] * losses):
+        kept = Draws({"a": draws, "b": draws * 0}, {("a", "b"): (gap, draws)})
+        total.add(str(number), Statistics([], [estimate("a", gap), estimate("b", 0)], [], kept))
+    (pair,) = total.pairs()
+    assert (pair.wins, pair.losses) == (wins, losses)
+    assert pair.p_treebanks == pytest.approx(p, rel=0.08)
+    # Every treebank had the same draws, and they must add up as independent ones do.
+    assert pair.difference.ci_high == pytest.approx(1.96 / (wins + losses) ** 0.5, rel=0.08)
