@@ -12,6 +12,7 @@ from stagewise.comparison.studies import chosen_systems, find_studies, find_tree
 from stagewise.core.errors import InputError, unknown_name, warn
 from stagewise.core.rows import Cell
 from stagewise.datasets.loading import DataLike
+from stagewise.scoring.plugins import Plugins, takes_plugins
 from stagewise.storage.database import Database
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 TABLES = ("scores", "pairs")
 
 
+@takes_plugins
 def rank(
     *data: DataLike | Sequence[DataLike], show: str = "scores", **choices: Any
 ) -> "pd.DataFrame":
@@ -27,7 +29,8 @@ def rank(
 
     `show="pairs"` gives the paired tests on that average. The other arguments are those of the
     command: `systems`, `metric`, `base`, `by`, `bucket`, `labels`, `relevance`, `split`, `start`,
-    `resamples`, `seed`, `encoding` and `db`. The frame's `attrs["signatures"]` pin how it was made.
+    `resamples`, `seed`, `plugin`, `encoding` and `db`.
+    The frame's `attrs["signatures"]` pin how it was made.
     """
     import pandas as pd
 
@@ -57,6 +60,7 @@ def warn_of_no_pairs() -> None:
     warn("there are no pairs: fewer than two systems have a score on every treebank")
 
 
+@takes_plugins
 def build_leagues(
     data: Sequence[DataLike],
     *,
@@ -71,6 +75,7 @@ def build_leagues(
     start: str | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
+    plugin: Plugins = None,
     encoding: str | None = None,
     db: str | None = None,
 ) -> list[League]:

@@ -14,6 +14,7 @@ from stagewise.core.errors import InputError, StagewiseError, unknown_name, warn
 from stagewise.core.rows import Cell
 from stagewise.datasets.loading import DataLike
 from stagewise.figures.advice import find_advice
+from stagewise.scoring.plugins import Plugins, takes_plugins
 from stagewise.storage.database import Database
 
 if TYPE_CHECKING:
@@ -33,11 +34,12 @@ def plot(kind: str, *data: DataLike | Sequence[DataLike], **choices: Any) -> "Fi
 
     `kind` is factor, curve, frontier, transfer or ranking. The other arguments are those of the
     command: `output`, `systems`, `metric`, `base`, `by`, `bucket`, `labels`, `relevance`, `split`,
-    `start`, `width`, `resamples`, `seed`, `encoding` and `db`.
+    `start`, `width`, `resamples`, `seed`, `plugin`, `encoding` and `db`.
     """
     return draw(kind, listed(data), **choices).figure
 
 
+@takes_plugins
 def draw(
     kind: str,
     data: Sequence[DataLike],
@@ -55,6 +57,7 @@ def draw(
     width: float = COLUMN_WIDTH,
     resamples: int = RESAMPLES,
     seed: int = 0,
+    plugin: Plugins = None,
     encoding: str | None = None,
     db: str | None = None,
 ) -> "Drawing":
