@@ -10,8 +10,9 @@ def test_the_tutorial_and_the_readme_print_what_they_show(home, tmp_path, monkey
     clone = tmp_path / "clone"
     assert follow("docs/tutorial.md", clone) >= 13
     assert (clone / "report.html").read_bytes().startswith(b"<!doctype html>")
-    # It uses the tutorial's pipeline.
-    assert follow("docs/deploying.md", clone)
+    # These use the tutorial's pipeline.
+    for page in ("deploying", "annotating", "corpora"):
+        assert follow(f"docs/{page}.md", clone)
 
     # These start with no runs, but keep the models, whose training would double the test's time.
     for name, page in (("readme", "README.md"), ("udpipe", "docs/udpipe.md")):
