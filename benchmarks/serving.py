@@ -147,14 +147,8 @@ def endurance(
     server: Server, pipeline: Pipeline, texts: list[str], clients: int, count: int
 ) -> int:
     """Returns the number of wrong answers. The right one is what the text gets alone."""
-    right = {
-        text: {
-            "sentences": list(
-                map(to_dict, pipeline.annotate(text, input_format="text", offsets=True))
-            )
-        }
-        for text in texts
-    }
+    options = {"input_format": "text", "offsets": True, "confidence": "auto"}
+    right = {t: {"sentences": list(map(to_dict, pipeline.annotate(t, **options)))} for t in texts}
     chance = random.Random(1)
     tally: Counter[tuple[str, bool]] = Counter()
     print("\n| Requests | Server's MB | Models' MB |\n|--:|--:|--:|")
