@@ -10,9 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from stagewise import InputError
 from stagewise.core import limits
 from stagewise.deploy import annotator
-from stagewise.serving import batching, json_protocol
+from stagewise.serving import batching, json_protocol, service
 from support.served import FRAGILE, Client, answer_of, serving, until
 
 
@@ -59,7 +60,8 @@ def forms(answer):
 
 def test_models_load_first_and_requests_that_wait_share_a_batch(toy_log, flag, queue):
     with serving(FRAGILE, max_queue=3) as server:
-        assert toy_log() == [{"loads": stage} for stage in ("tokenization", "pos", "dependency")]
+        loads = [{"loads": stage} for stage in ("tokenization", "pos", "dependency")]
+        assert toy_log() == [*loads, "trial"]
         first = held(server, toy_log)
         left, *waiting = (queue(server, text) for text in ("gone", "one", "two words"))
 
@@ -76,6 +78,12 @@ def test_models_load_first_and_requests_that_wait_share_a_batch(toy_log, flag, q
         answers = [forms(answer_of(connection)) for connection in (first, *waiting)]
         assert answers == [["WAIT"], ["one"], ["two", "words"], ["three"]]
         assert toy_log() == [{"batch": 3}]
+
+
+def test_a_pipeline_that_fails_on_any_text_never_starts(monkeypatch):
+    monkeypatch.setattr(service, "TRIAL_TEXT", "REFUSE")
+    with pytest.raises(InputError, match="cannot tag"), serving(FRAGILE):
+        pass
 
 
 def test_long_requests_cannot_fill_the_queue_of_short_ones(toy_log, flag, queue):

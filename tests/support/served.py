@@ -32,7 +32,7 @@ class Fragile(NLPSystem):
             pieces = re.findall(r"[^.]*\.|[^.]+$", document.text)
             return Document(Sentence(re.findall(r"\w+|\S", p)) for p in pieces if p.strip())
         if stage is Stage.POS:
-            log({"batch": len(document)})
+            log("trial" if document[0].forms[0] == "Owls" else {"batch": len(document)})
             return document.map(self._tagged)
         return document.map(
             lambda s: s.replace(heads=range(len(s)), deprels=["root"] + ["dep"] * (len(s) - 1))

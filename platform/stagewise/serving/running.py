@@ -38,5 +38,6 @@ def serve(
         listening(host, port) as listener,
         Pipeline(pipeline, device=device, threads=threads, timeout=timeout, for_server=True) as own,
     ):
-        own.load()
-        run_server(Service(own, name), listener, max_body, max_queue, on_ready)
+        service = Service(own, name)
+        service.start()
+        run_server(service, listener, max_body, max_queue, on_ready)

@@ -16,6 +16,7 @@ from stagewise.hosting.hosts import SystemFailed
 from stagewise.serving.refusals import Refusal
 
 Source = str | list[Sentence]
+TRIAL_TEXT = "Owls hunt mice."
 
 # The start of a failure's message, which says who failed and how. The rest may quote the text.
 _FAILURE = re.compile(r".*? (failed|gave no answer|crashed with \w+|exited with status \d+)")
@@ -37,6 +38,13 @@ class Service:
         self.name, self.stages = name or pipeline.name, pipeline.stages
         # Why it cannot work, if it cannot.
         self.trouble: str | None = None
+
+    def start(self) -> None:
+        """A pipeline that fails on any text must not report healthy and blame each request."""
+        self._pipeline.load()
+        if Stage.TOKENIZATION in self.stages:
+            with withheld_warnings():
+                list(self._pipeline.annotate(TRIAL_TEXT, input_format="text"))
 
     def annotate(
         self, route: Route, sources: Sequence[Source], is_wanted: Callable[[], bool]
