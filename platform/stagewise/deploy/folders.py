@@ -45,7 +45,7 @@ def file_jobs(sources: Sequence[Path], folder: Path, suffix: str) -> list[FileJo
         raise InputError(f"there are no files in {', '.join(map(str, sources)) or 'the input'}")
     # A misspelt source must not move the others' output.
     found = [_absolute(source) for source in sources if os.path.exists(source)]
-    root = os.path.commonpath([s if _can_enter(s) else s.parent for s in found] or [os.sep])
+    root = os.path.commonpath([s if _can_enter(s) else s.parent for s in found] or [Path(os.sep)])
     paths = [f.relative_to(root) if f.is_relative_to(root) else Path(f.name) for f in files]
     jobs = [
         FileJob(file, folder / name, folder / RECORDS / f"{name}.json")

@@ -16,7 +16,7 @@ from stagewise.hosting.hosted import Question, Usage, size
 from stagewise.hosting.hosts import SystemFailed
 from stagewise.hosting.outputs import take_output
 from stagewise.hosting.parts import Part
-from stagewise.hosting.pool import SeenGold, WorkerPool
+from stagewise.hosting.pool import SeenGold, Worker, WorkerPool
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Pass:
             return [self.predict(part, document)[0] for document in given]
         patience = self.pool.resources.patience(sum(map(len, texts)))
         with self.pool.worker(part, self._gold_before(part)) as worker:
-            starts_chain, worker.chain = worker.chain is not self, self
+            starts_chain = self._take_up(worker)
             outputs = worker.host.call(
                 part.name, "tokenize_each", texts, starts_chain, timeout=patience
             )
@@ -105,15 +105,20 @@ class Pass:
         if self.is_rival and set(part.declared.reads) - {Stage.TOKENIZATION}:
             self.pool.release_if_it_remembers(part, self)
         with self.pool.worker(part, gold) as worker:
-            for message in worker.warnings:
-                warn(message)
-            starts_chain, worker.chain = worker.chain is not self, self
+            starts_chain = self._take_up(worker)
             output, usage = worker.host.call(
                 part.name, "predict", question, starts_chain, timeout=patience, report=report
             )
             was_warm, worker.has_predicted = worker.has_predicted, True
             worker.on_gpu, worker.remembers = usage.device != "cpu", usage.remembers
         return output, Call(part, question, gold, usage, worker.load_seconds, was_warm, members)
+
+    def _take_up(self, worker: Worker) -> bool:
+        """Passes on what its loading warned of. Returns whether this pass is new to it."""
+        for message in worker.warnings:
+            warn(message)
+        is_new, worker.chain = worker.chain is not self, self
+        return is_new
 
     def _gold_before(self, part: Part) -> SeenGold:
         return frozenset(item for item in self.gold.items() if item[0] in part.stage.upstream)
