@@ -4,13 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stagewise.comparison.speeds import chain_speed
-from stagewise.comparison.statistics import resample
-from stagewise.comparison.stored_runs import (
-    StoredEvaluations,
-    table_order,
-)
+from stagewise.comparison.stored_runs import table_order
 from stagewise.core.document import Document
-from stagewise.core.rows import Cell
 from stagewise.storage.latest import standings
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Condition, Result
@@ -27,6 +22,13 @@ class Entry(NamedTuple):
     oracle: bool
     # Confusions and sentences come from this one.
     latest: Result
+
+
+class Board(NamedTuple):
+    # The entries that have stored scores, each with its curves.
+    scored: list[tuple[Entry, Json]]
+    metrics: list[str]
+    headline: str
 
 
 def board_entries(runs: Sequence[StoredRun]) -> dict[Condition, list[Entry]]:
@@ -62,22 +64,6 @@ def _is_other_part(a: Result, b: Result) -> bool:
     is_retrained = a.run.info.seed == b.run.info.seed and a.info.model_hash != b.info.model_hash
     sizes = {a.info.train_words, b.info.train_words} - {None}
     return a.adapter != b.adapter or len(sizes) > 1 or is_retrained
-
-
-def intervals(
-    entries: Sequence[Entry], metric: str, evaluations: StoredEvaluations
-) -> list[list[float] | None]:
-    """None for an entry in which a seed has no such score."""
-    seeds = [[evaluations.of(result.run) for result in entry.results] for entry in entries]
-    # By number, since an oracle may share a ranked system's name.
-    scored = {
-        str(number): own
-        for number, own in enumerate(seeds)
-        if all(any(row.f1 is not None for row in e.rows(metrics=[metric])) for e in own)
-    }
-    estimates = resample(scored, Cell(metric), paired=False).estimates if scored else []
-    found = {int(e.system): [round(e.ci_low, 2), round(e.ci_high, 2)] for e in estimates}
-    return [found.get(number) for number in range(len(entries))]
 
 
 def speed(entry: Entry, predictions: Document) -> Json | None:

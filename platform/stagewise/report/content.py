@@ -1,6 +1,7 @@
 """Everything that the page shows, gathered from the database."""
 
 from datetime import UTC, datetime
+from itertools import groupby
 
 from stagewise import __version__
 from stagewise.comparison.gaps import SMALL_BUCKET
@@ -11,17 +12,18 @@ from stagewise.comparison.origins import (
     training_labels,
     training_notes,
 )
-from stagewise.comparison.statistics import RESAMPLES
+from stagewise.comparison.statistics import RESAMPLES, SIGNIFICANCE
 from stagewise.comparison.stored_data import StoredData
 from stagewise.comparison.stored_runs import StoredEvaluations, displaced_notes
 from stagewise.core.columns import Mask
 from stagewise.core.progress import progress_bar
 from stagewise.report.added import described_scorers
-from stagewise.report.boards import Entry, Json, board_entries, intervals, namesake_notes, speed
+from stagewise.report.boards import Board, Entry, Json, board_entries, namesake_notes, speed
 from stagewise.report.curves import stored_curves
 from stagewise.report.mistakes import confusions, wrong_units
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.report.sentences import choose_sentences, gold_words, system_words
+from stagewise.report.significance import Tested, tested_boards
 from stagewise.scoring.evaluation import SCORING_VERSION
 from stagewise.scoring.metrics import all_metrics
 from stagewise.storage.database import Database
@@ -35,12 +37,14 @@ def report_content(database: Database, data: StoredData, split: str) -> Json:
     drawn = {e.latest.run.run_id: e.latest.run for board in entries.values() for e in board}
     gold = evaluations.of(next(iter(drawn.values()))).gold
     kept = choose_sentences(gold, len(drawn))
-    boards = []
+    boards: list[Json] = []
     with progress_bar("Building the report") as report:
-        for done, (condition, board) in enumerate(entries.items(), 1):
-            boards.append(_board(database, evaluations, condition, board, kept))
-            boards[-1]["cautions"] += namesake_notes(entries, condition)
-            report(done, len(entries), "")
+        for _, conditions in groupby(entries, key=lambda condition: condition.stage):
+            stage = {c: _stored_board(database, evaluations, c, entries[c]) for c in conditions}
+            for condition, tested in tested_boards(stage, evaluations).items():
+                boards.append(_board(evaluations, condition, stage[condition], tested, kept))
+                boards[-1]["cautions"] += namesake_notes(entries, condition)
+                report(len(boards), len(entries), "")
     recommendations, stale = stored_recommendations(database, data, split)
     return {
         "dataset": data.name,
@@ -51,6 +55,7 @@ def report_content(database: Database, data: StoredData, split: str) -> Json:
         "version": __version__,
         "date": f"{datetime.now(UTC):%Y-%m-%d}",
         "resamples": RESAMPLES,
+        "significance": SIGNIFICANCE,
         "small_bucket": SMALL_BUCKET,
         "notes": _notes(data, entries, stale),
         **described_scorers(data.runs),
@@ -61,13 +66,9 @@ def report_content(database: Database, data: StoredData, split: str) -> Json:
     }
 
 
-def _board(
-    database: Database,
-    evaluations: StoredEvaluations,
-    condition: Condition,
-    entries: list[Entry],
-    kept: Mask,
-) -> Json:
+def _stored_board(
+    database: Database, evaluations: StoredEvaluations, condition: Condition, entries: list[Entry]
+) -> Board:
     stage = condition.stage
     scored = [
         (entry, curves)
@@ -78,11 +79,17 @@ def _board(
     metrics = [name for name in names if any(name in curves for _, curves in scored)]
     # Data without UPOS is ranked by XPOS, and trees without labels by UAS.
     headline = stage.headline if stage.headline in metrics or not metrics else metrics[0]
+    return Board(scored, metrics, headline)
+
+
+def _board(
+    evaluations: StoredEvaluations, condition: Condition, board: Board, tested: Tested, kept: Mask
+) -> Json:
+    stage, (scored, metrics, headline) = condition.stage, board
     origins = {_shown_name(entry): Origin.of(entry.results) for entry, _ in scored}
     trained = training_labels(origins)
     rows = []
-    bounds = intervals([entry for entry, _ in scored], headline, evaluations)
-    for (entry, curves), interval in zip(scored, bounds, strict=True):
+    for entry, curves in scored:
         evaluation = evaluations.of(entry.latest.run)
         rows.append(
             {
@@ -93,7 +100,7 @@ def _board(
                 "drawn_seed": entry.latest.run.info.seed,
                 "trained_on": trained[_shown_name(entry)],
                 "warned": bool(origins[_shown_name(entry)].warnings),
-                "interval": interval,
+                "interval": tested.intervals.get((entry.system, entry.oracle)),
                 "speed": speed(entry, evaluation.system),
                 "curves": curves,
                 "confusions": confusions(evaluation, stage),
@@ -107,6 +114,7 @@ def _board(
         "metrics": metrics,
         "headline": headline,
         "entries": rows,
+        "pairs": tested.pairs,
         "cautions": cautions(origins),
         "training_differs": training_differs(origins),
         "training": training_notes(origins),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stagewise.core.columns import Mask
+from stagewise.core.columns import Indices, Mask
 from stagewise.core.stages import Stage
 from stagewise.report.boards import Json
 from stagewise.report.sentences import places
@@ -56,6 +56,7 @@ def _table(evaluation: Evaluation, metrics: list[Metric], kept: Mask) -> Json:
                 "bits": bits[shown].tolist(),
                 "sentences": (np.cumsum(kept) - 1)[outcomes[0].sentences[shown]].tolist(),
                 "places": np.where(words == UNALIGNED, -1, places(owners)[words]).tolist(),
+                "repeats": _repeats(outcomes[0].words)[shown].tolist(),
                 "buckets": {
                     key: codes[shown].tolist()
                     for key, grouping in groupings.items()
@@ -68,3 +69,11 @@ def _table(evaluation: Evaluation, metrics: list[Metric], kept: Mask) -> Json:
         "names": {key: list(grouping.names) for key, grouping in groupings.items() if grouping},
         "sides": sides,
     }
+
+
+def _repeats(words: Indices) -> Indices:
+    """Numbers the units that hang on one word, so that two systems' gold units can be matched."""
+    order = np.argsort(words, kind="stable")
+    repeats = np.empty_like(order)
+    repeats[order] = places(words[order])
+    return repeats

@@ -11,19 +11,31 @@ from string import Template
 from stagewise.report.boards import Json
 
 _LIBRARIES = {"d3.min.js": "d3.LICENSE", "plot.umd.min.js": "plot.LICENSE"}
+_STYLES = ("page.css", "tables.css", "figures.css")
 # They share one scope, and `main.js` starts the page.
 _SCRIPTS = (
     "elements.js",
     "content.js",
+    "address.js",
+    "choices.js",
+    "glossary.js",
     "figures.js",
+    "saving.js",
     "recommendation.js",
+    "reasons.js",
+    "panels.js",
+    "significance.js",
     "leaderboard.js",
     "speed.js",
     "curves.js",
     "confusions.js",
     "explorer.js",
     "sentences.js",
+    "finding.js",
+    "searching.js",
     "arcs.js",
+    "marking.js",
+    "example.js",
     "examples.js",
     "main.js",
 )
@@ -38,7 +50,7 @@ def report_page(content: Json) -> str:
     return Template(_read("assets", "page.html")).substitute(
         title=html.escape(f"{content['dataset']} ({content['split']})"),
         policy=_policy(scripts),
-        style=_read("assets", "page.css"),
+        style="\n".join(_read("assets", name) for name in _STYLES),
         content=_packed(content),
         scripts="\n".join(f"<script>{script}</script>" for script in scripts),
     )

@@ -93,6 +93,9 @@ def _layers(document: Document) -> dict[str, np.ndarray]:
     layers["tokens"] = np.full(document.word_count, None, object)
     forms = columns.multiword_forms
     layers["tokens"][columns.multiword_starts] = np.array(forms.values, object)[forms.codes]
+    layers["token_words"] = np.full(document.word_count, None, object)
+    sizes = columns.multiword_ends - columns.multiword_starts
+    layers["token_words"][columns.multiword_starts] = sizes.tolist()
     if columns.heads is not None:
         lengths = np.diff(columns.sentence_starts)
         numbers = places(np.repeat(np.arange(len(lengths)), lengths)) + 1

@@ -1,10 +1,12 @@
-// Draws a sentence twice: gold with its arcs above, and the system's with its arcs below.
-// Aligned words share a column.
+// Draws a sentence in rows: the first with its arcs above, and the others with theirs below.
+// Aligned words share a column. Nothing here knows of the report's content or address.
 
 const WRONG = "#b8430a";
 const FOCUS = "#fdf0b8";
+const SOUGHT = "#005f96";
 const ARC = "#6b7686";
 const LEVEL = 22;
+const GUTTER = 62;
 const CROSS = "✗ ";
 const RIGHT_TO_LEFT =
   /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Samaritan}\p{sc=Mandaic}\p{sc=Adlam}\p{sc=Hanifi_Rohingya}]/gu;
@@ -13,72 +15,44 @@ const RIGHT_TO_LEFT =
 const isRightToLeft = (text) =>
   2 * (text.match(RIGHT_TO_LEFT)?.length ?? 0) > (text.match(/\p{L}/gu)?.length ?? 0);
 
-// An arc runs `from` a place, or from "root", "nowhere" or "outside" the sentence, `to` a place.
-function treeArcs(own, other, labels, judged) {
-  return own
-    .filter((word) => judged || word.head !== null)
-    .map((word) => {
-      const partner = other[word.partner];
-      const sameHead =
-        partner &&
-        (word.head === "root"
-          ? partner.head === "root"
-          : own[word.head]?.partner === partner.head && partner.head !== null);
-      return {
-        from: own[word.head]
-          ? word.head
-          : typeof word.head === "number"
-            ? "outside"
-            : (word.head ?? "nowhere"),
-        to: word.place,
-        label: word.deprels ?? (word.head === "root" ? "root" : ""),
-        wrongLine: judged && !sameHead,
-        wrong:
-          judged && (!sameHead || (labels && labelOf(word, labels) !== labelOf(partner, labels))),
-      };
-    });
-}
-
-function roleArcs(predicate, own, other) {
-  if (!predicate) return [];
-  const wrong = unmatched(predicate, own, other);
-  const answers = other[predicate.partner]?.arguments ?? [];
-  return predicate.arguments.map((argument) => ({
-    from: own[argument.place] ? predicate.place : "outside",
-    to: own[argument.place] ? argument.place : predicate.place,
-    label: argument.role,
-    wrong: wrong.includes(argument),
-    wrongLine: !answers.some((answer) => answer.place === own[argument.place]?.partner),
-  }));
-}
-
+// An arc is {from, to, label, wrong, wrongLine}. It runs from a place, or from "root", "nowhere"
+// or "outside" the sentence, to a place.
 const arcText = (arc) =>
   (arc.wrong ? CROSS : "") +
   arc.label +
   ({ outside: " (beyond the break)", nowhere: " (no head)" }[arc.from] ?? "");
 
-// Gives each box an `x` and a `width`. Words without a partner share the room between two pairs.
-function placeWords([gold, system]) {
-  let [x, g, s] = [0, 0, 0];
-  const lay = (...groups) => {
-    const totals = groups.map((group) => d3.sum(group, (box) => box.width));
-    groups.forEach((group, side) => {
-      let left = x;
-      for (const box of group) {
-        box.width *= Math.max(...totals) / totals[side];
-        box.x = left + box.width / 2;
-        left += box.width;
+// Gives each box an `x` and a `width`. A box's `partner` is the place of its word in the first row.
+// Words without a partner share the room between two columns.
+function placeWords([first, ...others]) {
+  const rows = [first, ...others].map((boxes) => ({ boxes, next: 0, x: 0 }));
+  const partners = others.map((boxes) => new Map(boxes.map((box, place) => [box.partner, place])));
+  const waiting = ([row, place]) => row.boxes.slice(row.next, place);
+  const needed = (stop) => d3.sum(waiting(stop), (box) => box.width);
+  // Lays each row's words up to its stop, so that they all end together.
+  const lay = (stops) => {
+    const end = d3.max(stops, (stop) => stop[0].x + needed(stop));
+    for (const stop of stops) {
+      const [row, place] = stop;
+      const stretch = (end - row.x) / needed(stop);
+      for (const box of waiting(stop)) {
+        box.width *= stretch;
+        box.x = row.x + box.width / 2;
+        row.x += box.width;
       }
-    });
-    x += Math.max(...totals);
+      [row.next, row.x] = [place, end];
+    }
+    return end;
   };
-  for (const { word } of gold.filter((box) => box.word.partner !== null)) {
-    lay(gold.slice(g, word.place), system.slice(s, word.partner));
-    lay([gold[word.place]], [system[word.partner]]);
-    [g, s] = [word.place + 1, word.partner + 1];
+  for (const place of first.keys()) {
+    const column = [place, ...partners.map((places) => places.get(place))]
+      .map((own, i) => [rows[i], own])
+      .filter(([, own]) => own !== undefined);
+    if (column.length < 2) continue;
+    lay(column);
+    lay(column.map(([row, own]) => [row, own + 1]));
   }
-  lay(gold.slice(g), system.slice(s));
-  return x;
+  return lay(rows.map((row) => [row, row.boxes.length]));
 }
 
 // Each arc goes above all the shorter ones that it overlaps. Returns the number of levels.
@@ -153,10 +127,14 @@ function drawWord(box, top, height, up, rtl) {
   const frame = { x: box.x - box.width / 2 + 2, y: top, width: box.width - 4, height, rx: 4 };
   // Both forms lie next to the middle line, with their tags further out.
   const lineY = (row) => (up < 0 ? top + height - 23 - 14 * row : top + 34 + 14 * row);
-  const alone = box.word.partner === null;
+  const { alone } = box;
   return svg(
     "g",
-    { class: ["word", box.focused && "focused", alone && "unaligned"].filter(Boolean).join(" ") },
+    {
+      class: ["word", box.focused && "focused", box.sought && "sought", alone && "unaligned"]
+        .filter(Boolean)
+        .join(" "),
+    },
     (box.focused || alone) &&
       svg("rect", {
         ...frame,
@@ -171,9 +149,11 @@ function drawWord(box, top, height, up, rtl) {
         y: up < 0 ? top + height - 6 : top + 18,
         "font-size": 15,
         direction: rtl && "rtl",
-        "font-weight": box.isPredicate && 700,
+        "font-weight": (box.isPredicate || box.sought) && 700,
+        "text-decoration": box.sought && "underline",
+        fill: box.sought && SOUGHT,
       },
-      box.word.forms,
+      box.form,
     ),
     box.lines.map(({ text, wrong }, row) =>
       svg(
@@ -207,78 +187,100 @@ function drawBreaks(boxes, top, bottom, rtl) {
     );
   };
   return [
-    boxes.length > 0 && !(boxes[0].word.breaks & 1) && mark(boxes[0], -1, "no break"),
+    boxes.length > 0 && !(boxes[0].breaks & 1) && mark(boxes[0], -1, "no break"),
     boxes
       .slice(1)
-      .filter((box) => box.word.breaks & 1)
+      .filter((box) => box.breaks & 1)
       .map((box) => mark(box, -1, "break")),
-    boxes.length > 0 && !(boxes.at(-1).word.breaks & 2) && mark(boxes.at(-1), 1, "no break"),
+    boxes.length > 0 && !(boxes.at(-1).breaks & 2) && mark(boxes.at(-1), 1, "no break"),
   ]
     .flat()
     .filter(Boolean);
 }
 
-// `boxes` and `arcs` hold a list for each side. A box is {word, lines, focused, isPredicate}.
-function drawSentence(boxes, arcs, rtl) {
-  const [margin, end] = [62, 40];
-  boxes.forEach((side, i) =>
-    side.forEach((box) => {
-      const own = arcs[i].filter((arc) => arc.to === box.word.place);
-      const near = (arc) => Math.abs(arc.from - arc.to) === 1;
-      box.width =
-        12 +
-        Math.max(
-          28,
-          textWidth(box.word.forms, 15, box.isPredicate ? 700 : 400),
-          ...box.lines.map(({ text, wrong }) =>
-            textWidth((wrong ? CROSS : "") + text, 11, wrong ? 700 : 400),
-          ),
-          ...own.map(
-            (arc) =>
-              (textWidth(arcText(arc), 11, 700) + (near(arc) ? 14 : 0)) * (near(arc) ? 1.25 : 0.8),
-          ),
-        );
-    }),
-  );
-  const width = Math.ceil(margin + placeWords(boxes) + end);
-  for (const box of boxes.flat()) box.x = rtl ? width - margin - box.x : margin + box.x;
-  const [above, below] = arcs.map((side) => stackArcs(side) * LEVEL + 10);
-  const [goldHeight, systemHeight] = boxes.map(
-    (side) => 26 + 14 * (d3.max(side, (box) => box.lines.length) ?? 0),
-  );
-  const middle = above + goldHeight + 4;
-  const bottom = middle + 4 + systemHeight + below;
-  const breaks = drawBreaks(boxes[1], middle + 4, bottom + 14, rtl);
-  const name = (text, y) =>
-    svg(
-      "text",
-      {
-        x: rtl ? width - 2 : 0,
-        y,
-        "text-anchor": rtl ? "end" : "start",
-        fill: MUTED,
-        "font-weight": 600,
-      },
-      text,
-    );
+// A bracket across the words of a multiword token, with its form, in a band 16 high.
+function drawToken({ first, last, form }, boxes, top, up, rtl) {
+  const edges = [boxes[first], boxes[last]].flatMap(({ x, width }) => [
+    x - width / 2,
+    x + width / 2,
+  ]);
+  const [left, right] = [Math.min(...edges) + 4, Math.max(...edges) - 4];
+  const [x, y, width] = [(left + right) / 2, top + 8, textWidth(form, 11) + 6];
   return svg(
-    "svg",
-    { width, height: bottom + (breaks.length ? 16 : 0), "text-anchor": "middle" },
-    svg("path", { d: `M0,${middle}H${width}`, stroke: RULE }),
-    svg(
-      "g",
-      { class: "gold" },
-      name("Gold", middle - 10),
-      boxes[0].map((box) => drawWord(box, above, goldHeight, -1, rtl)),
-      drawArcs(arcs[0], boxes[0], above - 1, -1),
-    ),
-    svg(
-      "g",
-      { class: "system" },
-      name("System", middle + 21),
-      breaks,
-      boxes[1].map((box) => drawWord(box, middle + 4, systemHeight, 1, rtl)),
-      drawArcs(arcs[1], boxes[1], middle + 5 + systemHeight, 1),
-    ),
+    "g",
+    { class: "multiword" },
+    svg("path", { d: `M${left},${y + 6 * up}V${y}H${right}v${6 * up}`, fill: "none", stroke: INK }),
+    svg("rect", { x: x - width / 2, y: y - 6, width, height: 12, fill: "#fff" }),
+    svg("text", { x, y: y + 4, "font-size": 11, direction: rtl && "rtl" }, form),
   );
+}
+
+function measureWords({ boxes, arcs, tokens }) {
+  const arriving = d3.group(arcs, (arc) => arc.to);
+  const near = (arc) => Math.abs(arc.from - arc.to) === 1;
+  boxes.forEach((box, place) => {
+    const widths = [
+      textWidth(box.form, 15, box.isPredicate || box.sought ? 700 : 400),
+      ...box.lines.map(({ text, wrong }) =>
+        textWidth((wrong ? CROSS : "") + text, 11, wrong ? 700 : 400),
+      ),
+      ...(arriving.get(place) ?? []).map(
+        (arc) =>
+          (textWidth(arcText(arc), 11, 700) + (near(arc) ? 14 : 0)) * (near(arc) ? 1.25 : 0.8),
+      ),
+    ];
+    box.width = 12 + Math.max(28, ...widths);
+  });
+  for (const { first, last, form } of tokens)
+    for (const box of boxes.slice(first, last + 1))
+      box.width = Math.max(box.width, (textWidth(form, 11) + 24) / (last - first + 1));
+}
+
+// Returns the row's drawing, the height of its forms, and where it ends.
+function drawRow({ boxes, arcs, tokens }, top, up, rtl) {
+  const arcHeight = stackArcs(arcs) * LEVEL + 10;
+  const height = 26 + 14 * (d3.max(boxes, (box) => box.lines.length) ?? 0);
+  const band = tokens.length ? 16 : 0;
+  const words = top + (up < 0 ? arcHeight : band);
+  const end = top + arcHeight + height + band;
+  const breaks = up < 0 ? [] : drawBreaks(boxes, top, end + 14, rtl);
+  return {
+    drawing: [
+      breaks,
+      boxes.map((box) => drawWord(box, words, height, up, rtl)),
+      tokens.map((token) => drawToken(token, boxes, up < 0 ? words + height : top, up, rtl)),
+      drawArcs(arcs, boxes, up < 0 ? words - 1 : words + height + 1, up),
+    ],
+    baseline: up < 0 ? words + height - 6 : words + 17,
+    end: end + (breaks.length ? 16 : 0),
+  };
+}
+
+// A row is {name, kind, boxes, arcs, tokens}, a token is {first, last, form}, and a box is
+// {form, lines, partner, breaks, alone, focused, sought, isPredicate}.
+// The names come a second time in `gutter`, which a page can hold still while the rest scrolls.
+function drawSentence(rows, rtl) {
+  rows.forEach(measureWords);
+  const width = Math.ceil(GUTTER + placeWords(rows.map((row) => row.boxes)) + 40);
+  for (const box of rows.flatMap((row) => row.boxes))
+    box.x = rtl ? width - GUTTER - box.x : GUTTER + box.x;
+  const [parts, baselines] = [[], []];
+  let height = 0;
+  for (const [index, row] of rows.entries()) {
+    if (index) parts.push(svg("path", { d: `M0,${height + 4}H${width}`, stroke: RULE }));
+    const { drawing, baseline, end } = drawRow(row, index && height + 8, index ? 1 : -1, rtl);
+    parts.push(svg("g", { class: row.kind }, drawing));
+    baselines.push(baseline);
+    height = end;
+  }
+  const names = (right) =>
+    svg(
+      "g",
+      { "text-anchor": rtl ? "end" : "start", fill: MUTED, "font-size": 12, "font-weight": 600 },
+      rows.map((row, i) => svg("text", { x: rtl ? right - 2 : 0, y: baselines[i] }, row.name)),
+    );
+  return {
+    drawing: svg("svg", { width, height, "text-anchor": "middle" }, names(width), parts),
+    gutter: svg("svg", { width: GUTTER - 12, height }, names(GUTTER - 12)),
+  };
 }

@@ -5,104 +5,94 @@ const KIND_NAMES = { upos: "UPOS", xpos: "XPOS", deprel: "Label", role: "Role" }
 // Larger matrices start with the values that are confused most.
 const MATRIX_SIDE = 20;
 
-const confusionChoice = { name: null, kind: null, whole: false };
-
 const drawnRun = (entry) =>
   entry.runs.length > 1
     ? ` Of its ${entry.runs.length} seeds, this is seed ${entry.drawn_seed} (run ${entry.drawn_run}).`
     : "";
 
-function showConfusions(board, cell) {
+function confusionCard({ board, cell }, state) {
   const matrices = (entry) =>
     entry.confusions.filter((m) => m.kind !== "deprel" || m.labels === cell.labels);
   const entries = board.entries.filter((entry) => matrices(entry).length);
   if (!entries.length)
-    return show(
-      "confusions",
-      muted("Confusion matrices exist for tags, dependency labels and roles."),
-    );
-  const entry = entries.find((candidate) => candidate.name === confusionChoice.name) ?? entries[0];
-  const matrix = matrices(entry).find((m) => m.kind === confusionChoice.kind) ?? matrices(entry)[0];
-  const choose = (key) => (value) => {
-    confusionChoice[key] = value;
-    showConfusions(board, cell);
-  };
+    return muted("Confusion matrices exist for tags, dependency labels and roles.");
+  const entry = entries.find((candidate) => candidate.key === state.get("matrix-of")) ?? entries[0];
+  const matrix = matrices(entry).find((m) => m.kind === state.get("matrix")) ?? matrices(entry)[0];
+  const whole = state.has("whole");
+  const most = Math.min(MATRIX_SIDE, Math.floor((chartWidth() - 120) / 30));
   const cells = matrix.cells.map(([gold, system, total]) => ({ gold, system, total }));
   const errors = cells.filter((item) => item.gold !== item.system);
   const all = [...new Set(cells.flatMap((item) => [item.gold, item.system]))];
   const confused = (value) =>
     d3.sum(errors, (item) => (item.gold === value || item.system === value ? item.total : 0));
-  const values = d3
-    .sort(all, (value) => -confused(value))
-    .slice(0, confusionChoice.whole ? Infinity : MATRIX_SIDE);
-  const open = (item) =>
-    openExamples({ board, entry, cell, confusion: { ...item, kind: matrix.kind } });
+  const values = d3.sort(all, (value) => -confused(value)).slice(0, whole ? Infinity : most);
+  const open = ({ gold, system }) =>
+    openErrors(board, entry, { confused: matrix.kind, gold, predicted: system });
+  const fullLabels = matrix.labels === "full" ? ", full labels" : "";
   const name = (value) => isolated(value ?? NO_VALUE);
-  show(
-    "confusions",
+  return html(
+    "div",
+    { class: "card" },
     html(
       "div",
-      { class: "card" },
-      html(
-        "div",
-        { class: "controls" },
-        chooser(
-          "confusion-system",
-          "System",
-          entries.map((e) => [e.name, e.name]),
-          entry.name,
-          choose("name"),
+      { class: "controls" },
+      chooser(
+        "confusion-system",
+        "System",
+        entries.map((e) => [e.key, e.name]),
+        entry.key,
+        (key) => choose({ "matrix-of": key }),
+      ),
+      chooser(
+        "confusion-kind",
+        "Confusions of",
+        matrices(entry).map((m) => [m.kind, KIND_NAMES[m.kind]]),
+        matrix.kind,
+        (kind) => choose({ matrix: kind }),
+      ),
+      all.length > most &&
+        checkbox("confusion-whole", `Show all ${all.length} values`, whole, (on) =>
+          choose({ whole: on ? "yes" : null }),
         ),
-        chooser(
-          "confusion-kind",
-          "Confusions of",
-          matrices(entry).map((m) => [m.kind, KIND_NAMES[m.kind]]),
-          matrix.kind,
-          choose("kind"),
-        ),
-        all.length > MATRIX_SIDE &&
-          checkbox(
-            "confusion-whole",
-            `Show all ${all.length} values`,
-            confusionChoice.whole,
-            choose("whole"),
-          ),
-      ),
-      html(
-        "div",
-        { class: "abreast" },
-        figure({
-          title: `${KIND_NAMES[matrix.kind]} confusions of ${shortened(entry.name, 50)}`,
-          subtitle:
-            `${boardName(board)}.` +
-            (values.length < all.length
-              ? ` The ${values.length} most confused of ${all.length} values.`
-              : ""),
-          parts: [matrixChart(cells, values, open)],
-          width: 620,
-        }),
-        errors.length
-          ? table(
-              { id: "confusion-table", class: "words" },
-              "Commonest first",
-              ["Gold", "System", "Times"],
-              errors.map((item) => [
-                name(item.gold),
-                name(item.system),
-                html("button", { onclick: () => open(item) }, count(item.total)),
-              ]),
-            )
-          : muted("Nothing is confused."),
-      ),
-      muted(
-        matrix.kind === "role"
-          ? `${NO_VALUE} is an argument that one side lacks. `
-          : "Only words that align with gold count, whatever their head. ",
-        "The grey diagonal holds the agreements.",
-        drawnRun(entry),
-        " ",
-        html("strong", null, "Click a confusion to see its sentences."),
-      ),
+    ),
+    html(
+      "div",
+      { class: "abreast" },
+      figure({
+        title: `${KIND_NAMES[matrix.kind]} confusions of ${entry.name}`,
+        name: `${matrix.kind} confusions ${boardName(board)} ${entry.name}${fullLabels}${whole ? " all" : ""}`,
+        subtitle:
+          `${boardName(board)}. ${dataName()}${fullLabels}.` +
+          (values.length < all.length
+            ? ` The ${values.length} most confused of ${all.length} values.`
+            : "") +
+          drawnRun(entry),
+        parts: [matrixChart(cells, values, open)],
+        width: Math.min(620, chartWidth()),
+      }),
+      errors.length
+        ? table(
+            { id: "confusion-table", class: "words" },
+            "Commonest first",
+            ["Gold", "System", "Times"],
+            errors.map((item, i) => [
+              name(item.gold),
+              name(item.system),
+              html(
+                "button",
+                { id: `confusion-${i}`, onclick: () => open(item) },
+                count(item.total),
+              ),
+            ]),
+          )
+        : muted("Nothing is confused."),
+    ),
+    muted(
+      matrix.kind === "role"
+        ? `${NO_VALUE} is an argument that one side lacks. `
+        : "Only words that align with gold count, whatever their head. ",
+      "The grey diagonal holds the agreements. ",
+      html("strong", null, "Click a confusion to see its sentences."),
     ),
   );
 }

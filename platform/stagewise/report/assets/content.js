@@ -19,7 +19,10 @@ async function unpack(base64) {
   const shortNames = abbreviate(content.boards.flatMap((b) => b.entries.map((e) => e.system)));
   for (const board of content.boards) {
     for (const entry of board.entries) {
-      entry.name = shortNames.get(entry.system) + (entry.oracle ? " (oracle)" : "");
+      const suffix = entry.oracle ? " (oracle)" : "";
+      // The key stands in the address, where it must not depend on the other systems.
+      entry.key = entry.system + suffix;
+      entry.name = shortNames.get(entry.system) + suffix;
       entry.headline = overall(entry, board.headline);
     }
     const value = (entry) => entry.headline.value ?? -1;
@@ -34,11 +37,13 @@ async function unpack(base64) {
   return content;
 }
 
+const isHybrid = (system) => /^hybrid\[\w+=.*\]$/.test(system);
+
 // A hybrid's stored name spells out every stage and setting. Its systems alone will do, unless
 // two names would then be the same.
 function abbreviate(systems) {
   const short = (name) => {
-    if (!/^hybrid\[\w+=.*\]$/.test(name)) return name;
+    if (!isHybrid(name)) return name;
     const parts = name
       .slice("hybrid[".length, -1)
       .replace(/\[[^[\]]*\]/g, "")
@@ -88,6 +93,7 @@ const conditionName = (board) =>
     : `${board.isolated ? "Isolated" : "Pipeline"}, from ${board.inputs}`;
 
 const boardName = (board) => `${STAGE_NAMES[board.stage]}: ${conditionName(board).toLowerCase()}`;
+const dataName = () => `${report.dataset} (${report.split})`;
 
 // The board to open on: of the last stage, or of `stage`, the one with the most systems.
 function leadingBoard(boards, stage = boards.at(-1)?.stage) {

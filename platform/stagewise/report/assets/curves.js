@@ -28,40 +28,52 @@ function bucketsOf(entries, cell) {
 
 function curveTitle({ metric, relevance, factor }) {
   return (
-    `${metric} ${RELEVANCES[relevance]}` +
-    (factor === "all" ? "" : ` by ${factorName(factor)}`)
+    `${metric} ${RELEVANCES[relevance]}` + (factor === "all" ? "" : ` by ${factorName(factor)}`)
   );
 }
 
-function showCurves(board, cell, hidden, hideSmall) {
-  const wanted = board.entries.filter((entry) => !hidden.has(entry.name));
+function curves({ board, cell }, state) {
+  const hideSmall = state.has("small");
+  const wanted = board.entries.filter((entry) => !state.getAll("hide").includes(entry.key));
   const entries = wanted.filter((entry) => curveOf(entry, cell)?.bases[cell.base]);
   const lacking = wanted.filter((entry) => !entries.includes(entry)).map((entry) => entry.name);
   const isSmall = (bucket) => bucket.size < report.small_bucket;
   const buckets = bucketsOf(entries, cell).filter((bucket) => !(hideSmall && isSmall(bucket)));
   if (!buckets.length)
-    return show("curves", html("p", { class: "notice" }, "These choices leave nothing to show."));
-  const open = (entry, bucket) => openExamples({ board, entry, cell, bucket: bucket.name });
-  const unit = report.metrics[cell.metric].unit;
+    return html("p", { class: "notice" }, "These choices leave nothing to show.");
+  const open = (entry, bucket) => openErrors(board, entry, { ...cell, bucket: bucket.name });
   const scoreCell = (entry, bucket) => {
     const score = scoreOf(entry, cell, bucket.name);
     if (score.goldTotal === undefined) return "–";
     return [
       html(
         "button",
-        { title: counts(score), onclick: () => open(entry, bucket) },
+        {
+          id: `score-${entries.indexOf(entry)}-${buckets.indexOf(bucket)}`,
+          title: counts(score),
+          onclick: () => open(entry, bucket),
+        },
         withSpread(score),
       ),
       cell.relevance === "precision" &&
         html("span", { class: "muted" }, ` of ${count(score.systemTotal)}`),
     ];
   };
-  show(
-    "curves",
+  return [
     figure({
       title: curveTitle(cell),
+      name: [
+        curveTitle(cell),
+        boardName(board),
+        cell.base !== "token" && `${cell.base} base`,
+        cell.labels === "full" && "full labels",
+        hideSmall && "large buckets",
+        wanted.length < board.entries.length && entries.map((entry) => entry.name),
+      ]
+        .filter(Boolean)
+        .join(" "),
       subtitle:
-        `${boardName(board)}. ${report.dataset} (${report.split}), ${cell.base} base` +
+        `${boardName(board)}. ${dataName()}, ${cell.base} base` +
         (cell.labels === "full" ? ", full labels." : ".") +
         (hideSmall ? ` Buckets under ${report.small_bucket} gold units are hidden.` : "") +
         (buckets.some(isSmall)
@@ -72,7 +84,7 @@ function showCurves(board, cell, hidden, hideSmall) {
     }),
     cautions([board]),
     muted(
-      `${cell.metric}: ${report.metrics[cell.metric].about} A unit is one ${unit}. `,
+      definition(cell.metric),
       report.factors[cell.factor] && `${cell.factor}: ${report.factors[cell.factor]} `,
       entries.some((entry) => entry.runs.length > 1) &&
         "Whiskers and ± are the standard deviation over seeds. ",
@@ -97,7 +109,7 @@ function showCurves(board, cell, hidden, hideSmall) {
         ],
       })),
     ),
-  );
+  ];
 }
 
 const counts = (score) =>
@@ -106,10 +118,10 @@ const counts = (score) =>
 
 function curveCharts(entries, cell, buckets, isSmall, open) {
   const joined = !TAG_FACTORS.has(cell.factor) && buckets.some((bucket) => isNumeric(bucket.name));
-  const width = Math.max(WIDTH, 15 * buckets.length + 64);
+  const width = Math.max(chartWidth(), 13 * buckets.length + 64);
   const step = (width - 64) / buckets.length;
-  // Points without lines step aside for each other, so that equal scores all show.
-  const gap = joined ? 0 : Math.min(0.7 / entries.length, 12 / step);
+  // Points step aside for each other, so that equal scores all show and each can be clicked.
+  const gap = Math.min(0.7 / entries.length, (joined ? 5 : 12) / step);
   const items = entries.flatMap((entry, i) =>
     buckets.map((bucket, place) => ({
       entry,
@@ -183,7 +195,7 @@ function curveCharts(entries, cell, buckets, isSmall, open) {
         r: step < 34 ? 3 : 4,
         className: "scores",
         title: (d) => `${d.entry.name}\n${d.bucket.name}: ${withSpread(d)}\n${counts(d)}`,
-        render: onClick(defined, (item) => open(item.entry, item.bucket)),
+        render: onNearestClick(defined, (item) => open(item.entry, item.bucket)),
       }),
     ].filter(Boolean),
   });
@@ -232,12 +244,11 @@ function curveCharts(entries, cell, buckets, isSmall, open) {
         text: (place) => shortened(buckets[place].name, 24),
         tickRotate: turnNames ? -90 : 0,
         tickSize: 3,
-        label:
-          cell.factor === "all" ? null : (AXIS_NAMES[cell.factor] ?? factorName(cell.factor)),
+        label: cell.factor === "all" ? null : (AXIS_NAMES[cell.factor] ?? factorName(cell.factor)),
         labelAnchor: "center",
         labelArrow: false,
       }),
     ],
   });
-  return [legend(entries, WIDTH, joined), scores, sizes];
+  return [legend(entries, joined), scores, sizes];
 }

@@ -22,6 +22,10 @@ const isolated = (text) => html("bdi", null, text);
 // A name that may wrap after a bracket or a comma.
 const breakable = (text) => isolated(text.split(/(?<=[[,])/).map((part) => [part, html("wbr")]));
 
+// As in "a, b and c".
+const listed = (names) =>
+  names.map((name, i) => [i > 0 && (i < names.length - 1 ? ", " : " and "), isolated(name)]);
+
 const muted = (...children) => html("p", { class: "muted" }, children);
 
 function show(id, ...children) {
@@ -32,9 +36,20 @@ function show(id, ...children) {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+const drawnFrom = new WeakMap();
+
+// Draws a part of the page only if its `inputs` have changed, so that it keeps its scrolling.
+function redraw(id, inputs, draw) {
+  const [place, key] = [document.getElementById(id), JSON.stringify(inputs)];
+  if (drawnFrom.get(place) === key) return false;
+  drawnFrom.set(place, key);
+  show(id, draw());
+  return true;
+}
+
 // `options` holds [value, text] pairs.
-function chooser(id, title, options, chosen, choose) {
-  const onchange = (event) => choose(options[event.target.selectedIndex][0]);
+function chooser(id, title, options, chosen, pick) {
+  const onchange = (event) => pick(options[event.target.selectedIndex][0]);
   const items = options.map(([value, text]) =>
     html("option", { selected: value === chosen }, text),
   );
@@ -53,13 +68,15 @@ function checkbox(id, title, checked, toggle) {
   );
 }
 
-// A row is a list of cells, or {cells, attributes}.
+// A row is a list of cells, or {cells, attributes}. A cell carries its heading for narrow windows.
 function table(attributes, caption, headings, rows) {
   const line = (row) =>
     html(
       "tr",
       row.attributes,
-      (row.cells ?? row).map((cell) => html("td", null, cell)),
+      (row.cells ?? row).map((cell, i) =>
+        html("td", { "data-heading": typeof headings[i] === "string" && headings[i] }, cell),
+      ),
     );
   return html(
     "div",

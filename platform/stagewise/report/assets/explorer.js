@@ -5,76 +5,50 @@ const PAPER_FIGURES = [
   ["sentence_length", "LAS by sentence length"],
   ["distance", "LAS by distance"],
 ];
-const FIRST_FACTORS = ["role", "deprel", "upos", "xpos", "sentence_length"];
-const BASES = ["token", "sentence", "upos", "xpos", "deprel"];
 
-const explored = { board: null, cell: { relevance: "f1" }, hidden: new Set(), hideSmall: false };
+function boardChooser(id, board) {
+  const options = report.boards.map((other) => [other, boardName(other)]);
+  return chooser(id, "Stage and input", options, board, (to) => choose(boardChanges(board, to)));
+}
 
-function explore({ board = explored.board ?? leadingBoard(report.boards), ...changes } = {}) {
-  const sameStage = board.stage === explored.board?.stage;
-  const cell = {
-    ...(sameStage ? explored.cell : { relevance: explored.cell.relevance }),
-    ...changes,
-  };
-  const stored = (pick) => [
-    ...new Set(board.entries.flatMap((entry) => Object.keys(pick(entry) ?? {}))),
-  ];
-  const settle = (key, offered, preferred) => {
-    cell[key] = [cell[key], ...preferred, offered[0]].find((value) => offered.includes(value));
-    return offered;
-  };
-  const metrics = settle("metric", board.metrics, [board.headline]);
-  const labels = settle(
-    "labels",
-    stored((entry) => entry.curves[cell.metric]),
-    ["main"],
-  );
-  const factors = settle(
-    "factor",
-    stored((entry) => entry.curves[cell.metric]?.[cell.labels]),
-    board.stage === "tokenization"
-      ? ["sentence_length"]
-      : FIRST_FACTORS.filter((f) => f !== "deprel" || board.stage === "dependency"),
-  );
-  const bases = settle(
-    "base",
-    BASES.filter((base) => stored((entry) => curveOf(entry, cell)?.bases).includes(base)),
-    ["token"],
-  );
-  Object.assign(explored, { board, cell });
+// What the open sentences lose when a part of the cell changes.
+const DROPPED = {
+  metric: NO_CONFUSION,
+  labels: NO_SELECTION,
+  factor: { ...FIRST_PAGE, bucket: null },
+  relevance: FIRST_PAGE,
+};
 
-  const pick = (key, title, values, name = (value) => value) =>
-    chooser(
-      key,
-      title,
-      values.map((value) => [value, name(value)]),
-      cell[key],
-      (value) => explore({ [key]: value }),
-    );
+function cellChooser(id, title, key, { cell, offered }) {
+  const options = offered[key].map((value) => [
+    value,
+    key === "relevance" ? RELEVANCES[value] : value,
+  ]);
+  return chooser(id, title, options, cell[key], (value) =>
+    choose({ ...DROPPED[key], [key]: value }),
+  );
+}
+
+function explorerControls(explored, state) {
+  const { board, cell } = explored;
   const toggle = (entry, index) =>
-    checkbox(`system-${index}`, isolated(entry.name), !explored.hidden.has(entry.name), (shown) => {
-      explored.hidden[shown ? "delete" : "add"](entry.name);
-      explore();
-    });
-  show(
-    "controls",
+    checkbox(
+      `system-${index}`,
+      isolated(entry.name),
+      !state.getAll("hide").includes(entry.key),
+      (shown) => choose({ hide: toggled("hide", entry.key, !shown) }),
+    );
+  return [
     paperFigures(board, cell),
     html(
       "div",
       { class: "controls" },
-      chooser(
-        "board",
-        "Stage and input",
-        report.boards.map((b) => [b, boardName(b)]),
-        board,
-        (b) => explore({ board: b }),
+      boardChooser("board", board),
+      ["Metric", "Relevance", "Base", "Factor", "Labels"].map((title) =>
+        cellChooser(title.toLowerCase(), title, title.toLowerCase(), explored),
       ),
-      pick("metric", "Metric", metrics),
-      pick("relevance", "Relevance", Object.keys(RELEVANCES), (value) => RELEVANCES[value]),
-      pick("base", "Base", bases),
-      pick("factor", "Factor", factors),
-      pick("labels", "Labels", labels),
     ),
+    fold("terms", "What these choices mean", terms(CHOICE_TERMS)),
     html(
       "div",
       { class: "controls inline" },
@@ -82,22 +56,22 @@ function explore({ board = explored.board ?? leadingBoard(report.boards), ...cha
       checkbox(
         "hide-small",
         `Hide buckets under ${report.small_bucket} units`,
-        explored.hideSmall,
-        (hide) => {
-          explored.hideSmall = hide;
-          explore();
-        },
+        state.has("small"),
+        (hide) => choose({ small: hide ? "hidden" : null }),
       ),
     ),
-  );
-  showCurves(board, cell, explored.hidden, explored.hideSmall);
-  showConfusions(board, cell);
-  followExplorer(board, cell);
+  ];
 }
 
 function paperFigures(current, cell) {
   const boards = report.boards.filter((board) => board.metrics.includes("LAS"));
-  const board = boards.includes(current) ? current : leadingBoard(boards);
+  // Parsing from the same input, or else isolated after an isolated stage.
+  const board =
+    boards.find((other) => other.inputs === current.inputs) ??
+    boards.find(
+      (other) => other.isolated === (current.isolated && current.stage !== "tokenization"),
+    ) ??
+    boards[0];
   const button = ([factor, title]) => {
     const wanted = { metric: "LAS", relevance: "f1", base: "token", labels: "main", factor };
     const pressed = Object.keys(wanted).every((key) => cell[key] === wanted[key]);
@@ -106,7 +80,7 @@ function paperFigures(current, cell) {
       {
         id: `las-by-${factor}`,
         "aria-pressed": String(pressed),
-        onclick: () => explore({ board, ...wanted }),
+        onclick: () => pressed || choose({ ...boardKeys(board), ...NO_SELECTION, ...wanted }),
       },
       title,
     );

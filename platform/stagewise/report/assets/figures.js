@@ -1,10 +1,11 @@
-// What all charts share: each system's look, a title and legend inside the SVG, and saving.
+// What all charts share: each system's look, and a title and legend inside the SVG.
 
 const FONT = 'system-ui, "Segoe UI", "Noto Sans", Arial, sans-serif';
 const INK = "#1c2430";
 const MUTED = "#5b6675";
 const RULE = "#dde2e9";
-const WIDTH = 1130;
+// A chart that is too wide shrinks to this share of its size, and then scrolls.
+const SMALLEST_SCALE = 0.75;
 
 // Okabe and Ito's colour-blind safe palette, less the yellow. The three lists differ in length,
 // so that systems still look different when the colours run out.
@@ -34,9 +35,26 @@ function shortened(text, most) {
     : [...characters.slice(0, half), "…", ...characters.slice(1 - half)].join("");
 }
 
+// Breaks after a space or a comma where it can, and never drops a character.
+function wrapped(text, width, size = 12, weight = 400) {
+  const fits = (line) => textWidth(line.trimEnd(), size, weight) <= width;
+  const lines = [""];
+  for (const piece of text.split(/(?<=[ ,])/).flatMap((word) => (fits(word) ? word : [...word]))) {
+    if (lines.at(-1) && !fits(lines.at(-1) + piece)) lines.push("");
+    lines[lines.length - 1] += piece;
+  }
+  return lines;
+}
+
+const textLines = (lines, x, step) =>
+  lines.map((line, i) => svg("tspan", { x, dy: i && step }, line));
+
+// The room inside a card.
+const chartWidth = () => Math.max(300, document.getElementById("curves").clientWidth);
+
 function plot(options) {
   return Plot.plot({
-    width: WIDTH,
+    width: chartWidth(),
     style: {
       fontFamily: FONT,
       fontSize: "12px",
@@ -71,11 +89,33 @@ function onClick(items, open) {
   };
 }
 
-function legend(entries, width, lines) {
+// The same for dots, which may overlap. The dot nearest to the pointer is the one meant, whichever
+// was drawn last, and it comes to the front so that its tip agrees with a click.
+function onNearestClick(items, open) {
+  return (index, scales, values, dimensions, context, next) => {
+    const group = d3.select(next(index, scales, values, dimensions, context));
+    const nearest = (event) => {
+      const [x, y] = d3.pointer(event);
+      return d3.least(index, (i) => Math.hypot(values.x[i] - x, values.y[i] - y));
+    };
+    return group
+      .classed("clickable", true)
+      .on("click", (event) => open(items[nearest(event)]))
+      .on("mousemove", (event) => {
+        const meant = nearest(event);
+        group.selectChildren((dot) => dot.nextSibling && d3.select(dot).datum() === meant).raise();
+      })
+      .node();
+  };
+}
+
+function legend(entries, lines) {
+  const width = chartWidth();
   const group = svg("g");
   let [x, y] = [0, 12];
   for (const entry of entries) {
     const { colour, shape, dash } = lookOf(entry);
+    const name = wrapped(entry.name, width - 40);
     const size = 56 + textWidth(entry.name);
     if (x && x + size > width) [x, y] = [0, y + 20];
     const symbol = d3[`symbol${shape[0].toUpperCase()}${shape.slice(1)}`];
@@ -96,16 +136,17 @@ function legend(entries, width, lines) {
           stroke: colour,
           fill: entry.oracle ? "#fff" : colour,
         }),
-        svg("text", { x: lines ? 38 : 28, y: 4 }, entry.name),
+        svg("text", { x: lines ? 38 : 28, y: 4 }, textLines(name, lines ? 38 : 28, 15)),
       ),
     );
     x += size;
+    y += 15 * (name.length - 1);
   }
   return svg("svg", { width, height: y + 12 }, group);
 }
 
 // Stacks SVG parts under a title, so that a saved chart says all that the page says.
-function figure({ title, subtitle, parts, name = title, width = WIDTH }) {
+function stacked({ title, subtitle, parts, name, width = chartWidth() }) {
   const drawing = svg("svg", {
     "font-family": FONT,
     "font-size": 12,
@@ -113,67 +154,35 @@ function figure({ title, subtitle, parts, name = title, width = WIDTH }) {
     role: "img",
     "aria-label": name,
   });
-  drawing.append(svg("rect", { width: "100%", height: "100%", fill: "#fff" }));
+  drawing.append(svg("rect", { class: "paper", width: "100%", height: "100%", fill: "#fff" }));
   let y = 0;
-  if (title)
-    drawing.append(svg("text", { y: (y += 16), "font-size": 16, "font-weight": 600 }, title));
-  if (subtitle)
-    drawing.append(svg("text", { y: (y += 20), fill: MUTED, "font-size": 13 }, subtitle));
-  y += title ? 8 : 0;
+  const write = (text, room, size, weight, colour) => {
+    const lines = wrapped(text, room, size, weight);
+    const look = { y: y + size, "font-size": size, "font-weight": weight, fill: colour };
+    drawing.append(svg("text", look, textLines(lines, 0, size + 5)));
+    y += lines.length * (size + 5);
+  };
+  // The buttons lie beside the title.
+  if (title) write(title, width - 92, 16, 600, INK);
+  for (const text of [subtitle ?? []].flat()) write(text, width, 13, 400, MUTED);
+  y += title ? 6 : 0;
   for (const part of parts.filter(Boolean)) {
     drawing.append(svg("g", { transform: `translate(0,${y})` }, part));
     y += Number(part.getAttribute("height"));
     width = Math.max(width, Number(part.getAttribute("width")));
   }
-  y += 4;
-  width = Math.ceil(Math.max(width, textWidth(subtitle ?? "", 13)));
-  fill(drawing, { width, height: y, viewBox: `0 0 ${width} ${y}` }, []);
-  const button = (kind, save) =>
-    html(
-      "button",
-      { title: `Save as ${kind}`, onclick: () => save(drawing, fileName(name)) },
-      kind,
-    );
+  [width, y] = [Math.ceil(width), y + 4];
+  return fill(drawing, { width, height: y, viewBox: `0 0 ${width} ${y}` }, []);
+}
+
+// `name` is that of the saved file, and must tell the chart from every other.
+function figure(contents) {
+  const drawing = stacked(contents);
+  const least = SMALLEST_SCALE * drawing.getAttribute("width");
   return html(
     "figure",
-    null,
+    { class: "chart", style: `--least-width: ${least}px` },
     html("div", { class: "drawing" }, drawing),
-    html("div", { class: "save" }, button("SVG", saveSvg), button("PNG", savePng)),
+    saveButtons(contents.name, () => drawing),
   );
-}
-
-const fileName = (name) =>
-  `${report.dataset} ${name}`
-    .replace(/[^\p{L}\p{N}]+/gu, "-")
-    .toLowerCase()
-    .slice(0, 80);
-
-function svgFile(drawing) {
-  // XML has no way to write most control characters, and a word may hold one.
-  const text = new XMLSerializer()
-    .serializeToString(drawing)
-    .replace(/[\0-\b\v\f\x0e-\x1f\ufffe\uffff]/g, "\ufffd");
-  return new Blob([text], { type: "image/svg+xml" });
-}
-
-function download(blob, name) {
-  const href = URL.createObjectURL(blob);
-  html("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-const saveSvg = (drawing, name) => download(svgFile(drawing), `${name}.svg`);
-
-async function savePng(drawing, name) {
-  const image = html("img", { src: URL.createObjectURL(svgFile(drawing)) });
-  await image.decode();
-  // Three times the size is fit for print, but browsers limit the sides of a canvas.
-  const scale = Math.min(3, 16_000 / Math.max(image.width, image.height));
-  const canvas = html("canvas", {
-    width: Math.round(image.width * scale),
-    height: Math.round(image.height * scale),
-  });
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
-  URL.revokeObjectURL(image.src);
-  canvas.toBlob((blob) => download(blob, `${name}.png`));
 }

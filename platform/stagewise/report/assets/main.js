@@ -1,4 +1,25 @@
-// Starts the page.
+// Starts the page, and draws it from its address.
+
+function drawPage() {
+  const { state } = readAddress();
+  const explored = exploredIn(state);
+  const width = chartWidth();
+  const cell = [boardKeys(explored.board), explored.cell];
+  const read = (...keys) => keys.map((key) => state.getAll(key));
+  redraw("recommendation", [], recommendations);
+  redraw("leaderboards", [width], leaderboards);
+  redraw("speed", [width, read("speed-stage", "speed-input")], () => speedCard(state));
+  redraw("controls", [cell, read("hide", "small")], () => explorerControls(explored, state));
+  redraw("curves", [width, cell, read("hide", "small")], () => curves(explored, state));
+  redraw("confusions", [width, cell, read("matrix-of", "matrix", "whole")], () =>
+    confusionCard(explored, state),
+  );
+  drawExamples(explored, state);
+  for (const details of document.querySelectorAll("details"))
+    details.open = state.getAll("open").includes(details.id);
+  for (const link of document.querySelectorAll("nav a"))
+    link.href = addressOf(link.dataset.section);
+}
 
 async function main() {
   report = await unpack(document.getElementById("content").textContent);
@@ -10,19 +31,17 @@ async function main() {
     html(
       "p",
       null,
-      `${plural(systems.size, "system")} on ${plural(report.word_count, "word")} in ${plural(report.sentence_count, "sentence")}`,
+      `${plural(systems.size, "system")} on ${plural(report.word_count, "word")} in ${plural(report.sentence_count, "sentence")}. `,
+      "“Gold” is the data's own annotation, which every system is scored against.",
     ),
     report.notes.map((note) => html("p", { class: "notice" }, note)),
   );
-  showRecommendations();
-  showLeaderboards();
-  showSpeed();
-  explore();
   show(
     "provenance",
     `Made by Stagewise ${report.version} on ${report.date}, from each system's latest run for each seed. `,
     `Gold hash ${report.gold_hash.slice(0, 12)}. Charts are drawn with Observable Plot and D3.`,
   );
+  watchAddress();
   document.body.dataset.ready = "true";
 }
 

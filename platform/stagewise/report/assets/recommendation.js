@@ -1,28 +1,24 @@
 // The stored recommendations: the newest in full, and those for other objectives folded away.
 
-function showRecommendations() {
+function recommendations() {
   const [newest, ...others] = report.recommendations;
-  show(
-    "recommendation",
-    newest
-      ? html(
-          "div",
-          { class: "card recommended" },
-          recommendation(newest),
-          others.map((other) =>
-            html(
-              "details",
-              null,
-              html("summary", null, `Also stored: the recommendation for ${objectiveName(other)}`),
-              recommendation(other),
-            ),
-          ),
-        )
-      : muted(
-          "No recommendation is stored for this data. ",
-          html("code", null, "stagewise recommend"),
-          " makes one.",
-        ),
+  if (!newest)
+    return muted(
+      "No recommendation is stored for this data. ",
+      html("code", null, "stagewise recommend"),
+      " makes one.",
+    );
+  return html(
+    "div",
+    { class: "card recommended" },
+    recommendation(newest, 1),
+    others.map((other, i) =>
+      fold(
+        `recommendation-${i + 2}`,
+        `Also stored: the recommendation for ${objectiveName(other)}`,
+        recommendation(other, i + 2),
+      ),
+    ),
   );
 }
 
@@ -37,7 +33,7 @@ function objectiveName({ objective, settings, starts_at: start }) {
     .join(", ");
 }
 
-function recommendation(made) {
+function recommendation(made, number) {
   const badge = made.confirmed ? "run on test" : "unconfirmed";
   const link = ([stage, system]) =>
     html("li", null, html("div", null, html("small", null, stage), isolated(system)));
@@ -51,16 +47,12 @@ function recommendation(made) {
     html("ol", { class: "chain" }, Object.entries(made.pipeline).map(link)),
     html("p", null, made.verdict),
     made.notes.map((note) => muted(note)),
-    html(
-      "details",
-      null,
-      html("summary", null, `How it was chosen, on dev (${made.date})`),
-      reasons(made),
-    ),
+    surprises(made),
+    fold(`chosen-${number}`, `How it was chosen, on dev (${made.date})`, devTables(made)),
   ];
 }
 
-function reasons(made) {
+function devTables(made) {
   const speed = (row) => (row.words_per_second ? count(Math.round(row.words_per_second)) : "–");
   const chain = (row) =>
     Object.values(row.pipeline).map((system, i) => [i ? " → " : "", isolated(system)]);
@@ -69,7 +61,7 @@ function reasons(made) {
       .filter(Boolean)
       .join(", ");
   const part = (caption, headings, rows, cells) =>
-    rows.length > 0 && table({ class: "words" }, caption, headings, rows.map(cells));
+    rows.length > 0 && table({ class: "words stacking" }, caption, headings, rows.map(cells));
   return [
     part(
       "Each stage alone",

@@ -3,56 +3,49 @@
 const isTimed = (entry) => entry.speed && entry.headline.value !== null;
 const setup = (speed) => `${speed.hardware}, ${plural(speed.threads, "thread")}`;
 
-function showSpeed(board) {
+function speedCard(state) {
   const boards = report.boards.filter((candidate) => candidate.entries.some(isTimed));
-  if (!boards.length) {
-    show(
-      "speed",
-      muted(
-        "There is no chart of accuracy against speed, since no run was timed. Imported runs have no speed.",
-      ),
+  if (!boards.length)
+    return muted(
+      "There is no chart of accuracy against speed, since no run was timed. Imported runs have no speed.",
     );
-    return;
-  }
-  board ??= leadingBoard(boards);
+  const board = boardNamed(boards, state.get("speed-stage"), state.get("speed-input"));
   const untimed = board.entries
     .filter((entry) => !entry.oracle && !entry.speed)
     .map((entry) => entry.name);
   const machines = d3.groups(board.entries.filter(isTimed), (entry) => entry.speed.hardware);
-  show(
-    "speed",
+  return html(
+    "div",
+    { class: "card" },
     html(
       "div",
-      { class: "card" },
-      html(
-        "div",
-        { class: "controls" },
-        chooser(
-          "speed-board",
-          "Stage and input",
-          boards.map((b) => [b, boardName(b)]),
-          board,
-          showSpeed,
-        ),
+      { class: "controls" },
+      chooser(
+        "speed-board",
+        "Stage and input",
+        boards.map((b) => [b, boardName(b)]),
+        board,
+        (b) => choose({ "speed-stage": b.stage, "speed-input": b.inputs }),
       ),
-      machines.map(([hardware, entries]) => speedFigure(board, hardware, entries)),
-      muted(
-        "A pipeline's speed is that of all of its predicted stages up to this one. ",
-        "The dashed line joins the systems that no other beats on both counts. ",
-        machines.length > 1 && "Speeds from different hardware are charted apart. ",
-        untimed.length > 0 && [
-          "Not shown, because a stage was not timed: ",
-          isolated(untimed.join(", ")),
-          ".",
-        ],
-      ),
+    ),
+    machines.map(([hardware, entries]) => speedFigure(board, hardware, entries)),
+    muted(
+      "A pipeline's speed is that of all of its predicted stages up to this one. ",
+      "The dashed line joins the systems that no other beats on both counts. ",
+      machines.length > 1 && "Speeds from different hardware are charted apart. ",
+      untimed.length > 0 && [
+        "Not shown, because a stage was not timed: ",
+        isolated(untimed.join(", ")),
+        ".",
+      ],
     ),
   );
 }
 
 // A log scale's own ticks crowd together towards each power of ten.
-function logTicks([low, high]) {
-  const steps = high / low > 30 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
+function logTicks([low, high], width) {
+  const decade = width / Math.log10(high / low);
+  const steps = decade < 170 ? [1] : decade < 700 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
   return d3
     .range(Math.floor(Math.log10(low)), Math.log10(high))
     .flatMap((power) => steps.map((step) => step * 10 ** power))
@@ -81,9 +74,10 @@ function speedFigure(board, hardware, entries) {
     marginLeft: 48,
     marginBottom: 40,
     x: {
+      insetRight: chartWidth() < 800 ? 70 : 0,
       type: "log",
       domain: speeds,
-      ticks: logTicks(speeds),
+      ticks: logTicks(speeds, chartWidth() - 70),
       label: "Words per second (log scale)",
       tickFormat: ",~f",
       grid: true,
@@ -131,7 +125,8 @@ function speedFigure(board, hardware, entries) {
   });
   return figure({
     title: "Accuracy against speed",
-    subtitle: `${boardName(board)}. Measured on ${threads.size > 1 ? hardware : setup(entries[0].speed)}.${caveat([board])}`,
-    parts: [legend(entries, WIDTH, false), chart],
+    name: `speed ${boardName(board)} ${hardware}`,
+    subtitle: `${boardName(board)}. ${dataName()}. Measured on ${threads.size > 1 ? hardware : setup(entries[0].speed)}.${caveat([board])}`,
+    parts: [legend(entries, false), chart],
   });
 }

@@ -1,0 +1,92 @@
+// What the page's terms mean, for a reader who is new to them.
+
+const FULL_NAMES = {
+  UPOS: "universal part of speech",
+  XPOS: "language-specific part of speech",
+  UFeats: "universal features, such as number and tense",
+  LA: "label accuracy",
+  UAS: "unlabelled attachment score",
+  LAS: "labelled attachment score",
+  CLAS: "content-word LAS",
+  MLAS: "morphology-aware LAS",
+  BLEX: "bilexical dependency score",
+  ELAS: "enhanced LAS",
+  EULAS: "enhanced LAS with main labels",
+};
+// What a stage does, in the words that its metrics' descriptions use.
+const STAGE_TASKS = {
+  tokenization: "A tokenizer cuts raw text into sentences and words.",
+  pos: "A tagger gives each word a tag, such as NOUN or VERB.",
+  lemma: "A lemmatizer gives each word its dictionary form, the lemma.",
+  dependency:
+    "A parser links each word to the word that it depends on, its head, with a label such as nsubj (subject).",
+  predicate:
+    "A predicate is a word that names an event or a state. Its sense says which meaning it has.",
+  srl: "A role labeller finds each predicate's arguments, and says which role each plays: who did what to whom.",
+};
+const CHOICE_TERMS = [
+  [
+    "Input",
+    "What the stage was given. An isolated stage gets the gold answers of all the stages before it. In a pipeline it gets predicted ones, and inherits their errors.",
+  ],
+  [
+    "Relevance",
+    "Recall is the percentage of gold's units that the system got right, and precision that of its own units. F1 is their harmonic mean. All three agree when both sides have the same units.",
+  ],
+  [
+    "Base",
+    "How scores are averaged. On token every unit weighs the same; on the others, every sentence, tag or label does.",
+  ],
+  ["Factor", "What sorts the units into the chart's buckets. deprel is the dependency label."],
+  ["Labels", "Main labels are cut at the colon, so nsubj:pass counts as nsubj. Full ones are not."],
+];
+
+function definition(metric) {
+  const { about, unit } = report.metrics[metric];
+  const name = FULL_NAMES[metric] ? `${metric} (${FULL_NAMES[metric]})` : metric;
+  const rule = about && `${about} `;
+  return `${name} judges each ${unit}. ${rule.replace(/^The /, "It counts if the ")}`;
+}
+
+const terms = (pairs) =>
+  html(
+    "dl",
+    { class: "muted" },
+    pairs.map(([term, meaning]) =>
+      html("div", null, html("dt", null, term), " ", html("dd", null, meaning)),
+    ),
+  );
+
+const metricTerms = (metrics) =>
+  terms(
+    metrics.map((metric) => [
+      metric,
+      (FULL_NAMES[metric] ? `(${FULL_NAMES[metric]}) ` : "") + report.metrics[metric].about,
+    ]),
+  );
+
+// A sentence for each system that has a row on a stage's leaderboard, but not in every panel.
+function blankRows(boards) {
+  const entries = d3.groups(
+    boards.flatMap((board) => board.entries),
+    (entry) => entry.key,
+  );
+  const why = ([key, [entry]]) => {
+    const absent = boards.filter((board) => !board.entries.some((other) => other.key === key));
+    if (!absent.length) return [];
+    const tokenizes = report.boards.some(
+      (board) => board.stage === "tokenization" && board.entries.some((other) => other.key === key),
+    );
+    const reason = entry.oracle
+      ? ""
+      : isHybrid(entry.system)
+        ? " A hybrid joins the stages of several systems, and is run as a whole."
+        : !tokenizes && absent.some((board) => board.inputs === "raw text")
+          ? " Raw text needs a tokenizer, and this system has no tokenization run here."
+          : "";
+    const inputs = absent.map((board) => board.inputs).join(" or from ");
+    return [[isolated(entry.name), ` has no stored run from ${inputs}.${reason} `]];
+  };
+  const reasons = entries.flatMap(why);
+  return reasons.length > 0 && html("p", { class: "muted blank" }, "Why “not run”? ", reasons);
+}

@@ -1,0 +1,161 @@
+// Holds each system's words against gold's, and marks what differs, as rows for `drawSentence`.
+
+// Layers that a metric judges, to be written under the words besides the tag.
+const JUDGED_LAYERS = {
+  XPOS: ["xpos"],
+  UFeats: ["feats"],
+  AllTags: ["xpos", "feats"],
+  Lemmas: ["lemmas"],
+  MLAS: ["feats"],
+  BLEX: ["lemmas"],
+  ELAS: ["deps"],
+  EULAS: ["deps"],
+};
+// The scorer leaves parts of these out, so a difference need not be an error.
+const UNMARKED_LAYERS = new Set(["feats", "deps"]);
+
+const LETTERS = ["A", "B"];
+
+function treeArcs(own, other, labels, judged) {
+  return own
+    .filter((word) => judged || word.head !== null)
+    .map((word) => {
+      const partner = other[word.partner];
+      const sameHead =
+        partner &&
+        (word.head === "root"
+          ? partner.head === "root"
+          : own[word.head]?.partner === partner.head && partner.head !== null);
+      return {
+        from: own[word.head]
+          ? word.head
+          : typeof word.head === "number"
+            ? "outside"
+            : (word.head ?? "nowhere"),
+        to: word.place,
+        label: word.deprels ?? (word.head === "root" ? "root" : ""),
+        wrongLine: judged && !sameHead,
+        wrong:
+          judged && (!sameHead || (labels && labelOf(word, labels) !== labelOf(partner, labels))),
+      };
+    });
+}
+
+function roleArcs(predicate, own, other) {
+  if (!predicate) return [];
+  const wrong = unmatched(predicate, own, other);
+  const answers = other[predicate.partner]?.arguments ?? [];
+  return predicate.arguments.map((argument) => ({
+    from: own[argument.place] ? predicate.place : "outside",
+    to: own[argument.place] ? argument.place : predicate.place,
+    label: argument.role,
+    wrong: wrong.includes(argument),
+    wrongLine: !answers.some((answer) => answer.place === own[argument.place]?.partner),
+  }));
+}
+
+// `frame` holds the predicate of each side, and is undefined for the tree.
+function arcsOf({ board, cell }, entry, sides, frame) {
+  if (frame)
+    return frame.map((word, side) =>
+      board.stage === "srl" ? roleArcs(word, sides[side], sides[1 - side]) : [],
+    );
+  if (["tokenization", "pos", "lemma"].includes(board.stage)) return [[], []];
+  const judged = [report.gold, report.outputs[entry.drawn_run]].every(
+    (side) => "heads" in side.layers,
+  );
+  return sides.map((words, side) =>
+    treeArcs(words, sides[1 - side], cell.metric === "UAS" ? null : cell.labels, judged),
+  );
+}
+
+function boxesOf({ board, cell }, entry, sides, frame) {
+  const tag =
+    board.stage !== "tokenization" && ["upos", "xpos"].find((layer) => layer in report.gold.layers);
+  const layers = [...new Set([tag, ...(JUDGED_LAYERS[cell.metric] ?? [])])].filter(Boolean);
+  const predicted = report.outputs[entry.drawn_run].layers;
+  return sides.map((words, side) =>
+    words.map((word) => {
+      const partner = sides[1 - side][word.partner];
+      const lines = layers.flatMap((layer) => {
+        const judged =
+          side === 1 &&
+          partner &&
+          layer in predicted &&
+          !UNMARKED_LAYERS.has(layer) &&
+          (layer !== "lemmas" || partner.lemmas);
+        const wrong = Boolean(judged) && (word[layer] ?? null) !== (partner[layer] ?? null);
+        const value = word[layer] ?? (wrong ? "_" : null);
+        if (value === null) return [];
+        const texts = UNMARKED_LAYERS.has(layer) ? value.split("|") : [value];
+        return texts.map((text) => ({ text, wrong }));
+      });
+      const isPredicate = frame?.[side] === word && word.isPredicate;
+      if (isPredicate)
+        lines.push({
+          text: word.senses || "predicate",
+          wrong: !partner?.isPredicate || senseKey(word) !== senseKey(partner),
+        });
+      const { forms: form, breaks } = word;
+      return { form, lines, isPredicate, breaks, partner: word.partner, alone: !partner };
+    }),
+  );
+}
+
+// `go.01` and `xx.1` are the same sense, as in the scorer.
+const senseKey = ({ senses }) => senses.replace(/^[^.]+\.(?:0*(\d+)|([^.]+))$/, "$1$2");
+
+// A system's token may run past the end of gold's sentence.
+const tokensOf = (words) =>
+  words
+    .filter((word) => word.token_words)
+    .map(({ place, token_words: size, tokens: form }) => ({
+      first: place,
+      last: Math.min(place + size, words.length) - 1,
+      form,
+    }));
+
+// Gold is drawn once for two systems. It is marked where either differs, and its arcs say which.
+function sharedGold(rows) {
+  const [{ boxes, arcs, tokens }] = rows;
+  const lacking = (i, flaw) => LETTERS.filter((_, row) => rows[row].arcs[i][flaw]);
+  return {
+    tokens,
+    boxes: boxes.map((box, place) => {
+      const copies = rows.map((row) => row.boxes[place]);
+      const wrong = (i) => copies.some((copy) => copy.lines[i].wrong);
+      const lines = box.lines.map(({ text }, i) => ({ text, wrong: wrong(i) }));
+      return { ...box, lines, alone: copies.some((copy) => copy.alone) };
+    }),
+    arcs: arcs.map((arc, i) => {
+      const letters = lacking(i, "wrong");
+      return {
+        ...arc,
+        label: letters.length ? `${arc.label} (${letters.join(", ")})` : arc.label,
+        wrong: letters.length > 0,
+        wrongLine: lacking(i, "wrongLine").length > 0,
+      };
+    }),
+  };
+}
+
+// Gold's row, and one for each system. `pairs` and `frames` hold each system's sides and frame.
+function rowsOf(query, pairs, frames) {
+  const [golds, systems] = d3.transpose(
+    query.entries.map((entry, i) => {
+      const [boxes, arcs] = [boxesOf, arcsOf].map((read) =>
+        read(query, entry, pairs[i], frames[i]),
+      );
+      return pairs[i].map((words, side) => ({
+        boxes: boxes[side],
+        arcs: arcs[side],
+        tokens: tokensOf(words),
+      }));
+    }),
+  );
+  const isAlone = systems.length === 1;
+  return [
+    { ...(isAlone ? golds[0] : sharedGold(golds)), name: "Gold", kind: "gold" },
+    ...systems.map((row, i) => ({ ...row, name: isAlone ? "System" : LETTERS[i], kind: "system" })),
+  ];
+}

@@ -1,0 +1,154 @@
+// The chart of a stage's leaderboard, with a panel for each set of gold inputs.
+
+// The least room for a panel's dots and bars, and the most for a name beside them.
+const SCALE_WIDTH = 130;
+const NAME_WIDTH = 290;
+
+function standing(entry, board) {
+  if (entry.headline.value === null) return `no ${board.headline} score`;
+  return (
+    withSpread(entry.headline) + (entry.runs.length > 1 ? ` (${entry.runs.length} seeds)` : "")
+  );
+}
+
+// As the window narrows, the panels stack, and then each name moves above its row.
+function panelLayout(boards) {
+  const labelWidth = (board) =>
+    d3.max(board.entries, (entry) => textWidth(standing(entry, board), 13, 600));
+  const insetRight = d3.max(boards, labelWidth) + 152;
+  const names = report.names.flatMap((name) => wrapped(name, NAME_WIDTH, 13));
+  const nameWidth = 16 + d3.max(names, (line) => textWidth(line, 13));
+  const fitting = Math.floor((chartWidth() - nameWidth) / (insetRight + SCALE_WIDTH));
+  const abreast = Math.max(1, Math.min(2, fitting, boards.length));
+  const marginLeft = fitting < 1 ? 0 : nameWidth;
+  const ends = boards.flatMap((board) =>
+    board.entries.flatMap((entry) => [entry.headline.value, ...(entry.interval ?? [])]),
+  );
+  const [low = 0, high = 100] = d3.extent(ends);
+  return {
+    abreast,
+    marginLeft,
+    labelWidth,
+    insetRight,
+    ticks: (chartWidth() - marginLeft) / abreast - insetRight < 190 ? 2 : 4,
+    domain: [Math.max(0, Math.min(low, high - 1)), Math.max(high, 1)],
+  };
+}
+
+// Boards come with the most gold first. The two ends go side by side, and the rest beneath them.
+function panelRows([first, ...others]) {
+  const boards = [first, ...others.slice(-1), ...others.slice(0, -1)];
+  const layout = panelLayout(boards);
+  const everyone = boards.flatMap((board) => board.entries);
+  return d3
+    .range(0, boards.length, layout.abreast)
+    .map((i) => panels(boards.slice(i, i + layout.abreast), everyone, layout));
+}
+
+// Rows are shared, so that a system's isolated and pipeline scores lie side by side.
+function panels(boards, everyone, { abreast, marginLeft, labelWidth, insetRight, ticks, domain }) {
+  const entries = boards
+    .toSorted((a, b) => b.entries.length - a.entries.length)
+    .flatMap((board) => board.entries);
+  const names = [
+    ...new Set(
+      [...entries.toSorted((a, b) => a.oracle - b.oracle), ...everyone].map((entry) => entry.name),
+    ),
+  ];
+  const items = boards.flatMap((board, panel) =>
+    board.entries.map((entry) => ({ entry, board, panel, row: names.indexOf(entry.name) })),
+  );
+  const scored = items.filter(({ entry }) => entry.headline.value !== null);
+  const bounded = scored.filter(({ entry }) => entry.interval);
+  const blank = d3
+    .cross(d3.range(boards.length), d3.range(names.length), (panel, row) => ({ panel, row }))
+    .filter(({ panel, row }) => !items.some((item) => item.panel === panel && item.row === row));
+  const label = ({ entry, board }) => standing(entry, board);
+  // Long names are broken and never cut: any setting may tell two apart.
+  const lines = names.map((name) => wrapped(name, marginLeft ? NAME_WIDTH : chartWidth(), 13));
+  const nameHeight = 13 * d3.max(lines, (own) => own.length);
+  const above = marginLeft ? 0 : nameHeight + 8;
+  const place = { fx: "panel", y: "row" };
+  const right = { ...place, frameAnchor: "right", textAnchor: "start" };
+  return plot({
+    height: 58 + (above ? 20 + above : 12 + nameHeight) * names.length,
+    marginTop: 28,
+    marginBottom: 26,
+    marginRight: 0,
+    marginLeft,
+    x: { domain, nice: ticks, insetLeft: 12, insetRight },
+    y: {
+      type: "point",
+      domain: d3.range(names.length),
+      axis: null,
+      padding: 0.5,
+      insetTop: above / 2,
+      insetBottom: -above / 2,
+    },
+    // A panel that is alone in its row keeps the others' width, and so their scale.
+    fx: { domain: d3.range(abreast), axis: null, padding: 0.03, paddingOuter: 0 },
+    marks: [
+      Plot.gridX({ ticks, stroke: RULE, strokeOpacity: 1 }),
+      Plot.axisX({ ticks, tickSize: 0, label: null, color: MUTED }),
+      Plot.text(lines, {
+        fx: () => 0,
+        y: (_, row) => row,
+        text: (own) => own.map((line) => line.trimEnd()).join("\n"),
+        fontSize: 13,
+        frameAnchor: "left",
+        ...(above
+          ? { lineAnchor: "bottom", dy: -12, stroke: "#fff", fill: INK }
+          : { textAnchor: "end", dx: -6 }),
+      }),
+      Plot.text(blank, {
+        ...right,
+        dx: 46 - insetRight,
+        fill: MUTED,
+        text: () => "not run",
+        className: "blank",
+      }),
+      Plot.frame({ anchor: "top", stroke: MUTED }),
+      Plot.text(boards, {
+        fx: (_, panel) => panel,
+        text: conditionName,
+        frameAnchor: "top-left",
+        dy: -18,
+        fill: MUTED,
+        fontWeight: 600,
+      }),
+      Plot.ruleY(bounded, {
+        ...place,
+        x1: (d) => d.entry.interval[0],
+        x2: (d) => d.entry.interval[1],
+        stroke: SYSTEM_DOTS.stroke,
+        strokeWidth: 2,
+      }),
+      Plot.dot(scored, { ...place, ...SYSTEM_DOTS, x: (d) => d.entry.headline.value }),
+      Plot.text(items, {
+        ...right,
+        dx: 18 - insetRight,
+        fill: MUTED,
+        text: (d) => (d.entry.rank ? `#${d.entry.rank}` : ""),
+      }),
+      Plot.text(items, {
+        ...right,
+        dx: 46 - insetRight,
+        fontSize: 13,
+        text: label,
+        fontWeight: 600,
+        className: "standing",
+      }),
+      boards.map((board) =>
+        Plot.text(
+          bounded.filter((item) => item.board === board),
+          {
+            ...right,
+            dx: 54 + labelWidth(board) - insetRight,
+            fill: MUTED,
+            text: (d) => `[${d.entry.interval.map(points).join(", ")}]`,
+          },
+        ),
+      ),
+    ],
+  });
+}

@@ -1,0 +1,95 @@
+// Which differences on a stage's leaderboards are significant, by the tests of `compare`.
+
+const pValue = (value) => value.toFixed(4);
+const entriesOf = (board, pair) =>
+  pair.systems.map((system) => board.entries.find((entry) => entry.key === system));
+
+// The leader against each of the others.
+function verdict(board) {
+  const [leader] = board.entries;
+  const rivals = (significant) =>
+    board.pairs
+      .filter((pair) => pair.significant === significant)
+      .map((pair) => entriesOf(board, pair))
+      .filter((entries) => entries.includes(leader))
+      .map((entries) => entries.find((entry) => entry !== leader))
+      .sort((a, b) => a.rank - b.rank)
+      .map((entry) => entry.name);
+  const [beaten, close] = [rivals(true), rivals(false)];
+  if (!beaten.length && !close.length) return null;
+  return html(
+    "p",
+    { class: "verdict" },
+    html("strong", null, `From ${board.inputs}: `),
+    isolated(leader.name),
+    beaten.length > 0 && [" is significantly better than ", listed(beaten), "."],
+    close.length > 0 && [
+      beaten.length ? " Against " : " against ",
+      listed(close),
+      beaten.length ? " it is too close to call." : " is too close to call.",
+    ],
+  );
+}
+
+function pairTable(board) {
+  const ranks = (pair) => entriesOf(board, pair).map((entry) => entry.rank);
+  const row = (pair, index) => {
+    const [a, b] = entriesOf(board, pair);
+    const onclick = () =>
+      openErrors(board, a, { metric: board.headline, labels: null, b: b.key, show: "a-right" });
+    const id = `pair-${report.boards.indexOf(board)}-${index}`;
+    return [
+      breakable(a.name),
+      breakable(b.name),
+      points(pair.lead),
+      range(pair.interval),
+      pValue(pair.p_value),
+      pValue(pair.p_adjusted),
+      pair.significant ? html("strong", null, "A is better") : "too close to call",
+      html("button", { id, onclick }, "A right, B wrong"),
+    ];
+  };
+  return table(
+    { class: "pairs stacking" },
+    conditionName(board),
+    ["A", "B", `${board.headline}, A − B`, "95% interval", "p", "Holm p", "Verdict", "Sentences"],
+    d3
+      .sort(
+        board.pairs,
+        (pair) => ranks(pair)[0],
+        (pair) => ranks(pair)[1],
+      )
+      .map(row),
+  );
+}
+
+const testCount = (boards) => d3.sum(boards, (board) => board.pairs.length);
+
+function verdicts(boards) {
+  if (testCount(boards) / (report.resamples + 1) < report.significance) return boards.map(verdict);
+  return html(
+    "p",
+    { class: "notice" },
+    `With ${count(testCount(boards))} pairs, no difference can be significant after correction. Name fewer systems in `,
+    html("code", null, "stagewise compare"),
+    ".",
+  );
+}
+
+function pairTables(boards) {
+  const tested = boards.filter((board) => board.pairs.length);
+  if (!tested.length) return null;
+  const [{ stage, headline }] = tested;
+  return fold(
+    `pairs-${stage}`,
+    "Which differences are significant",
+    tested.map(pairTable),
+    muted(
+      "p is how often a gap this large arises when the two systems' outputs are swapped at random, sentence by sentence. ",
+      `Holm p allows for making ${plural(testCount(tested), "test")} here, and a difference is significant if it is below ${report.significance}. `,
+      "“Too close to call” means that this data cannot tell, not that the two are equal. The tests are those of ",
+      html("code", null, `stagewise compare --metric ${headline}`),
+      ".",
+    ),
+  );
+}

@@ -1,0 +1,79 @@
+import shutil
+
+import pytest
+
+from stagewise.report.writing import write_report
+from support import known_errors
+from support.report_pages import visit
+
+QUIET = (
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+)
+
+
+# Not for the whole session: Playwright keeps an event loop running while it is open.
+@pytest.fixture(scope="package")
+def browser(missing):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        missing("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture(scope="package")
+def opened(browser, database, tmp_path_factory):
+    """Opens a data set's report once, and notes whatever the page logs or asks for."""
+    pages, complaints = {}, []
+
+    def open_report(dataset, key=None, db=database.label):
+        if (dataset, key) not in pages:
+            path = tmp_path_factory.mktemp("page") / "report.html"
+            address = write_report(dataset, path, db=db).as_uri()
+            page = pages[dataset, key] = browser.new_page()
+            page.set_default_timeout(120_000)
+            page.on("console", lambda message: complaints.append(message.text))
+            page.on("pageerror", lambda error: complaints.append(error.stack))
+            page.on(
+                "request",
+                lambda r: r.url.startswith((address, "blob:")) or complaints.append(r.url),
+            )
+            page.goto(address)
+            page.wait_for_selector("body[data-ready]")
+        return visit(pages[dataset, key])
+
+    return open_report, complaints
+
+
+@pytest.fixture
+def report(opened):
+    """Gives a report in its default view."""
+    open_report, complaints = opened
+    complaints.clear()
+    yield open_report
+    assert complaints == []
+
+
+@pytest.fixture
+def page(report):
+    return report("sample")
+
+
+@pytest.fixture(scope="session")
+def known_database(tmp_path_factory):
+    return known_errors.fill_database(tmp_path_factory.mktemp("known"))
+
+
+@pytest.fixture
+def known(report, known_database):
+    """The report on `support.known_errors`."""
+    return report("known", db=known_database.label)

@@ -1,0 +1,109 @@
+"""The page's state: links, reloading, Back, and the keyboard's focus."""
+
+import pytest
+
+from support.report_pages import (
+    PARSING,
+    choose,
+    focused,
+    in_view,
+    reload,
+    texts,
+    visit,
+)
+from support.reported_runs import MARKUP
+
+
+def view(page):
+    controls = "nodes => nodes.map(node => [node.id, node.value, node.checked, node.open])"
+    return page.inner_text("main"), page.eval_on_selector_all("select, input, details", controls)
+
+
+def test_a_link_gives_the_same_view(page):
+    page.click("#metrics-pos summary")
+    choose(page, board=PARSING, labels="full", confusion_system=MARKUP, speed_board=PARSING)
+    page.check("#hide-small")
+    page.uncheck("#system-0")
+    page.click("#confusion-0")
+    choose(page, example_beside="careful")
+    before = view(page)
+    assert page.text_content("#query").startswith("Gold ")
+    reload(page)
+    assert view(page) == before and in_view(page, "#query")
+
+
+def test_reloading_keeps_the_page_of_sentences_and_the_predicate(page):
+    page.click("nav a[data-section=evidence]")
+    page.click("#next")
+    page.locator(".views button", has_text="Tree").first.click()
+    before = view(page), page.evaluate("scrollY")
+    assert "6 to 10 of" in before[0][0]
+    page.reload()
+    page.wait_for_selector("body[data-ready]")
+    assert (view(page), page.evaluate("scrollY")) == before
+    assert texts(page, ".views [aria-pressed=true]")[0] == "Tree"
+
+
+def test_a_bare_section_opens_there(known):
+    known.evaluate("location.hash = 'evidence'")
+    reload(known)
+    assert known.url.endswith("#evidence") and in_view(known, "#evidence h2")
+
+
+def test_an_address_that_fits_nothing_gives_the_default_view(known):
+    default = view(known)
+    keys = "stage input metric labels factor base relevance bucket confused a b show page frame"
+    for value in ("nonsense", "", "constructor", "-1"):
+        visit(known, value, **dict.fromkeys([*keys.split(), "matrix", "speed-stage"], value))
+        assert view(known) == default
+
+
+def test_back_returns_to_the_chart_and_forward_to_the_sentences(page):
+    choose(page, board=PARSING)
+    point = page.locator("#curves .scores > *", has_text="careful\nnsubj:")
+    point.scroll_into_view_if_needed()
+    before = view(page), point.bounding_box()
+    point.click()
+    sentences = view(page)
+    assert in_view(page, "#query") and not in_view(page, "#curves figure")
+    page.go_back()
+    assert (view(page), point.bounding_box()) == before
+    page.go_forward()
+    assert view(page) == sentences and in_view(page, "#query")
+
+
+@pytest.mark.parametrize("opener", ["#score-0-0", "#confusion-0"])
+def test_sentences_stay_when_any_box_is_ticked(page, opener):
+    choose(page, board=PARSING)
+    page.click(opener)
+    sentences = page.inner_text("#examples")
+    assert page.text_content("#query") != "LAS errors"
+    ticked = page.eval_on_selector_all(
+        "[type=checkbox]",
+        """boxes => boxes.map(({id}) => {
+             document.getElementById(id).click();
+             return document.getElementById("examples").innerText;
+           })""",
+    )
+    assert ticked == [sentences] * 4
+
+
+def test_the_focus_follows_a_score_to_its_sentences_and_back(page):
+    choose(page, board=PARSING, factor="all")
+    page.press("#score-1-0", "Enter")
+    assert focused(page) == "query"
+    for expected in ("previous", "next"):
+        page.keyboard.press("Tab")
+        assert focused(page) == expected
+    page.go_back()
+    assert focused(page) == "score-1-0"
+
+
+def test_the_last_page_and_a_predicates_button_keep_the_focus(page):
+    visit(page, "evidence", show="all", page=7)
+    page.press("#next", "Enter")
+    page.keyboard.press("Enter")
+    assert focused(page) == "next" and "36 to 40 of 40" in page.inner_text("#examples")
+    button = page.locator(".views [aria-pressed=false]").first.get_attribute("id")
+    page.press(f"#{button}", "Enter")
+    assert focused(page) == button and page.get_attribute(f"#{button}", "aria-pressed") == "true"

@@ -1,0 +1,31 @@
+"""The page in windows of several widths."""
+
+import pytest
+
+from support.known_errors import HYBRID
+from support.report_pages import (
+    boxes,
+    visit,
+)
+
+OVERFLOWING = """nodes => nodes.filter(node => node.scrollWidth > node.clientWidth + 1)
+                              .map(node => node.textContent.slice(0, 60))"""
+
+
+@pytest.mark.parametrize("width", [420, 768, 1024, 1280])
+def test_every_panel_and_column_is_in_view(known, width):
+    folds = ["metrics-dependency", "metrics-srl", "pairs-dependency"]
+    visit(known, stage="dependency", input="raw text", open=folds)
+    size = known.viewport_size
+    known.set_viewport_size({**size, "width": width})
+    try:
+        known.evaluate("new Promise(requestAnimationFrame)")
+        panes = "html, #answer :is(.drawing, .scroll), #why :is(.drawing, .scroll)"
+        assert known.eval_on_selector_all(panes, OVERFLOWING) == []
+        scores = boxes(known, "[data-stage=dependency] .standing text")
+        assert len(scores) == 5 and all(box["height"] > 14 for box in scores)
+        drawn = boxes(known, "#answer svg text, .board td:visible")
+        assert all(box["left"] >= 0 and box["right"] <= width for box in drawn)
+        assert HYBRID in known.inner_text("#metrics-dependency")
+    finally:
+        known.set_viewport_size(size)

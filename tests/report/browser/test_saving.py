@@ -1,0 +1,64 @@
+"""Charts and trees saved as files."""
+
+import struct
+from xml.etree import ElementTree
+
+import pytest
+
+from support.report_pages import (
+    ISOLATED,
+    PARSING,
+    choose,
+    visit,
+)
+from support.reported_runs import MARKUP
+
+
+def test_charts_save_as_svg_and_png(page):
+    choose(page, board=PARSING)
+    page.click("#las-by-deprel")
+    saved, name = {}, "sample-test-las-f1-by-deprel-dependency-parsing-pipeline-from-raw-text"
+    for kind in ("SVG", "PNG"):
+        with page.expect_download() as download:
+            page.click(f"#curves button:text('{kind}')")
+        assert download.value.suggested_filename == f"{name}.{kind.lower()}"
+        saved[kind] = download.value.path().read_bytes()
+    drawing = ElementTree.fromstring(saved["SVG"])
+    assert {"LAS F1 by deprel", "careful", MARKUP, "nsubj"} <= set(drawing.itertext())
+    size = tuple(3 * int(drawing.get(side)) for side in ("width", "height"))
+    assert saved["PNG"].startswith(b"\x89PNG") and struct.unpack(">II", saved["PNG"][16:24]) == size
+
+
+def saved(page, place):
+    """The file's name, and its texts."""
+    with page.expect_download() as download:
+        page.locator(f"{place} button:text('SVG')").first.click()
+    drawing = ElementTree.fromstring(download.value.path().read_bytes())
+    lines = ["".join(text.itertext()) for text in drawing.iterfind(".//{*}text")]
+    return download.value.suggested_filename, lines
+
+
+@pytest.mark.parametrize("place", ["#curves", "#confusions", ".example"])
+def test_files_for_two_inputs_differ_in_name_and_caption(known, place):
+    names = set()
+    for board, inputs in ((PARSING, "raw text"), (ISOLATED, "gold words, pos, lemma")):
+        visit(known, stage="dependency", input=inputs, a="ann", **{"matrix-of": "ann"})
+        name, lines = saved(known, place)
+        names.add(name)
+        assert any(line.startswith(f"{board}. known (test)") for line in lines)
+    assert len(names) == 2
+
+
+def test_a_saved_tree_names_its_sentence_predicate_and_systems(known):
+    visit(known, search="hunt.01", a="ann", b="bob")
+    name, lines = saved(known, ".example")
+    assert (
+        name == "known-test-owls-sentence-2-hunt-01-word-3-arguments-from-raw-text-ann-and-bob.svg"
+    )
+    assert lines[:2] == ["Sentence 2 · owls · hunt.01, word 3", "Owls try hunting mice today"]
+    assert {"A: ann.", "B: bob.", "Gold", "A", "B"} <= set(lines)
+
+
+def test_long_file_names_are_cut_but_stay_apart(known):
+    names = known.evaluate("['a', 'b'].map((end) => fileName('猫'.repeat(200) + end))")
+    assert names[0] != names[1] and len(names[0].encode()) < 220
