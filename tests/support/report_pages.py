@@ -7,7 +7,7 @@ ISOLATED = "Dependency parsing: isolated, from gold words, pos, lemma"
 ROLES = "Semantic roles: pipeline, from raw text"
 
 
-def visit(page, section="", **state):
+def visit(page, section="", /, **state):
     """Follows a link to a view, with the page still loaded."""
     query = urlencode(state, doseq=True)
     page.evaluate("hash => { location.hash = hash; }", f"{section}?{query}")

@@ -35,10 +35,10 @@ def opened(browser, database, tmp_path_factory):
     """Opens a data set's report once, and notes whatever the page logs or asks for."""
     pages, complaints = {}, []
 
-    def open_report(dataset, key=None, db=database.label):
+    def open_report(dataset, key=None, db=database.label, **options):
         if (dataset, key) not in pages:
             path = tmp_path_factory.mktemp("page") / "report.html"
-            address = write_report(dataset, path, db=db).as_uri()
+            address = write_report(dataset, path, db=db, **options).as_uri()
             page = pages[dataset, key] = browser.new_page()
             page.set_default_timeout(120_000)
             page.on("console", lambda message: complaints.append(message.text))

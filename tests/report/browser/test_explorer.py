@@ -91,7 +91,8 @@ def test_every_confusion_leads_to_as_many_cases_as_it_counts(page):
              entry.confusions.flatMap(({kind, labels, cells}) =>
                cells.filter(([gold, system]) => gold !== system).slice(0, 12).map(
                  ([gold, system, total]) =>
-                   [total, errorsOf(entry, {cell: {labels}, confusion: {kind, gold, system}}).errors.length])))
+                   [total, errorsOf(entry, {cell: {labels}, confusion: {kind, gold, system}})
+                     .errors.length])))
         """
     )
     assert len(totals) > 100 and all(counted == found for counted, found in totals)

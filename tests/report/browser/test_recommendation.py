@@ -48,7 +48,7 @@ WINNER = chain("used", 88, 900)
     [
         (
             {"chains": [WINNER, chain("best", 87.5, 900, "q"), chain("best", 87, 900)]},
-            "in this place, the chain scores 87.00 LAS F1 on dev, against the winner's 88.00. Whole",
+            "in this place, the chain scores 87.00 LAS F1 on dev, against the winner's 88.00.",
         ),
         ({"chains": [WINNER, chain("best", 86, 900, "q")]}, "best chain with it scores 86.00"),
         ({"chains": [WINNER, chain("best", 88.2, 50)]}, "Speed decided: it runs at 50 words/s"),

@@ -89,7 +89,8 @@ def test_sampled_examples_are_announced_and_scores_stay_whole(report, monkeypatc
       const cell = {metric: "Arguments", labels: "main", factor: "all", relevance: "f1"};
       const {errors} = errorsInBucket(entry, cell, "all");
       return Object.fromEntries(report.gold.numbers.map((number, i) => [
-        number, [sidesOf(entry, i), errors.filter((e) => e.number === i).map((e) => [e.gold, e.system])]]));
+        number,
+        [sidesOf(entry, i), errors.filter((e) => e.number === i).map((e) => [e.gold, e.system])]]));
     }"""
     some, every = sampled.evaluate(script), whole.evaluate(script)
     assert 5 < len(some) < 30

@@ -70,6 +70,9 @@ function checkbox(id, title, checked, toggle) {
 
 // A row is a list of cells, or {cells, attributes}. A cell carries its heading for narrow windows.
 function table(attributes, caption, headings, rows) {
+  // A metric such as UnlabeledArguments may wrap between its words.
+  const heading = (text) =>
+    text.split?.(/(?<=[a-z])(?=[A-Z])/).map((part) => [part, html("wbr")]) ?? text;
   const line = (row) =>
     html(
       "tr",
@@ -91,7 +94,7 @@ function table(attributes, caption, headings, rows) {
         html(
           "tr",
           null,
-          headings.map((text) => html("th", { scope: "col" }, text)),
+          headings.map((text) => html("th", { scope: "col" }, heading(text))),
         ),
       ),
       html("tbody", null, rows.map(line)),

@@ -33,6 +33,8 @@ async function main() {
       null,
       `${plural(systems.size, "system")} on ${plural(report.word_count, "word")} in ${plural(report.sentence_count, "sentence")}. `,
       "“Gold” is the data's own annotation, which every system is scored against.",
+      report.split === "cv" &&
+        " The scores are cross-validated: each sentence was predicted by a model that did not learn from its fold.",
     ),
     report.notes.map((note) => html("p", { class: "notice" }, note)),
   );
