@@ -26,7 +26,8 @@ def browser(missing):
 
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield launched
+        # Pages that share a context open sooner.
+        yield launched.new_context()
         launched.close()
 
 

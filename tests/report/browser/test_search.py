@@ -46,7 +46,9 @@ def test_a_sought_predicate_is_the_one_drawn(known):
 def test_a_search_leaves_the_bucket_and_says_how_often_the_system_errs(known):
     visit(known, stage="dependency", input="raw text", a="bob", factor="deprel", bucket="obl")
     search(known, "mouse")
-    found = "2 words in 2 sentences. By LAS, the system errs in 1 of these sentences."
+    found = (
+        "2 words in 2 sentences. By LAS, the system gets the word wrong in 1 of these sentences."
+    )
     assert known.text_content("#found") == found
     choose(known, example_filter="Wrong")
     assert sent_ids(known) == ["owls"]

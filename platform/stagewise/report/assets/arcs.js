@@ -175,9 +175,11 @@ function drawWord(box, top, height, up, rtl) {
 function drawBreaks(boxes, top, bottom, rtl) {
   const mark = (box, edge, text) => {
     const x = box.x + (edge * (rtl ? -1 : 1) * box.width) / 2;
+    // At either end the label stays under the sentence, clear of the rows' names.
+    const anchor = text === "break" ? "middle" : x < box.x ? "start" : "end";
     return svg(
       "g",
-      { class: "break" },
+      { class: "break", "text-anchor": anchor },
       svg("path", { d: `M${x},${top}V${bottom - 14}`, stroke: WRONG, "stroke-width": 2 }),
       svg(
         "text",

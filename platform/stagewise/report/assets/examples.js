@@ -161,7 +161,7 @@ function queryTitle({ board, cell, bucket, confusion, search, filter }) {
 }
 
 function foundText(
-  { cell, confusion, filter, entries },
+  { board, cell, confusion, filter, entries },
   { sides, errors, bySentence, hits, exact, numbers },
 ) {
   if (hits?.size === 0) return "No word, lemma, predicate, sent_id or text matches.";
@@ -171,7 +171,8 @@ function foundText(
     const flawed = (index) =>
       new Set(errors.filter(({ of }) => of === index).map((e) => e.number)).size;
     const who = (index) => (entries.length > 1 ? LETTERS[index] : "the system");
-    const tally = entries.map((_, index) => `${who(index)} errs in ${count(flawed(index))}`);
+    const errs = words && board.stage !== "srl" ? "gets the word wrong" : "errs";
+    const tally = entries.map((_, index) => `${who(index)} ${errs} in ${count(flawed(index))}`);
     return (
       `${partly}${words ? `${plural(words, "word")} in ` : ""}${plural(numbers.length, "sentence")}.` +
       (sides.length ? ` By ${cell.metric}, ${tally.join(" and ")} of these sentences.` : "")

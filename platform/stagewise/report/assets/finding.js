@@ -105,7 +105,8 @@ function findErrors(query) {
   const { entries, cell, confusion } = query;
   const { of, other } = FILTERS[query.filter];
   // Two systems have only gold's units in common.
-  const asked = other ? { ...query, cell: { ...cell, relevance: "recall" } } : query;
+  const relevance = other ? "recall" : of === undefined ? "f1" : cell.relevance;
+  const asked = { ...query, cell: { ...cell, relevance } };
   const found = (of === undefined ? [...entries.keys()] : [of]).map((index) => {
     const { sides, errors } = errorsOf(entries[index], asked);
     return { sides, errors: errors.map((error) => ({ ...error, of: index })) };

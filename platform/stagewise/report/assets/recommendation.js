@@ -65,7 +65,7 @@ function devTables(made) {
   return [
     part(
       "Each stage alone",
-      ["Stage", "System", "Measure", "Score", "Words/s", ""],
+      ["Stage", "System", "Measure", "Score", "Words/s", "Note"],
       made.stages,
       (row) => [
         row.stage,
@@ -76,7 +76,7 @@ function devTables(made) {
         row.chosen && "chosen",
       ],
     ),
-    part("Chains", ["Chain", made.objective, "Words/s", ""], made.chains, (row) => [
+    part("Chains", ["Chain", made.objective, "Words/s", "Note"], made.chains, (row) => [
       chain(row),
       points(row.score),
       speed(row),
