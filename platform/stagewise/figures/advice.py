@@ -6,6 +6,7 @@ from stagewise.core.errors import InputError, warn
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.datasets.loading import DataLike
+from stagewise.scoring.in_use import cell_versions
 from stagewise.storage.database import Database
 from stagewise.storage.records import StoredRecommendation
 
@@ -38,6 +39,9 @@ def find_advice(
         except InputError:  # it has no such split, so the advice is another treebank's
             continue
         if treebank.gold_hash == found.gold_hash:
+            if content.get("scorers", []) != cell_versions(own, database.gold(found.gold_hash)):
+                warn("a recommendation by a plug-in that is changed or not given is left out")
+                continue
             (study,) = find_studies(database, [treebank], own, chosen_on, first)
             for note in content["notes"]:
                 warn(f"of the recommendation: {note}")

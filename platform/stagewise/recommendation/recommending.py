@@ -22,6 +22,7 @@ from stagewise.recommendation.result import Recommendation
 from stagewise.recommendation.unconfirmed import best_per_stage
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_text, spec_from_table
 from stagewise.registry.spec import SystemLike, SystemSpec, split_systems
+from stagewise.scoring.in_use import added_in, cell_versions
 from stagewise.scoring.plugins import Plugins, takes_plugins
 from stagewise.storage.results import Result
 
@@ -105,7 +106,10 @@ def recommend(
             gold_hash = session.data.hash("dev")
             specs = {stage: part.spec for stage, part in choice.winner.chain.parts.items()}
         result.notes.extend(objective.plugin_notes())
-        database.store_recommendation(result.dataset, gold_hash, result.content())
+        content = result.content()
+        if added_in(objective.cell):
+            content["scorers"] = cell_versions(objective.cell, database.gold(gold_hash))
+        database.store_recommendation(result.dataset, gold_hash, content)
     if output is not None and specs is not None:
         _write(Path(output), result, specs)
     return result

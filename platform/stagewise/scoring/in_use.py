@@ -72,6 +72,11 @@ def versions(gold: Document) -> list[tuple[AddedScorer, str]]:
     return [(one, f"{one.code}.{answers}") for one, answers in found if answers]
 
 
+def cell_versions(cell: Cell, gold: Document) -> list[str]:
+    """Equal where the cell's score means the same. Empty for a built-in cell."""
+    return [f"{one.code}.{one.check(gold)}" for one in added_in(cell)]
+
+
 def short_hash(value: object) -> str:
     import hashlib  # here, so that a plain `score` does not wait for them
     import json
