@@ -1,5 +1,7 @@
 import pytest
 
+import stagewise
+from stagewise_adapters.transformer import Transformer
 from support.tiny_encoders import KINDS, write_tiny_encoder
 
 
@@ -26,3 +28,22 @@ def small(encoders):
         "encoder_learning_rate": 0.0003,
         "evaluations": 1,
     }
+
+
+@pytest.fixture(scope="session")
+def data(sample):
+    folder = sample.with_name("sample-srl")
+    train, dev = (
+        stagewise.read_document(folder / f"sample-up-{s}.conllu") for s in ("train", "dev")
+    )
+    # An encoder with random weights can fit its training data, but hardly generalise.
+    return {"train": train, "dev": dev, "seen": train[:120:3]}
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, small, data):
+    """The folder of one for all six stages."""
+    folder, system = tmp_path_factory.mktemp("model"), Transformer()
+    system.configure(options=small, device="cpu")
+    system.train_shared(list(stagewise.Stage), data["train"], data["dev"], folder)
+    return folder

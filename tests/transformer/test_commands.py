@@ -1,6 +1,8 @@
 """Through the commands, as a user would."""
 
+import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -38,3 +40,29 @@ def test_one_model_is_scored_by_stage_and_exported_without_its_encoder(
     sentences = stagewise.parse_conllu(result.stdout)
     assert [s.text for s in sentences] == ["The boat was old.", "Rose painted it."]
     assert all(all(s.lemmas) and all(s.upos) and s.heads.count(0) == 1 for s in sentences)
+
+
+def test_an_optimised_export_runs_all_stages_without_torch(model, sample, command, tmp_path):
+    data = sample.with_name("sample-srl")
+    exported = stagewise.export(
+        f"transformer[model={model}]", tmp_path / "fast", optimize=True, data=data
+    )
+    assert exported[0].endswith('pip install ".[int8]"')
+    size, _, *scores = exported.changes
+    assert size.after < size.before
+    assert [score.measure for score in scores][-3:] == ["LAS", "Senses", "Arguments"]
+    assert all(score.after == pytest.approx(score.before, abs=4) for score in scores)
+
+    for module in ("torch", "transformers", "safetensors", "onnx"):
+        (tmp_path / f"{module}.py").write_text(f"raise SystemExit('{module} was imported')")
+    result = subprocess.run(
+        [*command, "annotate", tmp_path / "fast", "-"],
+        input="The boat was old. Rose painted it.",
+        env=os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{os.getenv('PYTHONPATH', '')}"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    _, sentence = stagewise.parse_conllu(result.stdout)
+    assert (sentence.lemmas[1], sentence.senses[1], sentence.heads[1]) == ("paint", "paint.01", 0)
+    assert sentence.arguments

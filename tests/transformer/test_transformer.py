@@ -20,16 +20,6 @@ STAGES = list(Stage)
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 
-@pytest.fixture(scope="module")
-def data(sample):
-    folder = sample.with_name("sample-srl")
-    train, dev = (
-        stagewise.read_document(folder / f"sample-up-{s}.conllu") for s in ("train", "dev")
-    )
-    # An encoder with random weights can fit its training data, but hardly generalise.
-    return {"train": train, "dev": dev, "seen": train[:120:3]}
-
-
 def loaded(folder, device="cpu"):
     """With none of the training's settings."""
     system = Transformer()
@@ -44,13 +34,6 @@ def trained(folder, options, train, dev=None, stages=STAGES, device="cpu", progr
     system.on_progress = progress
     system.train_shared(stages, train, dev, folder)
     return loaded(folder, device)
-
-
-@pytest.fixture(scope="module")
-def model(tmp_path_factory, small, data):
-    folder = tmp_path_factory.mktemp("model")
-    trained(folder, small, data["train"], data["dev"])
-    return folder
 
 
 @pytest.fixture
@@ -125,6 +108,22 @@ def test_a_chain_encodes_the_text_once_and_its_words_once(system, data, encoded)
     system.cache.clear()
     run(system, data["dev"], [Stage.POS])
     assert len(encoded) == 3
+
+
+def test_short_texts_share_a_batch_and_one_sentence_is_encoded_once(system, data, encoded):
+    texts = [sentence.text for sentence in data["seen"][:16]]
+    alone = [list(tokenized(system, text)) for text in ["", *texts]]
+    assert [list(found) for found in system.tokenize_each(["", *texts])] == alone
+    assert list(tokenized(system, "\n\n".join(texts))) == [s for found in alone for s in found]
+    assert encoded[16:] == [sum(encoded[:16])] * 2
+
+    words = Document(found[0] for found in alone if len(found) == 1 and not found[0].multiwords)
+    tagged = system.predict(Stage.POS, words)
+    assert len(words) > 8
+    assert len(encoded) == 18
+    system.cache.clear()
+    assert system.predict(Stage.POS, words) == tagged
+    assert len(encoded) == 19
 
 
 def test_the_cache_is_bounded_and_changes_nothing(system, data, monkeypatch):

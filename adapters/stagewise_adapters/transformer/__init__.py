@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stagewise import Document, Stage
+from stagewise import Document, InputError, NLPSystem, Stage
 from stagewise_adapters.neural.system import NeuralSystem
 from stagewise_adapters.transformer.settings import PRESETS, Settings
 
@@ -21,13 +21,10 @@ _READS = {
 }
 
 
-class Transformer(NeuralSystem):
-    """One fine-tuned encoder that segments, tags, lemmatises, parses and labels roles."""
+class TransformerStages(NLPSystem):
+    """What `transformer` and its optimised form share."""
 
     stages = shared_stages = tuple(Stage)
-    settings_classes = dict.fromkeys(Stage, Settings)
-    presets = {name: dict.fromkeys(Stage, changes) for name, changes in PRESETS.items()}
-    needs = {**NeuralSystem.needs, "transformers": "neural"}
 
     _predictor: Predictor
 
@@ -36,6 +33,21 @@ class Transformer(NeuralSystem):
 
     def requires(self, stage: Stage) -> Collection[str]:
         return ("senses",) if stage is Stage.SRL else ()
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        return self._predictor.predict(stage, document, self.cache)
+
+    def tokenize_each(self, texts: Sequence[str]) -> Sequence[Document]:
+        return self._predictor.tokenize_each(texts, self.cache)
+
+
+class Transformer(TransformerStages, NeuralSystem):
+    """One fine-tuned encoder that segments, tags, lemmatises, parses and labels roles."""
+
+    settings_classes = dict.fromkeys(Stage, Settings)
+    presets = {name: dict.fromkeys(Stage, changes) for name, changes in PRESETS.items()}
+    needs = {**NeuralSystem.needs, "transformers": "neural"}
+    optimized_as = "transformer-int8"
 
     def train_shared(
         self, stages: Sequence[Stage], train: Document, dev: Document | None, folder: Path
@@ -55,5 +67,14 @@ class Transformer(NeuralSystem):
             TorchRuntime(network, self.settings(Stage.POS).precision), self.progress
         )
 
-    def predict(self, stage: Stage, document: Document) -> Document:
-        return self._predictor.predict(stage, document, self.cache)
+    def write_optimized(self, model: Path, folder: Path) -> None:
+        from stagewise_adapters.transformer.network import Network
+
+        try:
+            from stagewise_adapters.transformer.int8.converting import convert
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"--optimize needs {error.name}, which is not installed. Install the 'optimize' "
+                'extra: in a clone of Stagewise, pip install ".[optimize]"'
+            ) from None
+        convert(Network.load(model), folder, self.threads, self.progress)

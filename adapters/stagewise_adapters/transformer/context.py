@@ -26,9 +26,9 @@ def _packed(lstm: nn.LSTM, rows: Tensor, lengths: Tensor) -> Tensor:
 
 
 def _padded(lstm: nn.LSTM, rows: Tensor, lengths: Tensor) -> Tensor:
-    """The same, in the one way that can be exported: ONNX's LSTM takes padded sequences."""
+    """For export only. ONNX's LSTM takes padded rows, and the converter tells it their lengths."""
     offsets = torch.arange(lengths.max())  # type: ignore[call-overload]
     real = offsets < lengths[:, None]
     places = ((lengths.cumsum(0) - lengths)[:, None] + offsets) * real
-    packed = rnn.pack_padded_sequence(rows[places.t()], lengths, enforce_sorted=False)
-    return rnn.pad_packed_sequence(lstm(packed)[0])[0].transpose(0, 1)[real]
+    context: Tensor = lstm(rows[places.t()])[0]
+    return context.transpose(0, 1)[real]

@@ -94,10 +94,11 @@ class Encoder(nn.Module):
         pieces = np.full(mask.shape, self.description["ends"][1])
         pieces[mask] = np.concatenate(sequences)
         device = self.table.device
-        states: Tensor = self.model(
-            inputs_embeds=self.table[torch.from_numpy(pieces).to(device)].float(),
-            attention_mask=torch.from_numpy(mask).long().to(device),
-        ).last_hidden_state
+        embeddings = self.table[torch.from_numpy(pieces).to(device)].float()
+        return self.states(embeddings, torch.from_numpy(mask).long().to(device))
+
+    def states(self, embeddings: Tensor, mask: Tensor | None = None) -> Tensor:
+        states: Tensor = self.model(inputs_embeds=embeddings, attention_mask=mask).last_hidden_state
         return states
 
 

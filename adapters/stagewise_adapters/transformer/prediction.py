@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stagewise import Document, InputError, Sentence, Stage
-from stagewise_adapters.neural.batching import Indices, Scores, length_batches
+from stagewise_adapters.neural.batching import Indices, Scores, by_sentence, length_batches
 from stagewise_adapters.neural.characters import BLANK_LINE, Characters
 from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.transformer.decoders import Decoder
@@ -62,6 +63,21 @@ class Predictor:
         self._runtime, self._progress = runtime, progress
 
     def predict(self, stage: Stage, document: Document, cache: Cache) -> Document:
+        if stage is Stage.TOKENIZATION:
+            return self.tokenize_each([document.text or ""], cache)[0]
+        self._check(stage)
+        with self._runtime.predicting():
+            return Document(self._annotate(stage, document.sentences, cache))
+
+    def tokenize_each(self, texts: Sequence[str], cache: Cache) -> list[Document]:
+        self._check(Stage.TOKENIZATION)
+        self._runtime.splitter.warn_of_unknown_script(texts)
+        cut = [[Characters.of(p) for p in BLANK_LINE.split(text) if p.strip()] for text in texts]
+        with self._runtime.predicting():
+            found = list(self._segment(list(chain.from_iterable(cut)), cache))
+        return [Document(chain.from_iterable(own)) for own in by_sentence(found, map(len, cut))]
+
+    def _check(self, stage: Stage) -> None:
         runtime = self._runtime
         stages = [Stage.TOKENIZATION] * (runtime.segments is not None) + [*runtime.decoders]
         if stage not in stages:
@@ -69,14 +85,9 @@ class Predictor:
                 f"this transformer model has no {stage} stage: "
                 f"its training data had only {', '.join(stages)}"
             )
-        with runtime.predicting():
-            if stage is Stage.TOKENIZATION:
-                paragraphs = BLANK_LINE.split(document.text or "")
-                runtime.splitter.warn_of_unknown_script(paragraphs)
-                return Document(self._segment(list(map(Characters.of, paragraphs)), cache))
-            return Document(self._annotate(stage, document.sentences, cache))
 
-    def _segment(self, paragraphs: Sequence[Characters], cache: Cache) -> Iterator[Sentence]:
+    def _segment(self, paragraphs: Sequence[Characters], cache: Cache) -> Iterator[list[Sentence]]:
+        """The sentences of each paragraph."""
         runtime, decoder = self._runtime, self._runtime.segments
         assert decoder is not None
         done, total = 0, sum(len(paragraph.text) for paragraph in paragraphs)
@@ -99,7 +110,7 @@ class Predictor:
                     if len(sentences) == 1 and len(states) <= min(runtime.window, room):
                         cache[text.pieces.tobytes()] = states.copy()
                         room -= len(states)
-                    yield from sentences
+                    yield sentences
             self._progress(done, total, "")
 
     def _annotate(

@@ -56,6 +56,8 @@ class NLPSystem(ABC):
     named_models: ClassVar[bool] = False
     # Whether it runs on the CPU whatever `--device` says, so that its speed is stored as such.
     cpu_only: ClassVar[bool] = False
+    # The system that runs what `write_optimized` writes. A subclass must name it again.
+    optimized_as: ClassVar[str | None] = None
 
     # The runner sets these through `configure`.
     preset: str = "default"
@@ -110,6 +112,10 @@ class NLPSystem(ABC):
 
     def load_shared(self, model: Path) -> None:
         """Prepares to predict all of `shared_stages`, from what `train_shared` wrote."""
+        raise NotImplementedError
+
+    def write_optimized(self, model: Path, folder: Path) -> None:
+        """Writes a faster form of the model into `folder`, for `export --optimize`."""
         raise NotImplementedError
 
     def choose_model(self, model: Path) -> None:  # noqa: B027

@@ -33,6 +33,11 @@ _PLAIN_NAME = re.compile(r"\w[\w.+-]{0,200}", re.ASCII)
 Progress = Callable[[int, int | None], None]
 
 
+def downloaded() -> list[Path]:
+    """The folder of each release of each treebank in the cache."""
+    return sorted((home_folder() / "treebanks").glob("[!.]*/*/"))
+
+
 def download(
     treebank: str,
     release: str | None = None,

@@ -1,156 +1,78 @@
-"""A pipeline and everything that it reads, copied into a folder for another machine."""
+"""`export` from Python."""
 
-import re
-import shutil
-import uuid
-from dataclasses import replace
+import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from stagewise import __version__
-from stagewise.core.errors import InputError, StagewiseError
+from stagewise.core.errors import InputError, warn
+from stagewise.core.stages import Stage
+from stagewise.datasets.loading import DataLike
+from stagewise.deploy.bundling import check_free, write_bundle
+from stagewise.deploy.dev_data import DevData, named_dev_data, recorded_dev_data, why_no_dev_data
 from stagewise.deploy.loading import DeployedPipeline, deployed_pipeline
-from stagewise.hosting.models import open_model
-from stagewise.hosting.parts import Part
-from stagewise.registry.adapters import entry_point, path_options
-from stagewise.registry.companions import companions
-from stagewise.registry.hashing import source_file
-from stagewise.registry.pipeline_file import PipelineFile, pipeline_text
+from stagewise.deploy.measuring import SIZE, Change, megabytes, scored_chain, speed_and_scores
+from stagewise.deploy.optimizing import optimizable_models, optimized
+from stagewise.experiments.cautions import check_evaluation
+from stagewise.experiments.session import Session
 from stagewise.registry.resolver import Resolver
-from stagewise.registry.spec import SystemSpec
-
-_NEEDS = "Besides this folder, the pipeline needs:"
 
 
-def _export(pipeline: DeployedPipeline, folder: Path) -> list[str]:
-    """Returns what else the other machine needs. A failure leaves nothing behind."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists already. Name a new or an empty folder")
-    target = folder.resolve()
-    # An empty folder is filled, not replaced: it may be a mount point or the working folder.
-    is_new = not target.exists()
-    unfinished = (target.parent if is_new else target) / f".{target.name}.{uuid.uuid4().hex}"
-    try:
-        unfinished.mkdir(parents=True)
-        bundle = _Bundle(unfinished)
-        stages = {stage: bundle.add(part) for stage, part in pipeline.parts.items()}
-        needs = bundle.needs()
-        comments = [_NEEDS, *(f"- {need}" for need in needs)]
-        text = pipeline_text(PipelineFile(pipeline.name, stages), comments, folder=unfinished)
-        (unfinished / "pipeline.toml").write_text(text, encoding="utf-8")
-        if is_new:
-            unfinished.rename(target)
+class Exported(list[str]):
+    """What else the other machine needs; what optimising changed; and how that was measured."""
+
+    def __init__(
+        self, needs: Iterable[str], changes: Sequence[Change] = (), notes: Sequence[str] = ()
+    ) -> None:
+        super().__init__(needs)
+        self.changes, self.notes = changes, notes
+
+
+def export(
+    pipeline: str | Path,
+    folder: str | Path,
+    *,
+    optimize: bool = False,
+    data: DataLike | None = None,
+    encoding: str | None = None,
+    threads: int | None = None,
+    db: str | None = None,
+) -> Exported:
+    """Copies a pipeline and its models into a new folder. Returns what else it needs to run.
+
+    With `optimize`, models that have a faster form are converted, and the result's `changes`
+    compare the two pipelines on `data`. By default that is the dev split of the models' own data,
+    which is looked for in `db`, the working folder and the downloads. No run is stored.
+    """
+    if data is not None and not optimize:
+        raise InputError("--data is what --optimize measures on, so it needs --optimize")
+    original, target = deployed_pipeline(Resolver(), pipeline), Path(folder).expanduser()
+    if not optimize:
+        return Exported(write_bundle(original, target))
+    check_free(target)
+    models = optimizable_models(original)
+    dev = (
+        recorded_dev_data(models, encoding, db) if data is None else named_dev_data(data, encoding)
+    )
+    with Session(dev, device="cpu", threads=threads) as session:
+        if dev is None:
+            warn(why_no_dev_data(models))
         else:
-            for part in sorted(unfinished.iterdir(), key=Path.is_file):  # pipeline.toml goes last
-                part.rename(target / part.name)
-    except OSError as error:
-        raise StagewiseError(f"cannot export to {folder}: {error}") from error
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
-    return needs
+            check_evaluation(session, scored_chain(original, dev.gold), "dev")
+        with tempfile.TemporaryDirectory(prefix="stagewise-") as scratch:
+            needs = write_bundle(optimized(session, original, Path(scratch)), target)
+        faster = deployed_pipeline(session.systems, target)
+        size = Change(SIZE, megabytes(original), megabytes(faster))
+        if dev is None:
+            return Exported(needs, [size])
+        before, after = (speed_and_scores(session.pool, p, dev.gold) for p in (original, faster))
+        changes = [size, *(Change(name, before[name], after[name]) for name in before)]
+        return Exported(needs, changes, [_method(original, dev, session.resources.thread_count)])
 
 
-class _Bundle:
-    """Copies each file once, however many stages use it."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._copies: dict[Path, Path] = {}
-        self._extras: set[str] = set()
-        self._needs: list[str] = []
-
-    def add(self, part: Part) -> SystemSpec:
-        """The part's spec, pointing at the copies."""
-        spec = part.spec
-        self._extras.update(part.system.needs.values())
-        model = spec.model and self._carried(spec.model, "models", spec, "model")
-        if model is not None:
-            open_model(replace(part.system, spec=spec), part.stage, model)  # checks the copy's hash
-        return replace(
-            spec,
-            system=self._adapter(spec),
-            model=model,
-            options={**spec.options, **self._file_settings(part)},
-            members=tuple(map(self.add, part.members)),
-        )
-
-    def needs(self) -> list[str]:
-        extras = ",".join(sorted(self._extras))
-        install = f', with extras: in a clone, pip install ".[{extras}]"' if extras else ""
-        return [f"Stagewise {__version__} or later{install}", *dict.fromkeys(self._needs)]
-
-    def _adapter(self, spec: SystemSpec) -> str:
-        assert isinstance(spec.system, str)
-        if entry := entry_point(spec):
-            if entry.dist is not None and entry.dist.name != "stagewise":
-                package = f"{entry.dist.name} {entry.dist.version}"
-                self._needs.append(f"the package {package}, which provides {spec.name}")
-            return spec.system
-        module = spec.system.rpartition(":")[0]
-        file = source_file(spec)
-        if file is None:
-            self._needs.append(f"the Python module {module}, which provides {spec.name}")
-            return spec.system
-        self._needs.append(f"any library or data file that {file.name} itself opens")
-        return f"{self._carried(str(file), 'adapters', spec, 'adapter')}:{spec.name}"
-
-    def _file_settings(self, part: Part) -> dict[str, str]:
-        spec = part.spec
-        options = {**_remembered_files(part), **spec.options}
-        carried = {}
-        for key in path_options(replace(spec, options=options)):
-            if options[key].lower() in ("", "none"):
-                continue
-            name = key.rpartition(".")[2]
-            carried[key] = self._carried(options[key], "files", spec, name)
-            if (spec.system, name) == ("command", "config"):
-                self._needs.append(f"the programs that {Path(options[key]).name} runs")
-        return carried
-
-    def _carried(self, name: str, kind: str, spec: SystemSpec, role: str) -> str:
-        """Where the copy of a file or folder is. Any other name is left to the other machine."""
-        path = Path(name).expanduser().absolute()
-        if not path.exists():
-            self._needs.append(f"{name} ({spec.name}'s {role}), installed or downloadable")
-            return name
-        if path not in self._copies:
-            beside, outside = companions(path)
-            self._needs += [f"{file}, which {path.name} names" for file in outside]
-            place = self._free_place(kind, spec, [path, *beside], path.parent)
-            for source in (path, *beside):
-                self._copy(source, place / source.relative_to(path.parent))
-            self._copies[path] = place / path.name
-        return str(self._copies[path])
-
-    def _free_place(self, kind: str, spec: SystemSpec, sources: list[Path], root: Path) -> Path:
-        """A folder in which the files can keep their names."""
-        stem = re.sub(r"[^\w.-]", "_", spec.name)
-        place, number = self._folder / kind / stem, 1
-        while any((place / source.relative_to(root)).exists() for source in sources):
-            number += 1
-            place = place.with_name(f"{stem}-{number}")
-        return place
-
-    def _copy(self, source: Path, target: Path) -> None:
-        if self._folder.is_relative_to(source.resolve()):
-            raise InputError(f"cannot export into {source}, which is itself part of the pipeline")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_dir():
-            ignore = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(source, target, ignore=ignore, dirs_exist_ok=True)
-        else:
-            shutil.copy2(source, target)
-
-
-def _remembered_files(part: Part) -> dict[str, str]:
-    """Files that the model was trained with, and would look for where they then lay."""
-    trained_with = part.model.stages.get(part.stage, {}) if part.model else {}
-    return {
-        name: trained_with[name]
-        for name in sorted(part.declared.path_settings)
-        if trained_with.get(name) and not part.declared.settings[name]
-    }
-
-
-def export(pipeline: str | Path, folder: str | Path) -> list[str]:
-    """Copies a pipeline and its models into a new folder. Returns what else it needs to run."""
-    return _export(deployed_pipeline(Resolver(), pipeline), Path(folder).expanduser())
+def _method(pipeline: DeployedPipeline, dev: DevData, threads: int) -> str:
+    start = scored_chain(pipeline, dev.gold).starts_at
+    given = "raw text" if start is Stage.TOKENIZATION else f"gold input to {start}"
+    return (
+        f"Measured on {dev.description} ({dev.gold.word_count:,} words), from {given}, "
+        f"on {threads} CPU thread{'s' * (threads > 1)}."
+    )

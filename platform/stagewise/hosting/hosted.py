@@ -57,6 +57,9 @@ class HostedAdapter:
             self._adapter.train(stages[0], train, dev, folder)
         return sum(os.times()[:4])
 
+    def write_optimized(self, model: Path, folder: Path) -> None:
+        self._adapter.write_optimized(model, folder)
+
     def load(self, stage: Stage, model: Path | None) -> float:
         """Returns the seconds that it took."""
         start = time.perf_counter()

@@ -169,6 +169,18 @@ def write_manifest(model: Model, system: ResolvedSystem, training: Mapping[str, 
     _save(model, manifest)
 
 
+def write_converted_manifest(source: Model, folder: Path, system: ResolvedSystem) -> None:
+    """`folder` has `source` in a form that `system` runs. What it learnt from is the same."""
+    if source.is_own:
+        manifest = json.loads((source.path / MANIFEST).read_bytes()) | {
+            "system": system.name,
+            "system_version": system.version,
+            "model_hash": files_hash(folder),
+            "converted_from": {"system": source.system, "model_hash": source.hash},
+        }
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+
+
 def add_origin(model: Model) -> None:
     """Tells a manifest of the first release what its model was trained on."""
     _save(model, json.loads((model.path / MANIFEST).read_bytes()))

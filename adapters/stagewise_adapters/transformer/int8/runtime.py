@@ -1,0 +1,87 @@
+"""Runs a converted model's graphs in ONNX Runtime."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile
+
+from stagewise import Stage
+from stagewise_adapters.neural.batching import Indices, Scores
+from stagewise_adapters.neural.model_config import read_config, reading_model
+from stagewise_adapters.transformer.decoders import DECODERS
+from stagewise_adapters.transformer.pieces import Splitter
+from stagewise_adapters.transformer.segments import SegmentDecoder
+from stagewise_adapters.transformer.windows import MARGIN, framed
+
+FORMAT = 1
+ENCODER = "encoder"
+EMBEDDINGS = "embeddings.npz"
+# Few enough that a layer's states stay in the processor's cache.
+BATCH_PIECES = 256
+
+
+class OnnxRuntime:
+    def __init__(self, folder: Path, threads: int) -> None:
+        files = f"{EMBEDDINGS} and the .onnx files of `export --optimize`"
+        with reading_model(folder, files, Fail, InvalidProtobuf, NoSuchFile):
+            config = read_config(folder, FORMAT)
+            with np.load(folder / EMBEDDINGS) as embeddings:
+                self._table, self._scales = embeddings["table"], embeddings["scales"]
+            self._graphs = {
+                step: open_graph(graph_file(folder, step), threads) for step in config["steps"]
+            }
+        self._width, self._ends = config["encoder"]["width"], config["encoder"]["ends"]
+        classes = config["classes"]
+        self.splitter = Splitter(config["splitter"])
+        self.window: int = min(config["settings"]["window"], self._width)
+        has_segments = Stage.TOKENIZATION in classes
+        self.segments = SegmentDecoder(classes[Stage.TOKENIZATION]) if has_segments else None
+        self.decoders = {str(s): kind(classes[s]) for s, kind in DECODERS.items() if s in classes}
+
+    def predicting(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def encode(self, sequences: Sequence[Indices], width: int) -> Scores:
+        """Only windows of one length share a batch, so no work goes into padding."""
+        width = min(width, self._width)
+        parts = list(framed(sequences, width, int(width * MARGIN), self._ends))
+        by_length = defaultdict(list)
+        for index, (pieces, _) in enumerate(parts):
+            by_length[len(pieces)].append(index)
+        kept = {}
+        for length, indices in by_length.items():
+            count = min(len(indices), -(-len(indices) * length // BATCH_PIECES))
+            for batch in np.array_split(indices, count):
+                pieces = np.stack([parts[index][0] for index in batch])
+                states = self.run(ENCODER, self._table[pieces] * self._scales[pieces])
+                kept |= {i: rows[parts[i][1]] for i, rows in zip(batch, states, strict=True)}
+        return np.concatenate([kept[index] for index in range(len(parts))])
+
+    def run(self, step: str, *inputs: NDArray[Any]) -> Any:
+        found = self._graphs[step].run(None, named(inputs))
+        return found if len(found) > 1 else found[0]
+
+
+def graph_file(folder: Path, step: str) -> Path:
+    return folder / f"{step}.onnx"
+
+
+def named(inputs: Sequence[NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {f"input{number}": array for number, array in enumerate(inputs)}
+
+
+def open_graph(graph: Path | bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Each graph has threads of its own, which must not spin while another graph runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # It would keep a plan for every shape of input, and grow for as long as a server lives.
+    options.enable_mem_pattern = False
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

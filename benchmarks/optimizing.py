@@ -1,0 +1,135 @@
+"""`export --optimize` against torch in float32, and against spaCy's transformer pipeline.
+
+    python benchmarks/optimizing.py MODEL [--data UD_English-EWT] [--spacy PYTHON] [--threads 1]
+
+MODEL is the folder of a `transformer` model. PYTHON is an interpreter that has `en_core_web_trf`.
+The export's own table covers all of the dev split. The race that follows gives each system the same
+raw text, a sample of that split, to segment, tag, lemmatise and parse.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+import stagewise
+from common import data_folder, machine
+from stagewise import ConlluDataset, Document, NLPSystem, Stage
+from stagewise_adapters.transformer import Transformer
+from stagewise_adapters.transformer.dev_score import dev_sample
+from stagewise_adapters.transformer.int8 import TransformerInt8
+from stagewise_adapters.transformer.int8.runtime import open_graph
+from stagewise_adapters.transformer.segments import running_text
+
+PARAGRAPH_SENTENCES = 50
+FLOAT32 = {"precision": "float32"}
+# Its entity recogniser is left out, since the others have none.
+SPACY = """
+import json, sys, time, spacy, torch
+torch.set_num_threads(int(sys.argv[1]))
+paragraphs = json.load(sys.stdin)
+nlp = spacy.load("en_core_web_trf", exclude=["ner"])
+nlp(paragraphs[0][:200])
+wall, cpu = time.perf_counter(), time.process_time()
+list(nlp.pipe(paragraphs))
+print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu]))
+"""
+
+
+def seconds(work: Callable[[], object]) -> tuple[float, float]:
+    """On the clock, and of the processor."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+def annotate(system: NLPSystem, stages: Sequence[Stage], text: str) -> None:
+    system.cache.clear()
+    document = Document(text=text)
+    for stage in stages:
+        document = system.predict(stage, document)
+
+
+def race(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]) -> None:
+    sample = dev_sample(ConlluDataset(arguments.data).read("dev").sentences, arguments.words)
+    starts = range(0, len(sample), PARAGRAPH_SENTENCES)
+    paragraphs = [running_text(sample[at : at + PARAGRAPH_SENTENCES]).strip() for at in starts]
+    taken = {}
+    for name, system, model, options in [
+        ("int8", TransformerInt8(), converted, {}),
+        ("torch float32", Transformer(), arguments.model, FLOAT32),
+    ]:
+        system.configure(options=options, device="cpu", threads=arguments.threads)
+        system.load_shared(model)
+        annotate(system, stages, paragraphs[0][:200])
+        taken[name] = seconds(partial(annotate, system, stages, "\n\n".join(paragraphs)))
+    if arguments.spacy:
+        command = [arguments.spacy, "-c", SPACY, str(arguments.threads)]
+        answer = subprocess.check_output(command, input=json.dumps(paragraphs), text=True)
+        taken["spaCy en_core_web_trf"] = json.loads(answer)
+    words = sum(map(len, sample))
+    print(f"\n{words:,} words of raw text: words a second, a CPU second, and int8's speed over it")
+    for name, (wall, cpu) in taken.items():
+        print(f"{name:24}{words / wall:8.0f}{words / cpu:8.0f}{wall / taken['int8'][0]:8.2f}")
+
+
+def products(threads: int) -> None:
+    """Products with weights are most of the work, so their ratio bounds the encoder's."""
+    rows, size, wide = 1024, 768, 3072
+    make, kinds = onnx.helper, onnx.TensorProto
+    graph = make.make_graph(
+        [make.make_node("MatMulInteger", ["rows", "weights"], ["product"])],
+        "product",
+        [make.make_tensor_value_info("rows", kinds.UINT8, [rows, size])],
+        [make.make_tensor_value_info("product", kinds.INT32, [rows, wide])],
+        [onnx.numpy_helper.from_array(np.ones((size, wide), np.int8), "weights")],
+    )
+    model = make.make_model(graph, opset_imports=[make.make_opsetid("", 17)], ir_version=8)
+    session = open_graph(model.SerializeToString(), threads)
+    torch.set_num_threads(threads)
+    print("\nBillions of operations a second in one bare product")
+    for name, work in {
+        "int8": partial(session.run, None, {"rows": np.ones((rows, size), np.uint8)}),
+        "torch float32": partial(torch.mm, torch.ones(rows, size), torch.ones(size, wide)),
+    }.items():
+        best = min(seconds(work)[0] for _ in range(10))
+        print(f"{name:24}{2 * rows * size * wide / best / 1e9:8.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--data", default="UD_English-EWT")
+    parser.add_argument("--spacy")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--words", type=int, default=5000, help="the size of the race's sample")
+    arguments = parser.parse_args()
+    arguments.data = data_folder() / arguments.data
+    print(machine())
+    with tempfile.TemporaryDirectory() as folder:
+        system = f"transformer[model={arguments.model},precision=float32]"
+        exported = stagewise.export(
+            system, folder, optimize=True, data=arguments.data, threads=arguments.threads
+        )
+        print(*exported.notes)
+        for measure, before, after in exported.changes:
+            print(
+                f"{measure:24}{before:8.2f}{after:8.2f}{after - before:+9.2f}{after / before:7.2f}"
+            )
+        scored = {change.measure for change in exported.changes}
+        stages = [s for s in (*Stage.DEPENDENCY.upstream, Stage.DEPENDENCY) if s.headline in scored]
+        (converted,) = Path(folder).glob("models/*/*")
+        race(arguments, converted, stages)
+    products(arguments.threads)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The size, speed and scores by which a pipeline is compared with its optimised form."""
+
+from typing import NamedTuple
+
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError
+from stagewise.core.layers import has_stage
+from stagewise.core.progress import progress_bar
+from stagewise.core.stages import Stage
+from stagewise.deploy.loading import DeployedPipeline
+from stagewise.experiments.chain import Chain
+from stagewise.experiments.planning import check_chain
+from stagewise.hosting.allow_list import keep_stages
+from stagewise.hosting.pool import WorkerPool
+from stagewise.hosting.prediction import Pass
+from stagewise.scoring.evaluation import Evaluation
+
+SIZE, SPEED = "megabytes", "words a second"
+_WARM_UP_SENTENCES = 5
+
+
+class Change(NamedTuple):
+    measure: str
+    before: float
+    after: float
+
+
+def megabytes(pipeline: DeployedPipeline) -> float:
+    """Those of its models."""
+    paths = {model.path for part in pipeline.parts.values() for model in part.models}
+    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+    return sum(file.stat().st_size for file in files) / 1e6
+
+
+def scored_chain(pipeline: DeployedPipeline, gold: Document) -> Chain:
+    """The stages that the data has gold for, as `run` would chain them."""
+    parts = {stage: part for stage, part in pipeline.parts.items() if has_stage(gold, stage)}
+    if not parts:
+        raise InputError(
+            f"the dev data has gold for none of {pipeline.name}'s stages: "
+            f"{', '.join(pipeline.parts)}. Name other data with --data"
+        )
+    chain = Chain.starting_at(next(iter(parts)), parts)
+    check_chain(chain, gold)
+    return chain
+
+
+def speed_and_scores(
+    pool: WorkerPool, pipeline: DeployedPipeline, gold: Document
+) -> dict[str, float]:
+    """Both come from one pass over all the data. A run's timing would take samples of two sizes."""
+    chain = scored_chain(pipeline, gold)
+    _predict(pool, chain, gold[:_WARM_UP_SENTENCES], f"Loading {pipeline.name}")
+    found, seconds = _predict(pool, chain, gold, f"Running {pipeline.name}")
+    pool.close()
+    evaluation = Evaluation(gold, found, stages=chain.parts)
+    metrics = ["Sentences"] * (Stage.TOKENIZATION in chain.parts)
+    metrics += [stage.headline for stage in chain.parts]
+    scores = {row.metric: row.f1 or 0.0 for row in evaluation.rows(metrics=metrics)}
+    return {SPEED: gold.word_count / seconds, **scores}
+
+
+def _predict(pool: WorkerPool, chain: Chain, gold: Document, title: str) -> tuple[Document, float]:
+    trip, seconds = Pass(pool, chain.answers), 0.0
+    document = keep_stages(gold, chain.starts_at.upstream)
+    for stage, part in chain.parts.items():
+        with progress_bar(f"{title} {stage}") as report:
+            document, call = trip.predict(part, document, report)
+        seconds += sum(one.usage.seconds for one in call.walk())
+    return document, seconds

@@ -1,0 +1,140 @@
+"""The optimised form of a model, driven directly."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from stagewise import Document, InputError, Sentence, Stage
+from stagewise_adapters.transformer import Transformer
+from stagewise_adapters.transformer.encoder import Encoder
+from stagewise_adapters.transformer.int8 import TransformerInt8, converting, quantizing
+from stagewise_adapters.transformer.int8.runtime import OnnxRuntime, named, open_graph
+from stagewise_adapters.transformer.network import Network
+from stagewise_adapters.transformer.settings import Settings
+from support.tiny_encoders import write_tiny_encoder
+
+
+def loaded(kind, folder):
+    system = kind()
+    system.configure(device="cpu")
+    system.load_shared(folder)
+    return system
+
+
+@pytest.fixture(scope="module")
+def converted(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("int8")
+    Transformer().write_optimized(model, folder)
+    return folder
+
+
+@pytest.fixture
+def system(converted):
+    return loaded(TransformerInt8, converted)
+
+
+def annotated(system, document):
+    for stage in list(Stage)[document.text is None :]:
+        document = system.predict(stage, document)
+    return document
+
+
+@pytest.mark.parametrize("stage", Stage)
+def test_each_stage_answers_as_the_original_does(system, model, data, stage):
+    given = Document(data["seen"], text=" ".join(sentence.text for sentence in data["seen"]))
+    expected, found = (one.predict(stage, given) for one in (loaded(Transformer, model), system))
+    for layer in set(stage.layers) - {"deps", "confidences"}:
+        values = [getattr(sentence, layer) for sentence in found]
+        assert np.mean([getattr(sentence, layer) in values for sentence in expected]) > 0.9, layer
+
+
+def test_confidences_are_carried_over(system, model, data):
+    expected, found = (
+        np.concatenate([s.confidences for s in one.predict(Stage.DEPENDENCY, data["dev"])])
+        for one in (loaded(Transformer, model), system)
+    )
+    assert np.abs(found - expected).mean() < 0.02 < expected.std()
+
+
+def test_an_answer_does_not_depend_on_its_neighbours(system, converted, data):
+    texts = [sentence.text for sentence in data["dev"][:16]] + ["a", "Rose painted it. " * 40]
+    alone = [sentence for text in texts for sentence in annotated(system, Document(text=text))]
+    together = annotated(system, Document(text="\n\n".join(texts)))
+    assert [s.replace(confidences=None) for s in together] == [
+        s.replace(confidences=None) for s in alone
+    ]
+    for one, other in zip(together, alone, strict=True):
+        assert one.confidences == pytest.approx(other.confidences, abs=1e-4)
+
+    runtime = OnnxRuntime(converted, threads=1)
+    sequences = [np.arange(first, first + length) for first in (4, 50, 90) for length in (1, 9, 70)]
+    states = np.concatenate([runtime.encode([pieces], 64) for pieces in sequences])
+    assert np.array_equal(runtime.encode(sequences, 64), states)
+
+
+@pytest.mark.filterwarnings("ignore:the encoder does not know")
+@pytest.mark.parametrize("text", ["", ".", "猫 😀\x00", "x" * 700, "boat " * 300])
+def test_any_text_is_kept_and_annotated(system, text):
+    found = annotated(system, Document(text=text))
+    assert "".join(sentence.text for sentence in found).replace(" ", "") == text.replace(" ", "")
+    assert all(s.heads.count(0) == 1 and s.arguments is not None for s in found)
+
+
+def product(weights, example, given):
+    layer = torch.nn.Linear(*weights.shape[::-1], bias=False).requires_grad_(False)
+    layer.weight.copy_(torch.from_numpy(weights))
+    graph = converting._traced(layer.forward, [example])
+    quantizing.quantize(graph, named([example]))
+    assert "MatMulIntegerToFloat" in {node.op_type for node in graph.graph.node}
+    return open_graph(graph.SerializeToString(), threads=1).run(None, named([given]))[0]
+
+
+def test_the_largest_products_do_not_saturate():
+    ones = np.ones((64, 64), np.float32)
+    assert product(ones, ones, ones) == pytest.approx(64, rel=1e-4)
+
+
+def test_neither_a_huge_row_nor_a_huge_dimension_drowns_the_others():
+    weights, example, given = np.random.default_rng(0).normal(size=(3, 64, 64)).astype(np.float32)
+    example[:, 0] = given[:, 0] = 200
+    weights[:, 0] /= 200
+    given[0] *= 1000
+    errors = (product(weights, example, given) - given @ weights.T)[1:]
+    assert errors.std() < 0.1 * (given @ weights.T)[1:].std()
+
+
+@pytest.mark.parametrize("family", ["albert", "distilbert", "modernbert", "xlm-roberta"])
+def test_other_architectures_are_converted(tmp_path, data, family):
+    settings = Settings(encoder=str(write_tiny_encoder(tmp_path / "encoder", family=family)))
+    network = Network.untrained([Stage.TOKENIZATION], settings, data["seen"].sentences).eval()
+    converting.convert(network, tmp_path, 1, lambda *progress: None)
+    sequences = [np.arange(4, 4 + length) for length in (3, 3, 100)]
+    with torch.no_grad():
+        expected = network.encoder(sequences).numpy()
+    assert OnnxRuntime(tmp_path, 1).encode(sequences, 512) == pytest.approx(expected, abs=0.1)
+
+
+def test_an_encoder_whose_trace_is_wrong_is_refused(model, tmp_path, monkeypatch):
+    states = Encoder.states
+
+    def by_length(self, embeddings, mask=None):
+        return states(self, embeddings, mask) * (1 if embeddings.shape[1] > 10 else -1)
+
+    monkeypatch.setattr(Encoder, "states", by_length)
+    with pytest.raises(InputError, match=r"this encoder \(bert\) cannot be optimised"):
+        Transformer().write_optimized(model, tmp_path)
+
+
+def test_a_spoilt_or_unconverted_model_is_named(converted, model, tmp_path):
+    spoilt = shutil.copytree(converted, tmp_path / "spoilt")
+    (spoilt / "arcs.onnx").write_bytes(b"no graph")
+    for folder in (spoilt, model):
+        with pytest.raises(InputError, match=f"{folder} is not a whole model"):
+            loaded(TransformerInt8, folder)
+
+
+def test_it_says_how_to_get_a_model(tmp_path):
+    with pytest.raises(InputError, match="--optimize"):
+        TransformerInt8().train_shared([Stage.POS], Document([Sentence(["a"])]), None, tmp_path)
