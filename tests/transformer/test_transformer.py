@@ -293,3 +293,14 @@ def test_confidences_are_calibrated_on_dev(system, data):
     las = f1(system, data["dev"], [Stage.DEPENDENCY], "LAS") / 100
     assert sum(chances) / len(chances) == pytest.approx(las, abs=0.01)
     assert max(chances) - min(chances) > 0.3
+
+
+def test_a_word_that_rightly_has_no_xpos_is_given_none(tmp_path, small, data):
+    def without_punctuation(sentence):
+        tags = zip(sentence.upos, sentence.xpos, strict=True)
+        return sentence.replace(xpos=[None if upos == "PUNCT" else xpos for upos, xpos in tags])
+
+    train = data["seen"].map(without_punctuation)
+    system = trained(tmp_path, small | {"steps": 40}, train, stages=[Stage.POS])
+    found = run(system, train, [Stage.POS])
+    assert {s.xpos[-1] for s in found if s.forms[-1] == "."} == {None}
