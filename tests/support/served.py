@@ -58,6 +58,23 @@ class Fragile(NLPSystem):
         return sentence.replace(upos=[f"T{len(form)}" for form in sentence.forms])
 
 
+class Semantic(Fragile):
+    """Splits "du" in two, and takes a sentence's second word for a predicate on the first."""
+
+    stages = {*Fragile.stages, Stage.PREDICATE, Stage.SRL}
+
+    def predict(self, stage, document):
+        if stage is Stage.TOKENIZATION and document.text == "du pain":
+            return Document([Sentence(["de", "le", "pain"], multiwords=[(1, 2, "du")])])
+        if stage is Stage.PREDICATE:
+            return document.map(
+                lambda s: s.replace(senses=["go.01" if i == 1 else None for i in range(len(s))])
+            )
+        if stage is Stage.SRL:
+            return document.map(lambda s: s.replace(arguments=[(p, 1, "A0") for p in s.predicates]))
+        return super().predict(stage, document)
+
+
 def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -16,6 +16,7 @@ from stagewise.serving.batching import Order, Queues
 from stagewise.serving.forms import MULTIPART, URL_ENCODED, parameters
 from stagewise.serving.gate import Gate
 from stagewise.serving.json_protocol import read_annotate
+from stagewise.serving.page import tree_page
 from stagewise.serving.refusals import Refusal, error_response
 from stagewise.serving.service import Service
 
@@ -50,6 +51,11 @@ def application(service: Service, queues: Queues, max_body: int) -> FastAPI:
         exception_handlers={HTTPException: _no_route},
     )
     app.add_middleware(Gate, max_body=max_body)
+    page = tree_page(service.name)
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> Response:
+        return page
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health", operation_id="health", responses={503: _JSON_REFUSALS[503]})

@@ -1,34 +1,17 @@
-import shutil
-
 import pytest
 
 from stagewise.report.writing import write_report
 from support import known_errors
+from support.chromium import headless_chromium
 from support.report_pages import visit
-
-QUIET = (
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-)
 
 
 # Not for the whole session: Playwright keeps an event loop running while it is open.
 @pytest.fixture(scope="package")
 def browser(missing):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        missing("chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with headless_chromium(missing) as launched:
         # Pages that share a context open sooner.
         yield launched.new_context()
-        launched.close()
 
 
 @pytest.fixture(scope="package")

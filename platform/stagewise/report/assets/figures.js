@@ -1,9 +1,5 @@
 // What all charts share: each system's look, and a title and legend inside the SVG.
 
-const FONT = 'system-ui, "Segoe UI", "Noto Sans", Arial, sans-serif';
-const INK = "#1c2430";
-const MUTED = "#5b6675";
-const RULE = "#dde2e9";
 // A chart that is too wide shrinks to this share of its size, and then scrolls.
 const SMALLEST_SCALE = 0.75;
 
@@ -17,13 +13,6 @@ function lookOf(entry) {
   const index = report.names.indexOf(entry.name);
   const pick = (list) => list[index % list.length];
   return { colour: pick(COLOURS), shape: pick(SHAPES), dash: pick(DASHES) };
-}
-
-const ruler = document.createElement("canvas").getContext("2d");
-
-function textWidth(text, size = 12, weight = 400) {
-  ruler.font = `${weight} ${size}px ${FONT}`;
-  return ruler.measureText(text).width;
 }
 
 // Cuts the middle, because long names and tags often differ only at the end.

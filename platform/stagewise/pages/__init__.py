@@ -1,0 +1,1 @@
+"""What the report and the server's page share: scripts, libraries and the drawing of trees."""
