@@ -28,9 +28,12 @@ _AMOUNT = click.FloatRange(min=0)
     examples=[
         "stagewise recommend UD_Chinese-GSD --systems udpipe,biaffine",
         "stagewise recommend UD_Chinese-GSD --min-speed 5000 -o fast.toml",
+        "stagewise recommend medical.conllu --train-on UD_French-ParTUT --systems udpipe",
     ],
     flags={
         "systems": Flag("Default: those already evaluated on this data.", "A,B,C"),
+        "train_on": like("train_on", "Train here. With one file, weigh this, the file and both."),
+        "folds": like("folds", "Cross-validate. Default for one file: 5."),
         "output": like("output", f"The file to write. Default: {_DEFAULT}."),
         "metric": Flag(
             "What to maximise. Default: the last stage's headline.", "METRIC", Section.SCORE
@@ -77,8 +80,9 @@ def _tables(result: Recommendation) -> Iterator[Table]:
     def chain(row: Row) -> list[str]:
         return [row["pipeline"].get(stage, "") for stage in stages]
 
+    where = f"in {result.folds} folds" if result.folds else "on dev"
     yield Table(
-        "Each stage alone, on dev",
+        f"Each stage alone, {where}",
         ["stage", "system", "measure", "score", "words/s", "threads"],
         [
             [row["stage"], row["system"], row["measure"], row["score"], _speed(row), row["threads"]]
@@ -87,7 +91,7 @@ def _tables(result: Recommendation) -> Iterator[Table]:
     )
     marks = {"winner": "winner", "best_single": "best single", "frontier": "frontier"}
     yield Table(
-        "Chains on dev",
+        f"Chains {where}",
         [*stages, result.objective, "words/s", ""],
         [
             [
@@ -106,7 +110,7 @@ def _tables(result: Recommendation) -> Iterator[Table]:
         [[*chain(row), row["reason"]] for row in result.rejected],
     )
     yield Table(
-        "What each upstream stage costs the winner, on dev",
+        f"What each upstream stage costs the winner, {where}",
         ["gold put in through", result.objective, "gain"],
         [
             [row["gold_through"] or "(nothing)", row["score"], row["gain"]]
@@ -114,12 +118,17 @@ def _tables(result: Recommendation) -> Iterator[Table]:
             if len(result.costs) > 1
         ],
     )
-    is_tested = any(row["p_value"] for row in result.confirmation)
     yield Table(
-        "On test",
-        ["", "run", result.objective, "95% interval"] + ["p"] * is_tested,
+        f"The best single system for each training set, {where}",
+        ["training", "system", result.objective, "95% interval"],
+        [[r["training"], r["name"], r["score"], format_interval(r)] for r in result.trainings],
+    )
+    is_tested, has_runs = any(row["p_value"] for row in result.confirmation), not result.folds
+    yield Table(
+        "On test" if has_runs else "Each fold, by the chain that the other folds chose",
+        ["", *["run"] * has_runs, result.objective, "95% interval"] + ["p"] * is_tested,
         [
-            [row["role"], row["run_id"], row["score"], format_interval(row)]
+            [row["role"], *[row["run_id"]] * has_runs, row["score"], format_interval(row)]
             + [row["p_value"] and format_p(row["p_value"])] * is_tested
             for row in result.confirmation
         ],

@@ -92,6 +92,11 @@ class TrainingSets:
             return []
         return [one for _, one in found]
 
+    def without_own(self, training: Training) -> tuple[DataLike, ...]:
+        """The part of `train_on` that `others` stands for."""
+        others = self.others(training)
+        return tuple(source for source in training.train_on if self._source(source) in others)
+
     def label(self, training: Training) -> dict[str, str]:
         """What a system's name must say, so that it is not taken for one with other data."""
         names = [one.name for one in self.others(training)]

@@ -7,6 +7,7 @@ from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
 from stagewise.datasets.gold import CV, GoldData
 from stagewise.experiments.chain import Chain
+from stagewise.experiments.schemes import mismatches
 from stagewise.experiments.session import Session
 from stagewise.hosting import unfinished
 from stagewise.hosting.models import sentence_mark
@@ -27,6 +28,7 @@ def check_evaluation(session: Session, chain: Chain, split: str) -> None:
     if chain.parts:
         _check_masked_text(gold, split)
         _check_held_out(session, chain, split)
+        _check_schemes(session, chain, split)
     if Stage.TOKENIZATION in chain.parts:
         _check_raw_text(gold)
 
@@ -36,17 +38,14 @@ def check_folds(session: Session, chains: Sequence[Chain]) -> None:
     folds, first = session.trainings.folds(len(chains)), chains[0]
     if first.parts:
         _check_masked_text(folds.gold, CV)
-    seen = sum(
-        _seen_share(session, chain, gold) * gold.word_count
-        for chain, gold in zip(chains, folds.held_out, strict=True)
-    )
-    if (share := seen / folds.gold.word_count) > ORDINARY_OVERLAP:
+    if (share := fold_overlap(session, chains)) > ORDINARY_OVERLAP:
         warn(
             f"{share:.0%} of the words are in sentences that their fold's training data has too, "
             "so the scores are too high"
         )
     if first.learns:
         _check_dev(session.trainings.data(first.training), folds.gold, CV)
+        _check_schemes(session, first, CV)
     if Stage.TOKENIZATION in first.parts:
         _check_raw_text(folds.gold)
         breaks = sum(map(len, folds.passages)) - 1
@@ -55,6 +54,14 @@ def check_folds(session: Session, chains: Sequence[Chain]) -> None:
                 f"the folds cut the text at {breaks:,} of its {len(folds.gold):,} sentence ends, "
                 "which the tokenizer then need not find, so Sentences may be too high"
             )
+
+
+def fold_overlap(session: Session, chains: Sequence[Chain]) -> float:
+    """The share of words in sentences that their fold's chain has learnt, or is to learn."""
+    folds = session.trainings.folds(len(chains))
+    pairs = zip(chains, folds.held_out, strict=True)
+    seen = sum(_seen_share(session, chain, gold) * gold.word_count for chain, gold in pairs)
+    return seen / folds.gold.word_count
 
 
 def check_import(data: GoldData, split: str) -> None:
@@ -125,6 +132,18 @@ def _check_held_out(session: Session, chain: Chain, split: str) -> None:
         )
     if split == "test" and any(is_trained_here(part, training) for part in chain.parts.values()):
         _check_dev(training, gold, split)
+
+
+def _check_schemes(session: Session, chain: Chain, split: str) -> None:
+    """Of the layers that its learners predict or read. Every stage reads words."""
+    data, learners = session.data, [one for part in chain.parts.values() for one in part.learners]
+    stages = {s for one in learners for s in (Stage.TOKENIZATION, one.stage, *one.declared.reads)}
+    for other in session.trainings.others(chain.training) if stages else ():
+        if (key := (other.hash("train"), data.hash(split))) not in session.mismatches:
+            session.mismatches[key] = mismatches(other.read("train"), data.read(split))
+        for found in session.mismatches[key]:
+            if found.stage in stages:
+                warn(found.message(other.name, data.name))
 
 
 def _seen_share(session: Session, chain: Chain, gold: Document) -> float:

@@ -65,7 +65,10 @@ def stored_models(*, prune: bool = False, yes: bool = False, db: str | None = No
 
 
 def _rows(database: Database) -> Iterator[ModelRow]:
-    # A recommendation goes with the runs that it rests on, so those name its models too.
+    # A recommendation goes with the runs that it rests on, so those name most of its models too.
+    deployed = {
+        name for one in database.recommendations() for name in one.content.get("models", ())
+    }
     runs: dict[str, set[int]] = defaultdict(set)
     for run in database.runs():
         for name in _named_in([info.recipe or {} for info in run.info.stages]):
@@ -79,7 +82,9 @@ def _rows(database: Database) -> Iterator[ModelRow]:
         users = sorted(runs.get(store_name(folder), ()))
         with unless_in_use(_finished(folder)) as is_free:
             idle = "unfinished" if _is_unfinished(folder) else "unused" if model else "corrupt"
-            status = "used" if users else idle if is_free else "in use"
+            status = (
+                "used" if users or store_name(folder) in deployed else idle if is_free else "in use"
+            )
         yield _row(folder, model or Model(str(folder)), users, status)
 
 

@@ -13,6 +13,7 @@ from stagewise.datasets.derived import TrainingSets
 from stagewise.datasets.gold import GoldData
 from stagewise.datasets.loading import DataLike
 from stagewise.experiments.predicting import ChainRunner
+from stagewise.experiments.schemes import Mismatch
 from stagewise.hosting.hosts import HostKind
 from stagewise.hosting.model_store import ModelOrder, ModelStore
 from stagewise.hosting.models import Model
@@ -68,6 +69,8 @@ class Session:
         self.last_order: dict[str, ModelOrder] = {}
         self.models: dict[str, Model] = {}
         self.cached: dict[str, Path] = {}
+        # By the hashes of the training data and the gold.
+        self.mismatches: dict[tuple[str, str], list[Mismatch]] = {}
 
     @cached_property
     def data(self) -> GoldData:

@@ -9,8 +9,8 @@ from stagewise.core.document import Document
 from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training
 from stagewise.experiments.added_cells import cell_scores
-from stagewise.experiments.chain import Chain
 from stagewise.experiments.planning import check_chain
 from stagewise.experiments.scheduling import run_step
 from stagewise.experiments.session import Session
@@ -32,7 +32,7 @@ class Candidate:
     part: Part | None
     run: StoredRun
     # What `score` measures.
-    measure: str
+    judge: Objective
     score: float
     speed: Speed | None
     # What it predicted, if it did so just now.
@@ -53,27 +53,36 @@ class Candidate:
 
     @property
     def label(self) -> str:
+        return self.with_seed(self.name)
+
+    def with_seed(self, name: str) -> str:
         seed = self.run.info.seed
-        return self.name if seed in (None, 1) else f"{self.name} (seed {seed})"
+        return name if seed in (None, 1) else f"{name} (seed {seed})"
 
 
 def run_candidates(
-    session: Session, entrants: Sequence[Entrant], stage: Stage, objective: Objective
+    session: Session,
+    entrants: Sequence[Entrant],
+    stage: Stage,
+    objective: Objective,
+    training: Training,
 ) -> Iterator[Candidate]:
     """Makes the dev runs that are missing. One system's failure does not stop the others."""
     for entrant in (entrant for entrant in entrants if stage in entrant.stages):
+        own = training if entrant.learns else Training()
+        name = entrant.name_with(session.trainings.label(own))
         try:
-            chain = Chain.starting_at(stage, {stage: Part.of(entrant.stages[stage], stage)})
+            chain = entrant.alone(stage, own)
             check_chain(chain, session.data.read("dev"))
-            step = replace(run_step(session, chain, "dev", entrant.name), timed_here=True)
+            step = replace(run_step(session, chain, "dev", name), timed_here=True)
             prepared = step.prepare(session)
         except StagewiseError as error:
-            warn(f"{entrant.name} is left out of {stage}: {error}")
+            warn(f"{name} is left out of {stage}: {error}")
             continue
         outcome, part = step.finish(session, prepared), step.trained(session).parts[stage]
         found = candidate(session.database, outcome.run, stage, part, objective)
         if found is None:
-            warn(f"{entrant.name} is left out: it has no {objective.for_stage(stage).name} on dev")
+            warn(f"{name} is left out: it has no {objective.for_stage(stage).name} on dev")
         else:
             yield replace(found, output=outcome.scored.run.predictions if outcome.scored else None)
 
@@ -87,7 +96,7 @@ def candidate(
     for judge in (own, *fallback):
         if (score := judge.value(cell_scores(database, run, judge.cell))) is not None:
             speed = next(info.speed for info in run.info.stages if info.stage is stage)
-            return Candidate(run.info.system, stage, part, run, judge.name, score, speed)
+            return Candidate(run.info.system, stage, part, run, judge, score, speed)
     return None
 
 

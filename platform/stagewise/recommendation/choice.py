@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
+from stagewise.core.document import Document
 from stagewise.core.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
 from stagewise.core.layers import has_stage
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training
 from stagewise.experiments.chain import Chain
+from stagewise.experiments.recording import Frequencies
 from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate, run_candidates, speed_limit
 from stagewise.recommendation.entrants import Entrant
@@ -20,6 +24,8 @@ from stagewise.recommendation.objective import Objective
 from stagewise.scoring.evaluation import Evaluation
 
 Parts = tuple[Candidate, ...]
+# A chain's score, its words per second, and what its systems warned of.
+Measured = tuple[float, float | None, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,15 @@ class Trial:
     def name(self) -> str:
         if self.is_single:
             return self.parts[0].name
-        return f"hybrid[{','.join(f'{part.stage}={part.label}' for part in self.parts)}]"
+        return hybrid_name({part.stage: part.with_seed(part.name) for part in self.parts})
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(part.key for part in self.parts)
+
+
+def hybrid_name(names: Mapping[Stage, str]) -> str:
+    return f"hybrid[{','.join(f'{stage}={name}' for stage, name in names.items())}]"
 
 
 @dataclass(frozen=True)
@@ -59,12 +73,36 @@ def choose(
     objective: Objective,
     start: Stage | None,
     shortlist: int,
+    training: Training,
 ) -> Choice:
-    gold = session.data.read("dev")
+    run = partial(run_candidates, session, entrants, objective=objective, training=training)
+    frequencies = session.trainings.data(training).training_counts
+    candidates = find_candidates(session, entrants, objective, start, "dev", frequencies, run)
+    listed = [candidate for options in candidates.values() for candidate in options]
+
+    def measure(trial: Trial, place: str) -> Measured:
+        say(f"Chain {place} on dev: {trial.name}")
+        return on_dev(session, trial.chain, objective, training)
+
+    fit = Fit(session, session.data.read("dev"), listed)
+    return best_chain(candidates, objective, shortlist, fit, measure)
+
+
+def find_candidates(
+    session: Session,
+    entrants: Sequence[Entrant],
+    objective: Objective,
+    start: Stage | None,
+    split: str,
+    frequencies: Frequencies,
+    run: Callable[[Stage], Iterable[Candidate]],
+) -> dict[Stage, list[Candidate]]:
+    """`run` scores the entrants' stage alone on `split`."""
+    gold = session.data.read(split)
     stages = [s for s in (*objective.stage.upstream, objective.stage) if has_stage(gold, s)]
-    _check_aim(session, entrants, objective, start)
+    _check_aim(gold, split, frequencies, entrants, objective, start)
     found = {
-        stage: list(run_candidates(session, entrants, stage, objective))
+        stage: list(run(stage))
         for stage in stages
         if start is None or stage.position >= start.position
     }
@@ -72,9 +110,19 @@ def choose(
     for stage in (objective.stage, start or objective.stage):
         if stage not in candidates:
             wanted = objective.for_stage(stage).name
-            raise InputError(f"no system has a score for {stage} ({wanted}) on the dev split")
+            raise InputError(f"no system has a score for {stage} ({wanted}) on the {split} split")
+    return candidates
+
+
+def best_chain(
+    candidates: Mapping[Stage, Sequence[Candidate]],
+    objective: Objective,
+    shortlist: int,
+    fit: Fit,
+    measure: Callable[[Trial, str], Measured],
+) -> Choice:
+    """`measure` runs a trial, and is told its place, as in "1 of 8"."""
     first = next(iter(candidates))
-    fit = Fit(session, [c for options in candidates.values() for c in options])
     singles = list(_single_systems(candidates))
     proposals = [*singles, *itertools.product(*_shortlists(candidates, objective, shortlist))]
     # Single systems come first, so that one is never passed off as a hybrid of its own parts.
@@ -89,9 +137,8 @@ def choose(
         if reason is None and not trial.is_single and not objective.is_fast_enough(trial):
             reason = f"at {trial.words_per_second or 0:,.0f} words/s it is below the floor"
         if reason is None:
-            say(f"Chain {number} of {len(distinct)} on dev: {trial.name}")
             try:
-                trials.append(Trial(parts, chain, *on_dev(session, chain, objective)))
+                trials.append(Trial(parts, chain, *measure(trial, f"{number} of {len(distinct)}")))
             except StagewiseError as error:
                 reason = str(error)
         if reason is not None:
@@ -107,32 +154,34 @@ def choose(
 
 
 def _check_aim(
-    session: Session, entrants: Sequence[Entrant], objective: Objective, start: Stage | None
+    gold: Document,
+    split: str,
+    frequencies: Frequencies,
+    entrants: Sequence[Entrant],
+    objective: Objective,
+    start: Stage | None,
 ) -> None:
     """Refuses what cannot work before the earlier stages train, which may take hours."""
-    gold, (metric, base, factor, labels, bucket) = session.data.read("dev"), objective.cell
+    metric, base, factor, labels, bucket = objective.cell
     objective.check_start(start)
     for stage in (objective.stage, start or objective.stage):
         if not any(stage in entrant.stages for entrant in entrants):
             names = ", ".join(entrant.name for entrant in entrants)
             raise InputError(f"none of the systems has a {stage} stage: {names}")
         if not has_stage(gold, stage):
-            raise InputError(f"the dev split has no gold for {stage}")
+            raise InputError(f"the {split} split has no gold for {stage}")
     with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
-        perfect = Evaluation(gold, gold, frequencies=session.data.training_counts)
+        perfect = Evaluation(gold, gold, frequencies=frequencies)
     if metric not in perfect.metrics:
         raise InputError(perfect.why_absent(metric))
     rows = perfect.rows(metrics=[metric], bases=[base], factors=[factor], labels=[labels])
     if not rows:
         raise InputError(f"the data lacks a layer or a training split that {objective.name} needs")
     if bucket not in (buckets := [row.bucket for row in rows]):
-        raise unknown_name(f"{factor} bucket on dev", bucket, buckets)
+        raise unknown_name(f"{factor} bucket on {split}", bucket, buckets)
 
 
-def on_dev(
-    session: Session, chain: Chain, objective: Objective
-) -> tuple[float, float | None, tuple[str, ...]]:
-    """The chain's score, its words per second, and what its systems warned of."""
+def on_dev(session: Session, chain: Chain, objective: Objective, training: Training) -> Measured:
     gold = session.data.read("dev")
     # The isolated runs have said most of it, and the recommendation's notes say the rest.
     with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
@@ -141,7 +190,7 @@ def on_dev(
             gold,
             prediction.document,
             stages=[objective.stage],
-            frequencies=session.data.training_counts,
+            frequencies=session.trainings.data(training).training_counts,
         )
     return (
         objective.score(evaluation) or 0.0,

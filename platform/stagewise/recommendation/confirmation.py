@@ -1,11 +1,13 @@
 """Runs a finished choice on the test split, once, and writes the recommendation up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from stagewise.comparison.statistics import SIGNIFICANCE, resample
 from stagewise.comparison.stored_runs import StoredEvaluations
 from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training
 from stagewise.experiments.cautions import ORDINARY_OVERLAP, overlap
 from stagewise.experiments.chain import Chain, Given
 from stagewise.experiments.recording import Outcome
@@ -16,23 +18,43 @@ from stagewise.recommendation.choice import Choice, Trial, on_dev
 from stagewise.recommendation.notes import notes_on
 from stagewise.recommendation.objective import Objective, frontier
 from stagewise.recommendation.result import Recommendation, Row
+from stagewise.scoring.evaluation import Evaluation
+from stagewise.storage.records import StoredRun
 
 
-def confirm(session: Session, choice: Choice, objective: Objective) -> Recommendation:
+def confirm(
+    session: Session, choice: Choice, objective: Objective, training: Training
+) -> Recommendation:
+    def stored(trial: Trial, split: str) -> Outcome:
+        chain = replace(trial.chain, training=training)
+        return run_step(session, chain, split, trial.name).outcome(session)
+
     winner = choice.winner
-    runs = [_stored(session, winner, "dev").run]
-    costs = _costs(session, winner, objective)
+    runs = [stored(winner, "dev").run]
+    costs = cost_rows(winner, lambda chain: on_dev(session, chain, objective, training)[0])
     trials = {"winner": winner}
     if choice.single is not None and choice.single is not winner:
         trials["best single"] = choice.single
     obstacle = _why_unconfirmed(session)
-    outcomes = {} if obstacle else {role: _stored(session, t, "test") for role, t in trials.items()}
+    outcomes = {} if obstacle else {role: stored(t, "test") for role, t in trials.items()}
     tested = _test(session, outcomes, objective) if outcomes else []
     runs += [one.run for one in outcomes.values()]
     notes = notes_on(choice.candidates, runs, choice.trials)
     if tested and (share := overlap(session.data, "test", "dev")):
         notes.append(f"{share:.2%} of the test words are in sentences that dev has too.")
-    on_frontier = frontier(choice.trials)
+    return replace(
+        written_up(session, choice, objective),
+        verdict=_verdict(choice, objective, tested, obstacle),
+        confirmed=bool(tested),
+        costs=costs,
+        confirmation=tested,
+        notes=notes,
+    )
+
+
+def written_up(session: Session, choice: Choice, objective: Objective) -> Recommendation:
+    """All but what the confirmation adds."""
+    winner, on_frontier = choice.winner, frontier(choice.trials)
     return Recommendation(
         dataset=session.data.name,
         objective=objective.name,
@@ -40,8 +62,7 @@ def confirm(session: Session, choice: Choice, objective: Objective) -> Recommend
         name=winner.name,
         pipeline=pipeline_names(winner.parts),
         starts_at=winner.chain.starts_at.value,
-        verdict=_verdict(choice, objective, tested, obstacle),
-        confirmed=bool(tested),
+        verdict="",
         stages=stage_rows(choice.candidates, winner.parts),
         chains=[
             {
@@ -56,9 +77,6 @@ def confirm(session: Session, choice: Choice, objective: Objective) -> Recommend
             for trial in sorted(choice.trials, key=lambda trial: -trial.score)
         ],
         rejected=[{"pipeline": pipeline_names(p), "reason": why} for p, why in choice.rejected],
-        costs=costs,
-        confirmation=tested,
-        notes=notes,
     )
 
 
@@ -81,7 +99,7 @@ def stage_rows(
         {
             "stage": stage.value,
             "system": candidate.label,
-            "measure": candidate.measure,
+            "measure": candidate.judge.name,
             "score": candidate.score,
             "words_per_second": candidate.words_per_second,
             "threads": candidate.speed and candidate.speed.threads,
@@ -94,10 +112,6 @@ def stage_rows(
     ]
 
 
-def _stored(session: Session, trial: Trial, split: str) -> Outcome:
-    return run_step(session, trial.chain, split, trial.name).outcome(session)
-
-
 def _why_unconfirmed(session: Session) -> str | None:
     if "test" not in session.data.splits:
         return "there is no test score"
@@ -108,12 +122,12 @@ def _why_unconfirmed(session: Session) -> str | None:
     return None
 
 
-def _costs(session: Session, winner: Trial, objective: Objective) -> list[Row]:
+def cost_rows(winner: Trial, score_of: Callable[[Chain], float]) -> list[Row]:
     """Each row puts gold in for one more stage; its gain is what that stage's errors cost."""
     rows: list[Row] = [{"gold_through": None, "score": winner.score, "gain": None}]
     for replaced in winner.parts[:-1]:
         chain = Chain.starting_at(replaced.stage, winner.chain.sources)
-        score, *_ = on_dev(session, chain.with_source(replaced.stage, Given.GOLD), objective)
+        score = score_of(chain.with_source(replaced.stage, Given.GOLD))
         rows.append(
             {
                 "gold_through": replaced.stage.value,
@@ -131,13 +145,22 @@ def _test(session: Session, outcomes: Mapping[str, Outcome], objective: Objectiv
         role: [one.scored.evaluation if one.scored else stored.of(one.run)]
         for role, one in outcomes.items()
     }
+    return tested_rows(systems, runs, objective)
+
+
+def tested_rows(
+    systems: Mapping[str, Sequence[Evaluation]], runs: Mapping[str, StoredRun], objective: Objective
+) -> list[Row]:
+    """Both are by role. A role that no one run stands for has no name."""
     try:
         statistics = resample(systems, objective.cell, objective.relevance)
     except InputError as error:
         warn(f"the test split has no {objective.name}: {error}")
         return []
+    named = {role: {"name": run.info.system, "run_id": run.run_id} for role, run in runs.items()}
     rows: list[Row] = [
-        {"role": e.system, "name": runs[e.system].info.system, "run_id": runs[e.system].run_id}
+        {"role": e.system, "name": None, "run_id": None}
+        | named.get(e.system, {})
         | {"score": e.score, "ci_low": e.ci_low, "ci_high": e.ci_high, "p_value": None}
         for e in statistics.estimates
     ]
@@ -163,11 +186,14 @@ def _verdict(
         return f"No {rival} beat {choice.winner.name} on dev{margin}. It scores {scored}."
     if choice.single is None or "gain" not in rows:
         return f"It scores {scored}. No single system can be set against it."
-    gain = rows["gain"]
+    return f"It scores {scored}, {gain_words(rows['gain'], choice.single.name)}."
+
+
+def gain_words(gain: Row, single: str | None) -> str:
     outcome = "better" if gain["score"] > 0 else "worse"
     outcome = outcome if gain["p_value"] < SIGNIFICANCE else "too close to call"
     return (
-        f"It scores {scored}, {gain['score']:+.2f} against the best single system, "
-        f"{choice.single.name} (95% interval {gain['ci_low']:+.2f} to {gain['ci_high']:+.2f}, "
-        f"p = {gain['p_value']:.4f}): {outcome}."
+        f"{gain['score']:+.2f} against the best single system{f', {single}' if single else ''} "
+        f"(95% interval {gain['ci_low']:+.2f} to {gain['ci_high']:+.2f}, "
+        f"p = {gain['p_value']:.4f}): {outcome}"
     )

@@ -1,6 +1,7 @@
 """The systems that compete for a recommendation, each under a name of its own."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,9 @@ from pathlib import Path
 from stagewise.comparison.stored_runs import displaced_notes
 from stagewise.core.errors import StagewiseError, warn
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import LABEL_KEYS, Training
 from stagewise.experiments.chain import Chain
+from stagewise.experiments.cross_validation import FOLD_RECIPES
 from stagewise.experiments.requests import Request, subject_of
 from stagewise.experiments.scheduling import train_steps
 from stagewise.experiments.session import Session
@@ -19,10 +22,12 @@ from stagewise.hosting.parts import Part
 from stagewise.registry.pipeline_file import spec_from_table
 from stagewise.registry.resolved import ResolvedSystem
 from stagewise.registry.resolver import Resolver
-from stagewise.registry.spec import SystemLike
+from stagewise.registry.spec import SystemLike, bracketed
 from stagewise.storage.latest import latest_results
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Result
+
+_TELLS_OF_TRAINING = re.compile(rf"[\[,]({'|'.join(LABEL_KEYS)})=")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,23 @@ class Entrant:
     @property
     def seed(self) -> int:
         return list(self.stages.values())[-1].spec.seed
+
+    @property
+    def learns(self) -> bool:
+        try:
+            return any(Part.of(system, stage).learners for stage, system in self.stages.items())
+        except StagewiseError:  # a given model that is missing, which its run will report
+            return False
+
+    def name_with(self, training: Mapping[str, str]) -> str:
+        """As `run` names it, given the label of its `Training`."""
+        system = next(iter(self.stages.values()))
+        is_own_name = self.name == system.label()
+        return system.label(training) if is_own_name else bracketed(self.name, training)
+
+    def alone(self, stage: Stage, training: Training) -> Chain:
+        chain = Chain.starting_at(stage, {stage: Part.of(self.stages[stage], stage)})
+        return replace(chain, training=training)
 
 
 def named_entrants(
@@ -88,6 +110,8 @@ def has_changed(resolver: Resolver, result: Result) -> bool:
     # Only a chain's first stage has a hash that covers no other part.
     first = result.chain[0]
     stage, recipe, known = first.info.stage, first.info.recipe, first.info.system_hash
+    if FOLD_RECIPES in (recipe or {}):  # its hash covers the models of all the folds
+        return False
     if not (recipe and known and first.info.mode == "isolated" and first.adapter == result.adapter):
         return False
     try:
@@ -114,13 +138,17 @@ def _repeatable(runs: Sequence[StoredRun]) -> Iterable[Result]:
 def _entrant(session: Session, result: Result, is_changed: bool) -> tuple[object, Entrant]:
     """The whole system if the run used its usual model for this data; else that one model.
 
-    Changed code takes neither the name nor the trained model of the code before it.
+    Changed code takes neither the name nor the trained model of the code before it. Nor does a
+    system take those of its run on other training data, a sample or folds.
     """
     run, stage, resolve = result.run, result.info.stage, session.systems.resolve
-    spec = spec_from_table(result.info.recipe or {})
+    recipe = result.info.recipe or {}
+    spec = spec_from_table({key: recipe[key] for key in recipe if key != FOLD_RECIPES})
     whole = resolve(replace(spec, model=None, model_hash=None, members=()))
     name = run.info.system if len(run.info.stages) == 1 and not is_changed else None
-    if spec.model is None or (spec.model_hash or "") == _usual_model(session, whole, stage):
+    if FOLD_RECIPES in recipe or _TELLS_OF_TRAINING.search(run.info.system):
+        name = None
+    elif spec.model is None or (spec.model_hash or "") == _usual_model(session, whole, stage):
         pass
     elif _was_lost(Path(spec.model)):
         name = None

@@ -16,14 +16,10 @@ _TAG_SETS = {Stage.POS: ("upos", "xpos"), Stage.DEPENDENCY: ("deprels",)}
 
 
 class Fit:
-    """Judges from each candidate's isolated output on dev, so that no chain needs to be run."""
+    """Judges from each candidate's isolated output, so that no chain needs to be run."""
 
-    def __init__(self, session: Session, candidates: Sequence[Candidate]) -> None:
-        self._data, self._gold, self._candidates = (
-            session.data,
-            session.data.read("dev"),
-            candidates,
-        )
+    def __init__(self, session: Session, gold: Document, candidates: Sequence[Candidate]) -> None:
+        self._data, self._gold, self._candidates = session.data, gold, candidates
         self._outputs = {
             c.run.run_id: c.output or session.database.predictions(c.run.run_id) for c in candidates
         }

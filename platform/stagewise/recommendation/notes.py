@@ -14,12 +14,16 @@ def notes_on(
     candidates: Mapping[Stage, Sequence[Candidate]],
     chain_runs: Iterable[StoredRun] = (),
     trials: Iterable[Trial] = (),
+    *,
+    of_training: bool = True,
 ) -> list[str]:
     """Differences in training data, and the warnings of the runs and chains that it shows."""
     tables = [
         {one.label: Origin.of([Result(one.run, one.info)]) for one in options}
         for options in candidates.values()
     ]
+    if not of_training:
+        tables = [{label: Origin(warnings=o.warnings) for label, o in t.items()} for t in tables]
     notes = [note for origins in tables for note in cautions(origins)]
     said = {warning for origins in tables for one in origins.values() for warning in one.warnings}
     for run in chain_runs:

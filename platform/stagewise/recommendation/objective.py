@@ -8,7 +8,7 @@ from stagewise.comparison.sentence_counts import check_relevance
 from stagewise.core.errors import InputError, unknown_name
 from stagewise.core.rows import Cell, ScoreRow
 from stagewise.core.stages import Stage
-from stagewise.datasets.gold import GoldData
+from stagewise.datasets.gold import CV, GoldData
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.in_use import added_in, check_added
 from stagewise.scoring.metrics import check_cell, metric_named
@@ -62,9 +62,9 @@ class Objective:
                 f"--from {start} comes after {self.stage}, the stage of {self.cell.metric}"
             )
 
-    def check_data(self, data: GoldData) -> None:
+    def check_data(self, data: GoldData, splits: Iterable[str]) -> None:
         """Refuses, before any training, a plug-in or a comment's bucket that a split fails."""
-        for split in (name for name in ("dev", "test") if name in data.splits):
+        for split in (name for name in splits if name in (*data.splits, CV)):
             check_added(gold := data.read(split))
             for one in added_in(self.cell):
                 if (buckets := one.buckets(gold)) is not None and self.cell.bucket not in buckets:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from stagewise.comparison.stored_data import find_stored_data
@@ -11,6 +12,8 @@ from stagewise.core.layers import has_stage
 from stagewise.core.progress import say
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
+from stagewise.datasets.derived import Training, TrainOn
+from stagewise.datasets.gold import CV, GoldData
 from stagewise.datasets.loading import DataLike
 from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate
@@ -18,6 +21,7 @@ from stagewise.recommendation.choice import choose
 from stagewise.recommendation.confirmation import confirm
 from stagewise.recommendation.entrants import Entrant, has_changed, named_entrants, stored_entrants
 from stagewise.recommendation.objective import Objective
+from stagewise.recommendation.on_sample import recommend_on_sample, usual_folds
 from stagewise.recommendation.result import Recommendation
 from stagewise.recommendation.unconfirmed import best_per_stage
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_text, spec_from_table
@@ -34,6 +38,8 @@ def recommend(
     data: DataLike,
     *,
     systems: str | Sequence[SystemLike] | None = None,
+    train_on: TrainOn = None,
+    folds: int | None = None,
     output: str | Path | None = None,
     metric: str | None = None,
     base: str = "token",
@@ -58,12 +64,17 @@ def recommend(
 ) -> Recommendation:
     """Chooses a pipeline on dev, confirms it on test, and writes it to `output` if that is given.
 
+    With one file, or with `folds`, cross-validation takes the place of dev and test, and it weighs
+    training on `train_on`, on the data and on both.
     The result's `table(name)` gives its tables as DataFrames.
     """
     if shortlist < 1 or tolerance < 0:
         raise InputError("--shortlist must be at least 1, and --tolerance at least 0")
     if output is not None and Path(output).is_dir():
         raise InputError(f"{output} is a folder; name the file to write")
+    training = Training.of(train_on, folds=folds)
+    if no_run and training != Training():
+        raise InputError("--no-run trains nothing, so it cannot go with --train-on or --folds")
 
     def objective_among(stages: Sequence[Stage]) -> Objective:
         last = max(stages, key=lambda stage: stage.position, default=Stage.DEPENDENCY)
@@ -93,41 +104,72 @@ def recommend(
             runs = [run for run in dev.runs if run.info.system in (names or stored)]
             objective = objective_among([info.stage for run in runs for info in run.info.stages])
             result, parts = best_per_stage(database, dev, objective, first, names)
-            gold_hash, specs = dev.gold_hash, _stored_specs(session, parts) if output else None
+            gold_hash, pipeline = dev.gold_hash, None
+            if output is not None and (specs := _stored_specs(session, parts)) is not None:
+                pipeline = PipelineFile(Path(output).stem, specs)
         else:
-            entrants = _entrants(session, listed, preset, seed)
-            gold = session.data.read("dev")
+            training = _with_folds(session.data, training)
+            session.trainings.data(training)  # refuses what cannot be made
+            split = "dev" if training.folds is None else CV
+            entrants = _entrants(session, listed, preset, seed, split, training)
+            gold, gold_hash = session.data.read(split), session.data.hash(split)
             objective = objective_among(
                 [s for e in entrants for s in e.stages if has_stage(gold, s)]
             )
-            objective.check_data(session.data)
-            choice = choose(session, entrants, objective, first, shortlist)
-            result = confirm(session, choice, objective)
-            gold_hash = session.data.hash("dev")
-            specs = {stage: part.spec for stage, part in choice.winner.chain.parts.items()}
+            objective.check_data(session.data, ("dev", "test") if training.folds is None else [CV])
+            find = _on_dev if training.folds is None else recommend_on_sample
+            result, pipeline = find(session, entrants, objective, first, shortlist, training)
         result.notes.extend(objective.plugin_notes())
         content = result.content()
         if added_in(objective.cell):
             content["scorers"] = cell_versions(objective.cell, database.gold(gold_hash))
         database.store_recommendation(result.dataset, gold_hash, content)
-    if output is not None and specs is not None:
-        _write(Path(output), result, specs)
+    if output is not None and pipeline is not None:
+        _write(Path(output), result, pipeline)
     return result
 
 
+def _with_folds(data: GoldData, training: Training) -> Training:
+    """A treebank's test split is not spent on choosing unless the user asks for that."""
+    if training.folds is not None or ("dev" in data.splits and not data.is_one_file):
+        return training
+    if not (data.is_one_file or training.train_on):
+        raise InputError(
+            f"{data.name} has no dev split to choose on, and choosing on test would flatter the "
+            "result. Set part of the training file aside as dev.conllu, or pass --folds 5 to "
+            "cross-validate on all the sentences"
+        )
+    return replace(training, folds=usual_folds(data))
+
+
+def _on_dev(
+    session: Session,
+    entrants: Sequence[Entrant],
+    objective: Objective,
+    start: Stage | None,
+    shortlist: int,
+    training: Training,
+) -> tuple[Recommendation, PipelineFile]:
+    choice = choose(session, entrants, objective, start, shortlist, training)
+    specs = {stage: part.spec for stage, part in choice.winner.chain.parts.items()}
+    return confirm(session, choice, objective, training), PipelineFile(choice.winner.name, specs)
+
+
 def _entrants(
-    session: Session, systems: Sequence[SystemLike], preset: str, seed: int
+    session: Session,
+    systems: Sequence[SystemLike],
+    preset: str,
+    seed: int,
+    split: str,
+    training: Training,
 ) -> list[Entrant]:
     data = session.data
-    if "dev" not in data.splits:
-        raise InputError(
-            f"{data.name} has no dev split to choose on, and choosing on test would "
-            "flatter the result. Set part of the training file aside as dev.conllu"
-        )
     if systems:
         return named_entrants(session.systems, systems, preset, seed)
     runs = session.database.runs(dataset=data.name)
-    runs += session.database.runs(gold_hash=data.hash("dev"))
+    runs += session.database.runs(gold_hash=data.hash(split))
+    for other in session.trainings.others(training):
+        runs += session.database.runs(dataset=other.name)
     entrants = stored_entrants(session, runs)
     if not entrants:
         raise InputError(
@@ -159,12 +201,11 @@ def is_own_file(path: Path) -> bool:
         return file.readline(100).startswith(f"# {_HEADING}".encode())
 
 
-def _write(path: Path, result: Recommendation, specs: dict[Stage, SystemSpec]) -> None:
+def _write(path: Path, result: Recommendation, pipeline: PipelineFile) -> None:
     summary = f"{_HEADING} {result.objective} on {result.dataset}. {result.verdict}"
     comments = [
         *(line for text in (summary, *result.notes) for line in textwrap.wrap(text, 96)),
         "Models are found beside this file or in STAGEWISE_HOME.",
     ]
-    name = result.name if result.chains else path.stem
-    write_atomically(path, pipeline_text(PipelineFile(name, specs), comments, folder=path.parent))
+    write_atomically(path, pipeline_text(pipeline, comments, folder=path.parent))
     say(f"Wrote {path}")

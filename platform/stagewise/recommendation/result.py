@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 FORMAT_VERSION = 1
-TABLES = ("stages", "chains", "rejected", "costs", "confirmation")
+TABLES = ("stages", "chains", "rejected", "costs", "confirmation", "trainings", "leaders")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,9 +42,19 @@ class Recommendation:
     # On test: role (winner, best single or gain), name, run_id, score, ci_low, ci_high, p_value.
     confirmation: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The rest is for a choice by cross-validation, where folds stand in for both dev and test.
+    folds: int | None = None
+    # The best single system for each of public, sample and both: training, name, score, ci_low,
+    # ci_high.
+    trainings: list[Row] = field(default_factory=list)
+    # The two leading chains: best, rival, delta, ci_low, ci_high, p_value, sentences, and
+    # sentences_needed if those are too few.
+    leaders: list[Row] = field(default_factory=list)
+    # The winner's stored models. No run names one that has learnt from every fold.
+    models: list[str] = field(default_factory=list)
 
     def table(self, name: str = "chains") -> pd.DataFrame:
-        """One of stages, chains, rejected, costs and confirmation."""
+        """One of stages, chains, rejected, costs, confirmation, trainings and leaders."""
         import pandas as pd
 
         if name not in TABLES:

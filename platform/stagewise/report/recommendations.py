@@ -3,6 +3,7 @@
 import json
 
 from stagewise.comparison.stored_data import StoredData
+from stagewise.datasets.gold import CV
 from stagewise.report.boards import Json
 from stagewise.storage.database import Database
 from stagewise.storage.latest import lateness, name_runs, standings
@@ -46,11 +47,12 @@ def _with_news(found: StoredRecommendation, runs: list[StoredRun]) -> StoredReco
 def _is_current(
     database: Database, found: StoredRecommendation, data: StoredData, split: str
 ) -> bool:
-    """A recommendation carries the hash of dev, and the runs that confirmed it on test."""
-    if split == "dev":
+    """A recommendation carries the hash of the split that chose, and the runs that confirmed it."""
+    chosen_on = CV if found.content.get("folds") else "dev"
+    if split == chosen_on:
         return found.gold_hash == data.gold_hash
     tested = {row["run_id"] for row in found.content.get("confirmation", ()) if row["run_id"]}
     if split == "test" and tested:
         return tested <= {run.run_id for run in database.runs(gold_hash=data.gold_hash)}
-    dev = database.runs(dataset=found.dataset, split="dev")
-    return not dev or max(dev, key=lateness).info.gold_hash == found.gold_hash
+    runs = database.runs(dataset=found.dataset, split=chosen_on)
+    return not runs or max(runs, key=lateness).info.gold_hash == found.gold_hash
