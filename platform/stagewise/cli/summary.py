@@ -115,9 +115,10 @@ def _next_steps(results: "pd.DataFrame") -> list[str]:
         f"AND metric = '{metric}' AND factor = '{factor}' AND base = 'token' AND labels = 'main' "
         "ORDER BY bucket_order"
     )
+    data = "DATA" if (split := results["split"].iloc[0]) == "test" else f"DATA --split {split}"
     return [
-        f"{len(results):,} scores are stored. `stagewise report DATA -o report.html` draws them;",
-        f"`stagewise compare DATA` tests systems against each other. For {metric} by {factor}:",
+        f"{len(results):,} scores are stored. `stagewise report {data} -o report.html` draws them;",
+        f"`stagewise compare {data}` tests systems against each other. For {metric} by {factor}:",
         f'stagewise sql "{query}"',
     ]
 

@@ -142,7 +142,10 @@ def explain_left_out(
         run.info.system: run.info.gold_hash for run in others if run.info.system not in here
     }
     if not runs and not elsewhere:
-        raise InputError(f"no runs are stored for {title}. Make some with `stagewise run`")
+        raise InputError(
+            f"no runs are stored for {title}. Make some with `stagewise run`, or choose others "
+            "with --split: those with --folds are under cv"
+        )
     reason = "was run on different gold data (hash {}), so it cannot be ranked with the others"
     for name in names:
         if name in elsewhere:
