@@ -32,7 +32,9 @@ def test_the_corenlp_description_is_valid(tmp_path):
     assert list(read_description(tmp_path / "corenlp.toml")) == list(Stage)[:4]
 
 
-@pytest.mark.parametrize("page", ["comparing", "formats", "messages", "other-systems", "plugins"])
+@pytest.mark.parametrize(
+    "page", ["comparing", "formats", "messages", "other-systems", "plugins", "training-data"]
+)
 def test_a_page_prints_what_it_shows(page, tmp_path):
     assert follow(f"docs/{page}.md", tmp_path)
 

@@ -62,6 +62,14 @@ def test_other_training_data_shares_its_model_and_has_a_name_of_its_own(sample, 
     }
 
 
+def test_a_joined_file_without_xpos_still_teaches_the_tagger(sample, own, toy_log):
+    gold = read_document(own)
+    own.write_text(to_conllu(gold.map(lambda sentence: sentence.replace(xpos=None))))
+    with pytest.warns(StagewiseWarning, match="own has no XPOS, so a model of sample-ud . own"):
+        stagewise.train(own, MEMORISER, "pos", train_on=[sample, own])
+    assert learnt(toy_log)[0][200:] == texts(gold)
+
+
 def test_samples_nest_and_each_size_is_a_system_whose_seeds_merge(sample, toy_log):
     for size, seed in [(10, 1), (40, 1), (40, 2)]:
         stagewise.run(sample, MEMORISER, "pos", train_size=size, seed=seed)

@@ -16,6 +16,7 @@ from stagewise.datasets.loading import DataLike
 
 # The keys under which a system's stored name tells of its `Training`.
 LABEL_KEYS = ("folds", "train_on", "train_size")
+_OPTIONAL_TAGS = {"xpos": "XPOS", "feats": "features"}
 
 TrainOn = DataLike | Sequence[DataLike] | None
 
@@ -129,13 +130,35 @@ class TrainingSets:
 
 
 def _joined(sources: Sequence[GoldData]) -> GoldData:
-    name = " + ".join(one.name for one in sources)
+    name, uneven = " + ".join(one.name for one in sources), _uneven_tags(sources)
 
     def read(split: str) -> Document:
         parts = (one.read(split) for one in sources if split in one.splits)
-        return joined(parts, f"{name} ({split})")
+        whole = joined(parts, f"{name} ({split})")
+        if not uneven:
+            return whole
+        return Document((s.replace(**dict.fromkeys(uneven)) for s in whole), source=whole.source)
 
-    return _with_splits(name, (split for one in sources for split in one.splits), read)
+    data = _with_splits(name, (split for one in sources for split in one.splits), read)
+    data.omissions = tuple(
+        f"{lacking} has no {_OPTIONAL_TAGS[layer]}, so a model of {name} learns none"
+        for layer, lacking in uneven.items()
+    )
+    return data
+
+
+def _uneven_tags(sources: Sequence[GoldData]) -> dict[str, str]:
+    """The layers that only some tagged sources have, each with the name of one that lacks it.
+
+    Kept, they would make that source's sentences count as unfinished, and no tagger would see them.
+    """
+    tagged = [one for one in sources if one.read("train").has("upos")]
+    found = {}
+    for layer in _OPTIONAL_TAGS:
+        lacking = [one.name for one in tagged if not one.read("train").has(layer)]
+        if 0 < len(lacking) < len(tagged):
+            found[layer] = lacking[0]
+    return found
 
 
 def _sampled(whole: GoldData, size: int, note: str) -> GoldData:
@@ -152,9 +175,11 @@ def _sampled(whole: GoldData, size: int, note: str) -> GoldData:
         )
     drawn = sorted(shuffled(len(train))[:size])
     sample = Document((train[index] for index in drawn), source=train.source)
-    return _with_splits(
+    data = _with_splits(
         whole.name, whole.splits, lambda s: sample if s == "train" else whole.read(s)
     )
+    data.omissions = whole.omissions
+    return data
 
 
 def _with_splits(name: str, splits: Iterable[str], read: Callable[[str], Document]) -> GoldData:

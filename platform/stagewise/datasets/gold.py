@@ -21,6 +21,9 @@ CV = "cv"
 class GoldData:
     """`name` is what results are stored under: the data set's own, unless another is given."""
 
+    # What was left out of its tags when it was derived from other data.
+    omissions: tuple[str, ...] = ()
+
     def __init__(
         self, data: DataLike, *, name: str | None = None, encoding: str | None = None
     ) -> None:

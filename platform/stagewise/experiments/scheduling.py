@@ -96,6 +96,8 @@ def _train(session: Session, chain: Chain, part: Part, held_out: HeldOut | None)
             * ("train" not in data.splits)
         )
     stages = learnt_stages(part, lambda stage: data.has("train", stage))
+    for omission in data.omissions if Stage.POS in stages else ():
+        warn(omission)
     has_dev = any(data.has("dev", stage) for stage in stages)
     if part.is_shared:
         inputs: tuple[Input, ...] = ()
