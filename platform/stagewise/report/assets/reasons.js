@@ -11,10 +11,10 @@ function surprises(made) {
         points(best.score) !== points(chosen.score)
           ? [
               isolated(best.system),
-              ` is better alone on dev (${points(best.score)} against ${points(chosen.score)} ${best.measure}). `,
+              ` is better alone ${chosenOn(made)} (${points(best.score)} against ${points(chosen.score)} ${best.measure}). `,
               whyPassedOver(made, stage, best.system),
             ]
-          : behindOnThisSplit(chosen);
+          : !made.folds && behindOnThisSplit(chosen);
       if (!reason) return [];
       const question = [
         "Why ",
@@ -26,7 +26,8 @@ function surprises(made) {
 }
 
 // What became of the winning chain with `system` in this stage's place.
-function whyPassedOver({ pipeline, chains, rejected, objective, settings }, stage, system) {
+function whyPassedOver(made, stage, system) {
+  const { pipeline, chains, rejected, objective, settings } = made;
   const swapped = Object.entries({ ...pipeline, [stage]: system });
   const isSwap = (row) => swapped.every(([key, name]) => row.pipeline[key] === name);
   const uses = (row) => row.pipeline[stage] === system;
@@ -44,7 +45,7 @@ function whyPassedOver({ pipeline, chains, rejected, objective, settings }, stag
       ? "But no chain with it was run: systems below the speed floor are left out."
       : "But no chain with it could be run.";
   const which = isSwap(rival) ? "with it in this place, the chain" : "the best chain with it";
-  const scores = `${which} scores ${points(rival.score)} ${objective} on dev, against the winner's ${points(winner.score)}.`;
+  const scores = `${which} scores ${points(rival.score)} ${objective} ${chosenOn(made)}, against the winner's ${points(winner.score)}.`;
   if (rival.score < winner.score - 1e-9)
     return `But ${scores} Whole chains are compared, since some errors cost the later stages more than others.`;
   const speeds = [rival, winner].map((row) => count(Math.round(row.words_per_second ?? 0)));

@@ -34,7 +34,8 @@ function objectiveName({ objective, settings, starts_at: start }) {
 }
 
 function recommendation(made, number) {
-  const badge = made.confirmed ? "run on test" : "unconfirmed";
+  const proof = made.folds ? "cross-validated" : "run on test";
+  const badge = made.confirmed ? proof : "unconfirmed";
   const link = ([stage, system]) =>
     html("li", null, html("div", null, html("small", null, stage), isolated(system)));
   return [
@@ -48,8 +49,12 @@ function recommendation(made, number) {
     html("p", null, made.verdict),
     made.notes.map((note) => muted(note)),
     surprises(made),
-    fold(`chosen-${number}`, `How it was chosen, on dev (${made.date})`, devTables(made)),
+    fold(`chosen-${number}`, `How it was chosen, ${chosenOn(made)} (${made.date})`, devTables(made)),
   ];
+}
+
+function chosenOn(made) {
+  return made.folds ? `in ${made.folds} folds` : "on dev";
 }
 
 function devTables(made) {
