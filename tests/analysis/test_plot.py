@@ -67,8 +67,9 @@ def test_a_ranking_draws_what_rank_gives(study):
 
 
 def test_a_factor_has_each_buckets_score_and_names_what_it_leaves_out(study):
-    with pytest.warns(StagewiseWarning, match="the 1 smallest of 5 buckets"):
-        figure, rows = draw("factor", ["north"], by="upos", systems=[ODD], db=study)
+    with pytest.warns(StagewiseWarning, match="not drawn: 1 of 4, with 12.5%"):
+        draw("factor", ["north"], by="frequency", systems="Memoriser", db=study)
+    figure, rows = draw("factor", ["north"], by="upos", systems=[ODD], db=study)
     expected = {"NOUN": pytest.approx(600 / 7), "VERB": 100, "PROPN": 100, "PUNCT": 100}
     assert {row["bucket"]: row["f1"] for row in rows} == expected
     assert list(figure.axes[0].lines[0].get_xdata()) == [row["f1"] for row in rows]

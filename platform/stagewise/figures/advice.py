@@ -8,6 +8,7 @@ from stagewise.core.stages import Stage
 from stagewise.datasets.loading import DataLike
 from stagewise.scoring.in_use import cell_versions
 from stagewise.storage.database import Database
+from stagewise.storage.recommendations import outdated_notes
 from stagewise.storage.records import StoredRecommendation
 
 
@@ -43,7 +44,7 @@ def find_advice(
                 warn("a recommendation by a plug-in that is changed or not given is left out")
                 continue
             (study,) = find_studies(database, [treebank], own, chosen_on, first)
-            for note in content["notes"]:
+            for note in [*content["notes"], *outdated_notes(found, database.runs())]:
                 warn(f"of the recommendation: {note}")
             return study, found
     return None

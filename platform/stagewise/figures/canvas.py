@@ -1,7 +1,7 @@
 """The page that every figure is drawn on: its size, panels, colours and legend."""
 
 import math
-import textwrap
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
@@ -13,7 +13,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from rich.cells import cell_len, chop_cells
 
+from stagewise.core.terminal import printable_line
 from stagewise.figures.lettering import set_as_text
 
 # Okabe and Ito's colours, less the yellow, which is too pale on white. There are seven of these
@@ -75,8 +77,20 @@ def sample(**style: Any) -> Line2D:
     return Line2D([], [], **style)
 
 
+def text_width(text: str) -> float:
+    """A generous guess, in inches."""
+    return cell_len(text) / _LETTERS_PER_INCH
+
+
 def wrapped(text: str, inches: float) -> str:
-    return "\n".join(textwrap.wrap(text, max(8, int(inches * _LETTERS_PER_INCH))))
+    """Names have no spaces, so lines may also end at a bracket, a comma or an equals sign."""
+    most, lines = max(8, int(inches * _LETTERS_PER_INCH)), [""]
+    for word in re.split(r"(?<=[ ,=+])(?! )|(?=\[)", printable_line(text)):
+        for piece in chop_cells(word, most + word.endswith(" ")):
+            if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > most:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
@@ -104,13 +118,17 @@ def _short_number(value: float, position: object) -> str:
     return f"{value / size:g}{unit}"
 
 
+def panel_columns(width: float, panels: int, narrowest: float) -> int:
+    return max(1, min(panels, int(width / narrowest)))
+
+
 class Canvas:
     """Panels stand side by side as far as `width` allows. Sizes are in inches."""
 
     def __init__(
         self, width: float, panels: int = 1, height: float = 1.9, narrowest: float = 2.0
     ) -> None:
-        columns = max(1, min(panels, int(width / narrowest)))
+        columns = panel_columns(width, panels, narrowest)
         rows = math.ceil(panels / columns)
         self.width, self.panel_width = width, width / columns
         self.figure = Figure(figsize=(width, rows * height), dpi=200, layout="constrained")
@@ -137,7 +155,7 @@ class Canvas:
         return figure
 
     def _legend(self, labels: Sequence[str], handles: Sequence[Artist]) -> Artist:
-        widest = max(map(len, labels)) / _LETTERS_PER_INCH + 0.42
+        widest = max(map(text_width, labels)) + 0.42
         columns = max(1, min(len(labels), int(self.width / widest)))
         texts = [wrapped(label, self.width - 0.5) for label in labels]
         place = cast(Any, "outside lower center")

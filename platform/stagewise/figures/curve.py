@@ -6,7 +6,7 @@ from stagewise.comparison.namesakes import without
 from stagewise.comparison.origins import Origin
 from stagewise.comparison.studies import Study, chosen_systems
 from stagewise.core.errors import InputError, warn
-from stagewise.figures.canvas import Canvas, log_x, look, sample
+from stagewise.figures.canvas import Canvas, log_x, look, sample, wrapped
 from stagewise.figures.points import Drawing, Order, check_count, short_names, title
 
 _VARIED = ("train_on", "train_size")
@@ -36,7 +36,7 @@ def draw(study: Study, order: Order) -> Drawing:
         log_x(axes)
         axes.grid(axis="y")
         if len(study.entries) > 1:
-            axes.set_title(treebank)
+            axes.set_title(wrapped(treebank, canvas.panel_width * 0.7))
     canvas.label("Training words", order.measure(study))
     if len(sources) == 1 and sources != set(treebanks):
         shared = [f"trained on {sources.pop()}", *shared]

@@ -29,7 +29,7 @@ def draw(study: Study, order: Order) -> Drawing:
     canvas = Canvas(order.width, len(panels), 2.0 if is_scale else tallest)
     for axes, rows in zip(canvas.panels, panels, strict=True):
         if len(study.entries) > 1:
-            axes.set_title(rows[0]["dataset"])
+            axes.set_title(wrapped(rows[0]["dataset"], canvas.panel_width * 0.6))
         (_draw_scale if is_scale else _draw_names)(axes, rows, systems, order)
     if is_scale:
         canvas.label(factor, order.measure(study))
@@ -49,12 +49,13 @@ def _shown(rows: list[Row]) -> list[Row]:
     """The largest buckets, and none so small that its interval would dwarf the rest."""
     sizes = {row["bucket"]: row["gold_total"] for row in rows}
     large = [bucket for bucket, size in sizes.items() if size >= SMALL_BUCKET]
-    kept = sorted(large or sizes, key=lambda bucket: -sizes[bucket])[: limits.PLOTTED_BUCKETS]
-    if left := [bucket for bucket in sizes if bucket not in kept]:
+    found = large or [bucket for bucket, size in sizes.items() if size]
+    kept = sorted(found, key=lambda bucket: -sizes[bucket])[: limits.PLOTTED_BUCKETS]
+    if left := [bucket for bucket in sizes if sizes[bucket] and bucket not in kept]:
         share = sum(sizes[bucket] for bucket in left) / sum(sizes.values())
         warn(
-            f"{rows[0]['dataset']}: the {len(left):,} smallest of {len(sizes):,} buckets, with "
-            f"{share:.1%} of the gold units, are not drawn"
+            f"{rows[0]['dataset']}: the smallest buckets are not drawn: {len(left):,} of "
+            f"{len(left) + len(kept):,}, with {share:.1%} of the gold units"
         )
     return [row for row in rows if row["bucket"] in kept]
 

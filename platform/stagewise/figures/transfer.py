@@ -11,7 +11,7 @@ from stagewise.comparison.origins import Origin
 from stagewise.comparison.rankings import Row
 from stagewise.comparison.studies import Study, chosen_systems
 from stagewise.core.errors import InputError, warn
-from stagewise.figures.canvas import GREY, Canvas, wrapped
+from stagewise.figures.canvas import GREY, Canvas, panel_columns, text_width, wrapped
 from stagewise.figures.points import Drawing, Order, check_count, short_names, title
 
 # What an interval needs, in inches, and the room for the names of the rows.
@@ -33,14 +33,17 @@ def draw(study: Study, order: Order) -> Drawing:
     scores = [row[order.relevance] for row in rows]
     shades = Normalize(min(scores) - 0.01, max(scores) + 0.01)
     needed = _MARGIN + _CELL * len(tested)
-    canvas = Canvas(order.width, len(names), 0.36 * len(trained) + 0.6, narrowest=needed)
-    cell = (canvas.panel_width - _MARGIN) / len(tested)
+    cell = (order.width / panel_columns(order.width, len(names), needed) - _MARGIN) / len(tested)
+    # Names that do not fit beneath their columns stand on end.
+    is_level = all(text_width(name) <= cell * 1.15 for name in tested)
+    height = 0.36 * len(trained) + (0.55 if is_level else 1.3)
+    canvas = Canvas(order.width, len(names), height, narrowest=needed)
     for axes, system in zip(canvas.panels, names, strict=True):
         own = [row for row in rows if _plain(row["system"]) == system]
         _draw_matrix(axes, own, trained, tested, order.relevance, shades, roomy=cell >= _CELL)
         axes.set_title(wrapped(names[system], canvas.panel_width - _MARGIN))
-        columns = [wrapped(name, cell) if cell >= _CELL else name for name in tested]
-        axes.set_xticks(range(len(tested)), columns, rotation=0 if cell >= _CELL else 90)
+        columns = [name if is_level else wrapped(name, 1) for name in tested]
+        axes.set_xticks(range(len(tested)), columns, rotation=0 if is_level else 90)
         axes.set_yticks(range(len(trained)), [wrapped(name, 0.8) for name in trained])
     canvas.label("Tested on", "Trained on")
     return Drawing(canvas.finish(f"{order.measure(study)}. {title(study, *shared)}"), rows)

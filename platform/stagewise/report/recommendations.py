@@ -6,8 +6,8 @@ from stagewise.comparison.stored_data import StoredData
 from stagewise.datasets.gold import CV
 from stagewise.report.boards import Json
 from stagewise.storage.database import Database
-from stagewise.storage.latest import lateness, name_runs, standings
-from stagewise.storage.recommendations import run_ids, with_note
+from stagewise.storage.latest import lateness
+from stagewise.storage.recommendations import outdated_notes, run_ids, with_note
 from stagewise.storage.records import StoredRecommendation, StoredRun
 
 
@@ -37,9 +37,7 @@ def _with_news(found: StoredRecommendation, runs: list[StoredRun]) -> StoredReco
     warnings = (w for run in runs if run.run_id in ids for w in run.info.warnings if w not in said)
     for warning in dict.fromkeys(warnings):
         found = with_note(found, f"Warning: {warning}")
-    systems = (system for standing in standings(runs).values() for system in standing.displaced)
-    if outdated := ids & {result.run.run_id for system in systems for result in system}:
-        note = f"It rests on {name_runs(outdated)}, whose name a different system has since taken."
+    for note in outdated_notes(found, runs):
         found = with_note(found, note)
     return found
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, select
 
 from stagewise.storage import tables
-from stagewise.storage.latest import name_runs
+from stagewise.storage.latest import name_runs, standings
 from stagewise.storage.records import StoredRecommendation, StoredRun
 
 _ID_KEYS = ("run_id", "run_ids")
@@ -44,6 +44,16 @@ def with_run_ids(found: StoredRecommendation, ids: Mapping[int, int]) -> StoredR
 def with_note(found: StoredRecommendation, note: str) -> StoredRecommendation:
     notes = [*found.content.get("notes", ()), note]
     return replace(found, content={**found.content, "notes": notes})
+
+
+def outdated_notes(found: StoredRecommendation, runs: Sequence[StoredRun]) -> list[str]:
+    """Word of its runs whose name now means another system."""
+    systems = (system for standing in standings(runs).values() for system in standing.displaced)
+    if outdated := run_ids(found) & {result.run.run_id for system in systems for result in system}:
+        return [
+            f"It rests on {name_runs(outdated)}, whose name a different system has since taken."
+        ]
+    return []
 
 
 def grounds(found: StoredRecommendation, runs: Sequence[StoredRun]) -> list[StoredRun]:
