@@ -85,7 +85,7 @@ def test_a_frontier_has_the_chains_that_recommend_tried(tmp_path):
         c["name"]: (c["score"], c["words_per_second"], c["frontier"]) for c in advice.chains
     }
     assert [row["system"] for row in rows if row["recommended"]] == [advice.name]
-    assert {"A: Blunt (pos), Sharp (dependency)", "Sharp", "Blunt"} <= set(texts(figure))
+    assert {"A: Blunt (tags), Sharp (trees)", "Sharp", "Blunt"} <= set(texts(figure))
     assert "(dev)" in figure.get_suptitle()
     assert {row["system"] for row in draw("frontier", [data], split="test").rows} == {
         advice.name,
@@ -111,7 +111,8 @@ def test_names_stay_text_in_every_format(cli, study, tmp_path, missing):
         done = cli("plot", "factor", "south", "-o", path, "--db", study, "--format", "json")
         assert path.read_bytes().startswith(start)
         assert [row["system"] for row in json.loads(done.stdout)] == ["Memoriser", ODD]
-    assert b"/Type3" not in (tmp_path / "figure.pdf").read_bytes()
+    stagewise.plot("curve", "north", output=tmp_path / "latin.pdf", db=study, resamples=100)
+    assert b"/Type3" not in (tmp_path / "latin.pdf").read_bytes()
     assert dict(mpl.rcParams) == before
     if "no installed font" in done.stderr:
         missing("no font has Chinese")

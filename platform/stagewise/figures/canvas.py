@@ -36,6 +36,7 @@ _STYLE: dict[Any, Any] = {
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "legend.fontsize": 7,
+    "legend.title_fontsize": 7,
     "legend.frameon": False,
     "legend.labelspacing": 0.3,
     "legend.columnspacing": 1.0,
@@ -143,20 +144,28 @@ class Canvas:
         for axes in self.left:
             axes.set_ylabel(wrapped(y, 1.3))
 
-    def finish(self, title: str, legend: Mapping[str, Artist] | None = None) -> Figure:
-        """The figure grows to hold both, so that long names never squeeze the panels."""
+    def finish(
+        self, title: str, legend: Mapping[str, Artist] | None = None, key: Sequence[str] = ()
+    ) -> Figure:
+        """`key` has lines to head the legend.
+
+        The figure grows to hold all this, so that long names never squeeze the panels.
+        """
         figure = self.figure
         added: list[Artist] = [figure.suptitle(wrapped(title, self.width * 0.9))]
         if legend:
-            added.append(self._legend(list(legend), list(legend.values())))
+            added.append(self._legend(list(legend), list(legend.values()), key))
         set_as_text(figure)
         extra = sum(artist.get_window_extent().height for artist in added) / figure.dpi
         figure.set_figheight(figure.get_figheight() + extra + 0.1)
         return figure
 
-    def _legend(self, labels: Sequence[str], handles: Sequence[Artist]) -> Artist:
+    def _legend(
+        self, labels: Sequence[str], handles: Sequence[Artist], key: Sequence[str]
+    ) -> Artist:
         widest = max(map(text_width, labels)) + 0.42
         columns = max(1, min(len(labels), int(self.width / widest)))
         texts = [wrapped(label, self.width - 0.5) for label in labels]
         place = cast(Any, "outside lower center")
-        return self.figure.legend(handles, texts, loc=place, ncols=columns)
+        heading = "\n".join(wrapped(line, self.width) for line in key)
+        return self.figure.legend(handles, texts, loc=place, ncols=columns, title=heading)

@@ -18,6 +18,9 @@ from stagewise.recommendation.objective import frontier
 from stagewise.storage.records import StoredRecommendation
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_OUTPUTS = dict(
+    zip(Stage, ("words", "tags", "lemmas", "trees", "predicates", "roles"), strict=True)
+)
 _DOT: dict[str, Any] = {"color": GREY, "marker": "o", "markersize": 2.5, "linestyle": "none"}
 _STEPS: dict[str, Any] = {"color": "black", "linewidth": 0.7, "zorder": 1}
 _RING: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 10, "linestyle": "none"}
@@ -49,12 +52,12 @@ def draw(study: Study, order: Order, advice: StoredRecommendation | None = None)
     best = frontier(timed)
     canvas = Canvas(order.width, height=min(3.2, max(2.1, order.width * 0.55)))
     (axes,) = canvas.panels
-    legend, shared = _draw_points(axes, timed, best)
+    legend, key, shared = _draw_points(axes, timed, best)
     log_x(axes)
     axes.grid(axis="y")
     canvas.label("Words per second", order.measure(study))
     rows = [_row(point, order.relevance) | {"frontier": point in best} for point in timed]
-    return Drawing(canvas.finish(title(study, *shared), legend), rows)
+    return Drawing(canvas.finish(title(study, *shared), legend, key), rows)
 
 
 def _stored_points(study: Study, order: Order) -> list[Point]:
@@ -95,8 +98,8 @@ def _row(point: Point, relevance: str) -> Row:
 
 def _draw_points(
     axes: Axes, points: Sequence[Point], best: Sequence[Point]
-) -> tuple[dict[str, Artist], list[str]]:
-    """Returns the legend, and what the title must add to its names."""
+) -> tuple[dict[str, Artist], list[str], list[str]]:
+    """Returns the legend, the key to the letters, and what the title must add to the names."""
     singles = [point for point in points if not point.hybrid]
     check_count(len(singles), "systems")
     parts = (name for p in points for name in (p.hybrid.values() if p.hybrid else [p.system]))
@@ -121,12 +124,13 @@ def _draw_points(
     for point in (point for point in points if point.recommended):
         axes.plot(point.words_per_second or 0, point.score, **_RING)
         legend["recommended"] = sample(**_RING | {"markersize": 8})
+    key = []
     for letter, point in zip(_LETTERS, lettered, strict=False):
         place = (point.words_per_second or 0, point.score)
         axes.annotate(letter, place, (4, 4), textcoords="offset points", fontsize=7)
-        legend[f"{letter}: {_described(point, names)}"] = sample(**_DOT | {"color": "black"})
+        key.append(f"{letter}: {_described(point, names)}")
     axes.margins(x=0.08, y=0.1)
-    return legend, shared
+    return legend, key, shared
 
 
 def _draw_point(axes: Axes, point: Point, style: dict[str, Any]) -> None:
@@ -138,9 +142,8 @@ def _draw_point(axes: Axes, point: Point, style: dict[str, Any]) -> None:
 
 
 def _described(point: Point, names: dict[str, str]) -> str:
-    """As "udpipe (words, pos), biaffine (dependency)"."""
+    """As "udpipe (words, tags), biaffine (trees)"."""
     runs = groupby((point.hybrid or {}).items(), key=lambda item: item[1])
     return ", ".join(
-        f"{names[system]} ({', '.join('words' if s == Stage.TOKENIZATION else s for s, _ in own)})"
-        for system, own in runs
+        f"{names[system]} ({', '.join(_OUTPUTS[Stage(s)] for s, _ in own)})" for system, own in runs
     )

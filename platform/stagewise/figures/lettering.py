@@ -34,8 +34,10 @@ def set_as_text(figure: Figure) -> None:
 
 def save(figure: Figure, path: Path) -> None:
     suffix, content = path.suffix.lower(), io.BytesIO()
-    # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
-    with mpl.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "stagewise"}), quiet_glyphs():
+    # Some publishers refuse Type 3 fonts, but matplotlib embeds only TrueType soundly as Type 42.
+    families = {family for text in figure.findobj(Text) for family in text.get_fontfamily()}
+    kind = 42 if all(_file(family).lower().endswith(".ttf") for family in families) else 3
+    with mpl.rc_context({"pdf.fonttype": kind, "svg.hashsalt": "stagewise"}), quiet_glyphs():
         figure.savefig(content, format=suffix[1:], dpi=300, metadata=_UNDATED[suffix])
     write_atomically(path, content.getvalue())
 
@@ -48,6 +50,10 @@ def quiet_glyphs() -> Iterator[None]:
         yield
 
 
+def _file(family: str) -> str:
+    return findfont(FontProperties(family=[family]))
+
+
 def _families(letters: set[str]) -> list[str]:
     """The usual font, then installed ones for the letters that it lacks."""
     missing, families = {letter for letter in letters if not letter.isspace()}, []
@@ -56,7 +62,7 @@ def _families(letters: set[str]) -> list[str]:
         if not missing:
             break
         if not family.startswith(_PLACEHOLDERS):
-            font = get_font(findfont(FontProperties(family=[family])))
+            font = get_font(_file(family))
             if found := {letter for letter in missing if font.get_char_index(ord(letter))}:
                 families.append(family)
                 missing -= found
