@@ -68,7 +68,7 @@ def test_a_ranking_draws_what_rank_gives(study):
 
 def test_a_factor_has_each_buckets_score_and_names_what_it_leaves_out(study):
     with pytest.warns(StagewiseWarning, match="not drawn: 1 of 4, with 12.5%"):
-        draw("factor", ["north"], by="frequency", systems="Memoriser", db=study)
+        draw("factor", ["north"], by="frequency", systems="*=south]", db=study)
     figure, rows = draw("factor", ["north"], by="upos", systems=[ODD], db=study)
     expected = {"NOUN": pytest.approx(600 / 7), "VERB": 100, "PROPN": 100, "PUNCT": 100}
     assert {row["bucket"]: row["f1"] for row in rows} == expected

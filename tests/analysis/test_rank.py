@@ -85,6 +85,14 @@ def test_the_table_for_a_paper_compiles(cli, stored, tmp_path, missing):
     assert done.returncode == 0, done.stdout
 
 
+def test_systems_are_picked_by_pattern_and_shared_options_go_to_the_title(cli, banks):
+    for name, wrong in (("a[n=1,x=2]", []), ("b[n=1]", range(20)), ("b[n=2]", [])):
+        store_tagger(banks[0], name, wrong)
+    printed = cli("rank", banks[0], "--systems", "*[n=1*").stdout
+    assert printed.startswith("UPOS F1 on test, from gold words, n=1\n")
+    assert "a[x=2] is better" in printed and "n=2" not in printed
+
+
 def test_other_gold_inputs_are_never_averaged_in(banks):
     store_tagger(banks[0], "tagger", [])
     store_tagger(banks[1], "tagger", [], start=None)

@@ -18,7 +18,7 @@ from stagewise.figures.plotting import KINDS, draw
         "kind": Flag(f"{', '.join(KINDS[:-1])} or {KINDS[-1]}.", "KIND"),
         "data": like("data", "A treebank, or its stored name.", repeats=True),
         "output": like("output", "The PDF, SVG or PNG file to write."),
-        "systems": Flag("Only these stored systems.", "A,B"),
+        "systems": Flag("Only these stored systems; * stands for any text.", "A,B"),
         "metric": Flag("Default: the last stage's headline.", "METRIC", Section.SCORE),
         "by": Flag("The factor to draw, or that of --bucket.", "FACTOR", Section.SCORE),
         "bucket": Flag("Draw the score in this bucket of --by.", "NAME", Section.SCORE),

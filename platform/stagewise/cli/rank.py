@@ -3,6 +3,7 @@ from stagewise.cli.flags import DRAW_FLAGS, Flag, Section, like
 from stagewise.cli.output import Format, Table, format_interval, format_p, print_rows, print_tables
 from stagewise.cli.tables import Bold
 from stagewise.comparison.league import MACRO, League
+from stagewise.comparison.namesakes import short_names
 from stagewise.comparison.ranking_treebanks import (
     TABLES,
     build_leagues,
@@ -23,7 +24,7 @@ _MISSING = "n/a"
     ],
     flags={
         "data": like("data", "A treebank, or its stored name.", repeats=True),
-        "systems": Flag("Only these stored systems.", "A,B"),
+        "systems": Flag("Only these stored systems; * stands for any text.", "A,B"),
         "metric": Flag("Default: the last stage's headline.", "METRIC", Section.SCORE),
         "by": Flag("With --bucket: rank on a part of the data.", "FACTOR", Section.SCORE),
         "bucket": Flag("The bucket of --by.", "NAME", Section.SCORE),
@@ -68,11 +69,11 @@ def _scores(league: League, output_format: Format) -> Table:
         has_rivals = sum(bool(league.row(other, dataset)) for other in league.systems) > 1
         return Bold(text) if marks and has_rivals and row["rank"] == 1 else text
 
-    rows = []
+    (names, shared), rows = short_names(league.systems), []
     for system in league.systems:
         macro = league.row(system, MACRO)
         rows.append(
-            [system, *(score(system, dataset) for dataset in (*study.entries, MACRO))]
+            [names[system], *(score(system, dataset) for dataset in (*study.entries, MACRO))]
             + ([format_interval(macro), macro["rank"]] if macro else [None, None])
         )
     notes = ["A rank is shared unless a paired test tells the systems apart."]
@@ -82,7 +83,7 @@ def _scores(league: League, output_format: Format) -> Table:
             "Scores are means over seeds. Intervals and tests reflect the sentences alone."
         )
     return Table(
-        f"{league.measure} on {study.split}, from {study.inputs}",
+        ", ".join([f"{league.measure} on {study.split}", f"from {study.inputs}", *shared]),
         ["system", *study.entries, MACRO, "95% interval", "rank"],
         rows,
         notes,
@@ -90,13 +91,25 @@ def _scores(league: League, output_format: Format) -> Table:
 
 
 def _pairs(league: League) -> Table:
+    names, shared = short_names(league.systems)
+    short = names | {f"{name} is better": f"{own} is better" for name, own in names.items()}
+    title = f"Paired differences in macro {league.measure}, from {league.study.inputs}"
     return Table(
-        f"Paired differences in macro {league.measure}, from {league.study.inputs}",
+        ", ".join([title, *shared]),
         ["a", "b", "a − b", "95% interval", "Holm p", "verdict", "won-lost", "treebank p"],
         [
             [
-                *(row["system_a"], row["system_b"], f"{row['delta']:+.2f}", format_interval(row)),
-                *(format_p(row["p_adjusted"]), row["verdict"], f"{row['wins']}-{row['losses']}"),
+                *(
+                    short[row["system_a"]],
+                    short[row["system_b"]],
+                    f"{row['delta']:+.2f}",
+                    format_interval(row),
+                ),
+                *(
+                    format_p(row["p_adjusted"]),
+                    short.get(row["verdict"], row["verdict"]),
+                    f"{row['wins']}-{row['losses']}",
+                ),
                 format_p(row["p_treebanks_adjusted"]),
             ]
             for row in league.pairs()

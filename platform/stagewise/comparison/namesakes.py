@@ -1,6 +1,6 @@
 """What a stored name says of a system's training, and whether it means one system everywhere."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from stagewise.comparison.origins import Origin, training_labels
@@ -23,6 +23,13 @@ def without(name: str, keys: Collection[str]) -> str:
     if kept == pairs:
         return name
     return f"{stem}[{','.join(kept)}]" if kept else stem
+
+
+def short_names(names: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+    """The names less what they all have in brackets, and that, which the title must then say."""
+    listed = list(dict.fromkeys(names))
+    shared = [p for p in name_parts(listed[0])[1] if all(p in name_parts(n)[1] for n in listed)]
+    return {name: without(name, shared) for name in listed}, shared
 
 
 def with_steady_names(study: Study) -> Study:

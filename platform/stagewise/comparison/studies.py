@@ -1,5 +1,6 @@
 """The stored results of one stage on several treebanks, which `rank` and `plot` start from."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -158,13 +159,18 @@ def find_studies(
 
 
 def chosen_systems(systems: str | Sequence[str] | None, known: Iterable[str]) -> list[str]:
-    """Those that `--systems` names, or else all."""
+    """Those that `--systems` names, where `*` stands for any text; or else all."""
     names = list(dict.fromkeys(known))
     asked = split_systems(systems) if isinstance(systems, str) else list(systems or ())
-    for name in asked:
-        if name not in names:
-            raise unknown_name("system with such runs", name, names)
-    return list(dict.fromkeys(asked)) or names
+    chosen = []
+    for text in asked:
+        # Not fnmatch, to which a name's brackets would be a set of letters.
+        pattern = ".*".join(map(re.escape, text.split("*")))
+        found = [text] if text in names else [n for n in names if re.fullmatch(pattern, n)]
+        if not found:
+            raise unknown_name("system with such runs", text, names)
+        chosen += found
+    return list(dict.fromkeys(chosen)) or names
 
 
 def _seeds(entries: Iterable[Entries]) -> list[Result]:

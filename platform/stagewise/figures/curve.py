@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from stagewise.comparison.namesakes import without
+from stagewise.comparison.namesakes import short_names, without
 from stagewise.comparison.origins import Origin
 from stagewise.comparison.studies import Study, chosen_systems
 from stagewise.core.errors import InputError, warn
 from stagewise.figures.canvas import Canvas, log_x, look, sample, wrapped
-from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+from stagewise.figures.points import Drawing, Order, check_count, title
 
 _VARIED = ("train_on", "train_size")
 

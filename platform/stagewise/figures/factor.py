@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from stagewise.comparison.gaps import SMALL_BUCKET
+from stagewise.comparison.namesakes import short_names
 from stagewise.comparison.rankings import Row
 from stagewise.comparison.studies import Study, chosen_systems
 from stagewise.core import limits
 from stagewise.core.errors import warn
 from stagewise.figures.canvas import Canvas, look, name_rows, sample, wrapped
-from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+from stagewise.figures.points import Drawing, Order, check_count, title
 
 
 def draw(study: Study, order: Order) -> Drawing:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from stagewise.comparison.namesakes import short_names
 from stagewise.comparison.rankings import Row
 from stagewise.comparison.speeds import chain_speed
 from stagewise.comparison.studies import Study, chosen_systems
 from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
 from stagewise.figures.canvas import GREY, Canvas, log_x, look, sample
-from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+from stagewise.figures.points import Drawing, Order, check_count, title
 from stagewise.recommendation.objective import frontier
 from stagewise.storage.records import StoredRecommendation
 

@@ -1,13 +1,12 @@
 """What a figure is asked to show, and the scores with intervals that it is made of."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stagewise.comparison.namesakes import name_parts, without
 from stagewise.comparison.rankings import Row
 from stagewise.comparison.statistics import resample
 from stagewise.comparison.studies import Study
@@ -68,13 +67,6 @@ class Order:
         axes.hlines(y, lows, highs, color=look["color"], linewidth=0.7)
         look["linestyle"] = "none"
         axes.plot([row[self.relevance] for row in rows], y, **look)
-
-
-def short_names(names: Iterable[str]) -> tuple[dict[str, str], list[str]]:
-    """The names less what they all have in brackets, and that, which the title must then say."""
-    listed = list(dict.fromkeys(names))
-    shared = [p for p in name_parts(listed[0])[1] if all(p in name_parts(n)[1] for n in listed)]
-    return {name: without(name, shared) for name in listed}, shared
 
 
 def title(study: Study, *more: str) -> str:

@@ -1,11 +1,11 @@
 """`plot ranking`: the macro averages of `rank`, with each treebank's score behind them."""
 
 from stagewise.comparison.league import MACRO, League
-from stagewise.comparison.namesakes import with_steady_names
+from stagewise.comparison.namesakes import short_names, with_steady_names
 from stagewise.comparison.studies import Study, chosen_systems
 from stagewise.core.errors import InputError, warn
 from stagewise.figures.canvas import GREY, Canvas, look, name_rows, sample, wrapped
-from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+from stagewise.figures.points import Drawing, Order, check_count, title
 
 # More treebanks than this cannot be told apart by their markers, and are all drawn alike.
 _NAMED_TREEBANKS = 6

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
-from stagewise.comparison.namesakes import without
+from stagewise.comparison.namesakes import short_names, without
 from stagewise.comparison.origins import Origin
 from stagewise.comparison.rankings import Row
 from stagewise.comparison.studies import Study, chosen_systems
 from stagewise.core.errors import InputError, warn
 from stagewise.figures.canvas import GREY, Canvas, panel_columns, text_width, wrapped
-from stagewise.figures.points import Drawing, Order, check_count, short_names, title
+from stagewise.figures.points import Drawing, Order, check_count, title
 
 # What an interval needs, in inches, and the room for the names of the rows.
 _CELL, _MARGIN = 0.58, 0.9
