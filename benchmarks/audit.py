@@ -3,8 +3,8 @@
     python benchmarks/audit.py [TREEBANK ...] [--seed N] [--systems A,B]
 
 Takes 600 training sentences, and gives 4% of the words with a common label another common label
-that words with the same tag have on the same side of their head. The ranking was chosen with
-`UD_English-EWT --seed 7`, which is not reported.
+that words with the same tag have on the same side of their head. The ranking was chosen on the
+next 600 sentences of the two treebanks, with seed 7.
 """
 
 import argparse

@@ -8,6 +8,8 @@ from stagewise.auditing.suspects import suspects
 from support.confident_systems import sentence
 
 REMEMBERING = "support.confident_systems:Remembering"
+# The oddity of a label that no other of 30 such words has.
+ODD = 1 - 0.5 / 30
 SPOILT = {3: ("obj", "root", "obj"), 17: ("nsubj", "root", "iobj")}
 
 
@@ -32,14 +34,19 @@ def test_the_more_confident_disagreement_comes_first():
 def test_a_system_that_gives_the_gold_counts_against_the_suggestion():
     sure, loyal = opinion([0.9, 0.5, 0.6]), opinion([0.8] * 3, {3: sentence(3, SPOILT[3])})
     first, second = suspects(spoilt_gold(), [sure, loyal])
-    assert (first.sentence, first.score, first.systems) == (17, pytest.approx(0.7), (0, 1))
-    assert (second.sentence, second.score, second.systems) == (3, pytest.approx(0.05), (0,))
+    assert (first.sentence, first.score, first.systems) == (17, pytest.approx(0.7 * ODD), (0, 1))
+    assert (second.sentence, second.score, second.systems) == (3, pytest.approx(0.05 * ODD), (0,))
 
 
 def test_a_system_without_confidences_is_trusted_by_its_record():
     found = suspects(spoilt_gold(), [opinion(changes={0: sentence(0, ("nsubj", "root", "nmod"))})])
     assert [one.sentence for one in found] == [3, 17, 0]
-    assert (found[0].score, found[-1].score) == pytest.approx((30 / 32, 1 / 3))
+    assert found[0].score == pytest.approx(30 / 32 * ODD)
+
+
+def test_a_parser_s_confident_error_on_an_ordinary_arc_comes_last():
+    mistaken = opinion([0.7, 0.7, 0.99], {0: sentence(0, ("nsubj", "root", "nmod"))})
+    assert places(mistaken) == [(17, 2), (3, 0), (0, 2)]
 
 
 def test_an_unannotated_word_and_a_head_outside_the_sentence_are_passed_over():
@@ -61,7 +68,7 @@ def test_errors_are_found_by_models_that_never_saw_them(cli, tmp_path, home):
         "gold_deprel": "iobj",
         "suggested_head": 2,
         "suggested_deprel": "obj",
-        "score": 0.99,
+        "score": pytest.approx(0.99 * ODD),
         "systems": "Remembering",
         "gold_head_form": "v17",
         "suggested_head_form": "v17",
@@ -74,7 +81,7 @@ def test_errors_are_found_by_models_that_never_saw_them(cli, tmp_path, home):
     assert shown.stdout.splitlines()[1:] == [
         "   n17 v17 ⟦o17⟧",
         "   gold        iobj of v17 (2)",
-        "   suggestion  obj of v17 (2); score 0.99 from Remembering",
+        "   suggestion  obj of v17 (2); score 0.97 from Remembering",
     ]
     assert file.read_text() == text and not (home / "stagewise.db").exists()
 
