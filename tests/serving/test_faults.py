@@ -1,8 +1,10 @@
 """Batches, full queues, failing systems, the log and SIGTERM."""
 
+import errno
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +15,9 @@ import pytest
 from stagewise import InputError
 from stagewise.core import limits
 from stagewise.deploy import annotator
+from stagewise.hosting import pool
 from stagewise.serving import batching, json_protocol, service
+from stagewise.serving.server import listening
 from support.served import FRAGILE, Client, answer_of, serving, until
 
 
@@ -78,6 +82,28 @@ def test_models_load_first_and_requests_that_wait_share_a_batch(toy_log, flag, q
         answers = [forms(answer_of(connection)) for connection in (first, *waiting)]
         assert answers == [["WAIT"], ["one"], ["two", "words"], ["three"]]
         assert toy_log() == [{"batch": 3}]
+
+
+def test_models_load_once_however_little_memory_is_free(toy_log, monkeypatch):
+    monkeypatch.setattr(pool, "free_memory_mb", lambda: 0)
+    with serving(FRAGILE) as server:
+        toy_log()
+        assert forms(server.annotate("good")) == ["good"]
+        assert toy_log() == [{"batch": 1}]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the socket option")
+def test_a_client_that_stops_reading_is_dropped(monkeypatch):
+    monkeypatch.setattr(limits, "UNREAD_SECONDS", 1)
+    with (
+        listening("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as connection,
+        pytest.raises(TimeoutError) as dropped,
+    ):
+        connection.settimeout(30)
+        connection.sendall(bytes(50_000_000))
+    assert dropped.value.errno == errno.ETIMEDOUT
 
 
 def test_a_pipeline_that_fails_on_any_text_never_starts(monkeypatch):

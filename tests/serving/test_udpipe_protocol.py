@@ -8,7 +8,7 @@ from udapi.core.root import Root
 from udapi.tool.udpipeonline import UDPipeOnline
 from ufal import udpipe
 
-from stagewise import parse_conllu
+from stagewise import StagewiseWarning, parse_conllu
 from stagewise.core import limits
 
 TEXT = "She will leave early. The dog didn't bark."
@@ -174,6 +174,26 @@ def test_a_parser_alone_still_gets_tags_to_read(server):
 
 def test_words_are_normalised(server):
     assert process(server, data="e\u0301", input="horizontal", output="horizontal") == "é\n"
+
+
+@pytest.mark.parametrize(
+    ("input_format", "text"),
+    [("horizontal", "\xa0a \u3000 b\u2028c\xa0\n\xa0"), ("vertical", "\xa0a\nb\u2028c\xa0\n\xa0")],
+)
+def test_no_form_is_blank_or_holds_a_line_break(server, input_format, text):
+    assert process(server, data=text, input=input_format, output="vertical") == "a\nb c\n\n"
+
+
+def test_a_form_that_is_cut_short_does_not_lose_its_last_parameter(server):
+    body = b'--b\r\nContent-Disposition: form-data; name="tagger"\r\n\r\n'
+    kind = {"Content-Type": "multipart/form-data; boundary=b"}
+    answer = server.send("POST", "/process?tokenizer&data=a", body, kind)
+    assert answer.status == 400 and "closing boundary" in answer.text
+
+
+def test_what_is_odd_in_a_request_stays_out_of_the_log(server, recwarn):
+    assert process(server, data="1\ta\t\t_\t_\t_\t_\t_\t_\t_\n", output="horizontal") == "a\n"
+    assert [str(one.message) for one in recwarn if one.category is StagewiseWarning] == []
 
 
 @pytest.mark.parametrize(

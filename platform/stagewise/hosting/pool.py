@@ -123,6 +123,8 @@ class WorkerPool:
 
     def _make_room(self, gpu_workers: int) -> None:
         """Ends the longest idle workers until the rest fit. A GPU's memory is not measured."""
+        if self.resources.for_server:  # each request needs them all, and would load them again
+            return
         on_gpu = [key for key, worker in self._workers.items() if worker.on_gpu]
         for key in on_gpu[: max(0, len(on_gpu) - gpu_workers)]:
             self._workers.pop(key).host.close()

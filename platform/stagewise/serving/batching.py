@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from stagewise.core import limits
+from stagewise.core.errors import withheld_warnings
 from stagewise.core.sentence import Sentence
 from stagewise.serving.refusals import Refusal
 from stagewise.serving.service import Route, Service, Source
@@ -94,8 +95,10 @@ class _Batcher:
         self._thread.join()
 
     def _work(self) -> None:
-        while not self._is_closed:
-            self._answer_all(self._next_jobs())
+        # A warning may quote a text, and nothing tells whose.
+        with withheld_warnings():
+            while not self._is_closed:
+                self._answer_all(self._next_jobs())
 
     def _next_jobs(self) -> list[_Job]:
         jobs: list[_Job] = []

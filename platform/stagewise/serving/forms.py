@@ -56,4 +56,7 @@ def _parts(body: bytes, content_type: str) -> list[tuple[str, str]]:
     parse_form(
         {"Content-Type": content_type.encode("latin-1")}, io.BytesIO(body), add_field, add_file
     )
+    # The parser passes over a last part that has no end.
+    if b"--%s--" % parse_options_header(content_type)[1][b"boundary"] not in body:
+        raise ValueError("it ends before its closing boundary")
     return pairs

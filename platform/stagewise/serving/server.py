@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import uvicorn
 
+from stagewise.core import limits
 from stagewise.core.errors import InputError
 from stagewise.serving.app import application
 from stagewise.serving.batching import Queues
@@ -31,6 +32,9 @@ def listening(host: str, port: int) -> socket.socket:
         ) from None
     # asyncio sets this only on sockets of its own. Without it, each answer would take 40 ms more.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # uvicorn would hold an unread answer in memory for ever, and wait for it after SIGTERM.
+    if option := getattr(socket, "TCP_USER_TIMEOUT", None):
+        listener.setsockopt(socket.IPPROTO_TCP, option, limits.UNREAD_SECONDS * 1000)
     return listener
 
 

@@ -51,22 +51,20 @@ class Service:
     ) -> list[list[Sentence]]:
         """A single source, which may be long, is cut short once it is no longer wanted."""
         options = {**route._asdict(), "offsets": True}
-        # A warning may quote a text, and nothing tells whose.
-        with withheld_warnings():
-            try:
-                if len(sources) == 1:
-                    sentences = self._pipeline.annotate(sources[0], **options)
-                    results = [list(takewhile(lambda _: is_wanted(), sentences))]
-                else:
-                    results = list(self._pipeline.annotate_many(sources, **options))
-            except StagewiseError as error:
-                if isinstance(error, AdapterError):
-                    _log(error, len(sources))
+        try:
+            if len(sources) == 1:
+                sentences = self._pipeline.annotate(sources[0], **options)
+                results = [list(takewhile(lambda _: is_wanted(), sentences))]
+            else:
+                results = list(self._pipeline.annotate_many(sources, **options))
+        except StagewiseError as error:
+            if isinstance(error, AdapterError):
+                _log(error, len(sources))
+            self._reload()
+            raise
+        if self.trouble is not None:  # this route may not have needed the missing model
+            with suppress(Refusal):
                 self._reload()
-                raise
-            if self.trouble is not None:  # this route may not have needed the missing model
-                with suppress(Refusal):
-                    self._reload()
         return results
 
     def _reload(self) -> None:

@@ -23,19 +23,24 @@ def _read_conllu(text: str) -> list[Sentence]:
 
 def _read_horizontal(text: str) -> list[Sentence]:
     """A sentence on each line."""
-    lines = (_WORD.findall(line) for line in _LINE_END.split(text))
-    return _numbered([word.replace(_NO_BREAK_SPACE, " ") for word in line] for line in lines)
+    lines = (map(_form, _WORD.findall(line)) for line in _LINE_END.split(text))
+    return _numbered(list(filter(None, line)) for line in lines)
 
 
 def _read_vertical(text: str) -> list[Sentence]:
     """A word on each line, in the first column, and an empty line after each sentence."""
     groups: list[list[str]] = [[]]
     for line in _LINE_END.split(text):
-        if form := line.partition("\t")[0].strip():
+        if form := _form(line.partition("\t")[0]):
             groups[-1].append(form)
         else:
             groups.append([])
     return _numbered(groups)
+
+
+def _form(word: str) -> str:
+    """CoNLL-U allows no whitespace in a form but single spaces inside it."""
+    return " ".join(word.split())
 
 
 def _numbered(groups: Iterable[list[str]]) -> list[Sentence]:
