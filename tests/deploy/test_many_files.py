@@ -116,6 +116,28 @@ def test_no_earlier_output_is_lost_and_none_passes_for_new():
     assert contents("out") == before and before["empty.conllu"] == b"gold"
 
 
+def test_an_edited_output_is_copied_before_it_is_replaced():
+    statuses()
+    Path("out/a.conllu").write_text("corrected")
+    Path("in/empty.txt").write_text("Full")
+    with pytest.warns(stagewise.StagewiseWarning, match=r"out/a.conllu had been changed.*\.edited"):
+        assert statuses() == ["done", "kept", "done"]
+    assert [copy.read_text() for copy in Path("out").rglob("*.edited")] == ["corrected"]
+
+
+def test_a_second_corpus_does_not_replace_the_output_of_the_first():
+    statuses()
+    before = contents("out")
+    Path("new").mkdir()
+    Path("new/a.txt").write_text("Another text")
+    (error,) = stagewise.annotate_files(TOY, "new", output="out")["error"]
+    assert f"is the output of {Path('in/a.txt').resolve()}" in error and "out of date" not in error
+    assert contents("out") == before
+    # The corpus may have been moved.
+    Path("in/a.txt").unlink()
+    assert list(stagewise.annotate_files(TOY, "new", output="out")["status"]) == ["done"]
+
+
 @pytest.mark.timeout(300)
 def test_a_killed_run_is_resumed(command):
     Path("in/slow.txt").write_text("slow")

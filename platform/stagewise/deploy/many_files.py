@@ -15,7 +15,7 @@ from stagewise.core.progress import progress_bar
 from stagewise.deploy.folders import FileJob, file_jobs
 from stagewise.deploy.outputs import Conversion
 from stagewise.deploy.pipeline import Pipeline
-from stagewise.deploy.resuming import Outcome, annotate_file, kept_outcome, recipe_of
+from stagewise.deploy.resuming import Outcome, annotate_file, kept_outcome, other_source, recipe_of
 from stagewise.formats.conllu import Semantics
 from stagewise.hosting.resources import Resources
 from stagewise.registry.resolved import check_installed
@@ -132,5 +132,5 @@ def _error(job: FileJob, outcome: Outcome) -> str | None:
     if outcome.error is None:
         return None
     is_named = outcome.error.startswith((f"{job.source}:", f"{job.source.absolute()}:"))
-    stale = f"\n{job.target} is out of date" * job.has_output
+    stale = f"\n{job.target} is out of date" * (job.has_output and not other_source(job))
     return f"{job.source}: " * (not is_named) + outcome.error + stale

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stagewise import __version__
 from stagewise.core.errors import InputError, StagewiseError, collected_warnings, withheld_warnings
@@ -36,8 +38,8 @@ def recipe_of(pipeline: Pipeline, conversion: Conversion) -> str:
 
 def kept_outcome(job: FileJob, recipe: str) -> Outcome | None:
     """If this input and recipe made the output, and nothing has touched it since."""
-    with suppress(OSError, StagewiseError, ValueError, KeyError, TypeError):
-        record = json.loads(job.record.read_bytes())
+    record = _record(job)
+    with suppress(OSError, StagewiseError, KeyError, TypeError):
         if (
             record["recipe"] == recipe
             and record["input"] == _input_hash(job.source)
@@ -50,6 +52,7 @@ def kept_outcome(job: FileJob, recipe: str) -> Outcome | None:
 def annotate_file(job: FileJob, pipeline: Pipeline, conversion: Conversion, recipe: str) -> Outcome:
     """A failure is an outcome too, so that the other files go on."""
     counts = {"sentences": 0, "words": 0}
+    notes: list[str] = []
 
     def counted() -> Iterator[Sentence]:
         for sentence in conversion.sentences(pipeline, job.source):
@@ -65,19 +68,60 @@ def annotate_file(job: FileJob, pipeline: Pipeline, conversion: Conversion, reci
             yield chunk
         if _input_hash(job.source) != given:
             raise InputError("the file changed while it was read")
+        if copy := _copy_if_edited(job):
+            notes.append(f"{job.target} had been changed since it was written. That is now {copy}")
         record = {"recipe": recipe, "input": given, "output": output.hexdigest(), **counts}
-        write_atomically(job.record, json.dumps(record | {"warnings": warned}) + "\n")
+        record |= {"source": _way_to_source(job), "warnings": warned}
+        write_atomically(job.record, json.dumps(record) + "\n")
 
     try:
-        if job.target.exists() and not job.record.exists():
-            raise InputError(f"{job.target} was not written by this command. Move or delete it")
+        _check_replaceable(job)
         with withheld_warnings(), collected_warnings() as warned:
             write_atomically(job.target, recorded(_input_hash(job.source)))
     except StagewiseError as error:
         return Outcome("failed", error=str(error))
     except Exception as error:  # noqa: BLE001 - such as running out of memory
         return Outcome("failed", error=describe_failure(error))
-    return Outcome("done", counts["sentences"], counts["words"], tuple(warned))
+    return Outcome("done", counts["sentences"], counts["words"], (*warned, *notes))
+
+
+def other_source(job: FileJob) -> Path | None:
+    """Another input, if it is still there and the output is its own."""
+    with suppress(OSError, KeyError, TypeError):
+        owner: Path = job.target.parent / _record(job)["source"]
+        if not owner.samefile(job.source):
+            return owner.resolve()
+    return None
+
+
+def _record(job: FileJob) -> dict[str, Any]:
+    """Empty if there is none, or it is spoilt."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(job.record.read_bytes()))
+    return {}
+
+
+def _way_to_source(job: FileJob) -> str:
+    """From the output's folder, so that it holds when the two are moved together."""
+    return os.path.relpath(job.source, job.target.parent.resolve())
+
+
+def _check_replaceable(job: FileJob) -> None:
+    if not job.target.exists():
+        return
+    if not job.record.exists():
+        raise InputError(f"{job.target} was not written by this command. Move or delete it")
+    if owner := other_source(job):
+        raise InputError(
+            f"{job.target} is the output of {owner}. Delete it, or give -o another folder"
+        )
+
+
+def _copy_if_edited(job: FileJob) -> Path | None:
+    """Someone's corrections cannot be made again."""
+    if not job.target.is_file() or (found := path_hash(job.target)) == _record(job).get("output"):
+        return None
+    return shutil.copyfile(job.target, job.record.with_suffix(f".{found[:8]}.edited"))
 
 
 def _input_hash(source: Path) -> str:
