@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
@@ -105,8 +106,9 @@ def cpu_seconds(process: psutil.Process, children: Sequence[psutil.Process]) -> 
 
 
 def throughput(server: Server, pipeline: Pipeline, texts: list[str], clients: int, rounds: int):
-    def bulk() -> None:
-        to_conllu(pipeline.annotate("\n\n".join(texts), input_format="text"), semantics="misc")
+    def bulk(input_format: str) -> None:
+        sentences = pipeline.annotate("\n\n".join(texts), input_format=input_format)
+        to_conllu(sentences, semantics="misc")
 
     latencies = []
 
@@ -120,8 +122,11 @@ def throughput(server: Server, pipeline: Pipeline, texts: list[str], clients: in
     list(pipeline.annotate_many(texts[:32]))
     server.send(list(map(good, texts[:32])), clients)
     this, its_models = psutil.Process(), server.process.children()
+    own_models = [child for child in this.children() if child != server.process]
+    # Given its sentences apart, as the server is, `transformer` encodes each once and not twice.
     sides = {
-        "annotate": (bulk, this, [c for c in this.children() if c != server.process]),
+        "annotate, one text": (partial(bulk, "text"), this, own_models),
+        "annotate, lines": (partial(bulk, "lines"), this, own_models),
         f"serve, {clients} clients": (served, server.process, its_models),
     }
     costs = {name: [] for name in sides}
@@ -140,7 +145,8 @@ def throughput(server: Server, pipeline: Pipeline, texts: list[str], clients: in
         speeds.append(1 / wall)
         print(f"| {name} | {1 / wall:.1f} | {own * 1000:.2f} | {models * 1000:.2f} |")
     cuts = statistics.quantiles(latencies, n=100)
-    print(f"\n{speeds[1] / speeds[0]:.0%} of bulk; p50 {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms")
+    share = speeds[-1] / max(speeds[:-1])
+    print(f"\n{share:.0%} of the faster bulk; p50 {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms")
 
 
 def endurance(
