@@ -60,7 +60,7 @@ class Confidences:
         parts = self._pipeline.parts
         starts = [s for s in parts if s.position <= Stage.DEPENDENCY.position]
         found = (self._chain(start)[1] for start in starts if Stage.DEPENDENCY in parts)
-        return [calibration and calibration.weights for calibration in found]
+        return [calibration.weights if calibration else None for calibration in found]
 
     def _chain(self, start: Stage) -> tuple[ParsingChain, Calibration | None]:
         if start not in self._known:

@@ -54,7 +54,7 @@ class OnnxRuntime:
         by_length = defaultdict(list)
         for index, (pieces, _) in enumerate(parts):
             by_length[len(pieces)].append(index)
-        kept = {}
+        kept: dict[int, Scores] = {}
         for length, indices in by_length.items():
             count = min(len(indices), -(-len(indices) * length // BATCH_PIECES))
             for batch in np.array_split(indices, count):
