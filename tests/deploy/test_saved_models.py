@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from stagewise import Stage, read_document
+from stagewise import Pipeline, Stage, read_document
 from stagewise.experiments.session import Session
 from stagewise.hosting.hosted import HostedAdapter
 from stagewise.hosting.parts import Part
 from stagewise.hosting.prediction import Pass
 from stagewise.registry.pipeline_file import read_pipeline
+from stagewise_adapters.neural.model_config import write_config
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures" / "models").glob("*/*.toml"))
 
@@ -74,3 +75,10 @@ def test_each_stage_predicts_what_it_did_when_it_was_saved(path):
         assert len(then) >= 10, f"{stage} predicts too little to show anything"
         # Processors round differently, which can turn a close call.
         assert max(len(now - then), len(then - now)) <= 1 + len(then) // 25, stage
+
+
+@pytest.mark.parametrize("system", ["transformer", "transformer-int8"])
+def test_a_bare_transformer_model_gives_the_stages_that_it_was_trained_for(tmp_path, system):
+    write_config(tmp_path, {"classes": {"dependency": {}, "tokenization": {}}}, format=1)
+    with Pipeline(f"{system}[model={tmp_path}]") as pipeline:
+        assert pipeline.stages == (Stage.TOKENIZATION, Stage.DEPENDENCY)

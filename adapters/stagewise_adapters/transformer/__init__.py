@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stagewise import Document, InputError, NLPSystem, Stage
+from stagewise_adapters.neural.model_config import read_config
 from stagewise_adapters.neural.system import NeuralSystem
 from stagewise_adapters.transformer.settings import PRESETS, Settings
 
@@ -27,6 +30,12 @@ class TransformerStages(NLPSystem):
     stages = shared_stages = tuple(Stage)
 
     _predictor: Predictor
+
+    def choose_model(self, model: Path) -> None:
+        """It has the stages that its training data had. Loading says what is wrong with it."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            trained = read_config(model, format=sys.maxsize)["classes"]
+            self.stages = tuple(stage for stage in Stage if stage in trained) or self.stages
 
     def reads(self, stage: Stage) -> Collection[Stage]:
         return () if stage is Stage.TOKENIZATION else (Stage.TOKENIZATION, *_READS.get(stage, ()))

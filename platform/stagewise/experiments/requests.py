@@ -70,7 +70,7 @@ def subject_of(systems: Resolver, request: Request) -> Subject:
     if spec.model and (model := read_manifest(Path(spec.model).expanduser())):
         served = {*model.stages, *([Stage.named(request.stage)] if request.stage else ())}
         plain = systems.resolve(replace(spec, model=None))
-        stages = {stage: system if stage in served else plain for stage in stages}
+        stages = {stage: system if stage in served else plain for stage in plain.stages}
         if request.stage is None and request.start is None:
             stages = dict.fromkeys(model.stages, system)
     return Subject(system.name, stages, system)

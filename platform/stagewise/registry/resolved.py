@@ -78,7 +78,8 @@ class ResolvedSystem:
 
     def stage(self, stage: Stage) -> ResolvedStage:
         if stage not in self.stages:
-            raise lacks_stage(self.name, stage, list(self.stages))
+            name = self.name + " with this model" * (self.spec.model is not None)
+            raise lacks_stage(name, stage, list(self.stages))
         return self.stages[stage]
 
     @property
