@@ -99,3 +99,12 @@ def test_a_mistake_is_refused_before_anything_is_written(system, sample):
 def test_scores_on_what_the_model_learnt_from_get_a_warning(system, sample):
     with pytest.warns(StagewiseWarning, match="the scores are too high"):
         stagewise.export(system, "fast", optimize=True, data=sample / "sample-ud-train.conllu")
+
+
+def test_it_competes_with_the_original_in_a_recommendation(cli, system, sample):
+    stagewise.export(system, "fast", optimize=True, data=sample)
+    stagewise.export(system, "slow")
+    both = "slow/pipeline.toml,fast/pipeline.toml"
+    result = cli("recommend", sample, "--systems", both, "--from", "pos", "--metric", "UPOS")
+    assert result.returncode == 0, result.stderr
+    assert "Lexicon-optimized" in result.stdout
