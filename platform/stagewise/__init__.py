@@ -23,7 +23,9 @@ from stagewise.core.value_kinds import check_table
 
 if TYPE_CHECKING:
     from stagewise.auditing.auditing import audit
+    from stagewise.comparison.agreement import agree
     from stagewise.comparison.comparing import compare
+    from stagewise.comparison.finding import find
     from stagewise.comparison.ranking_treebanks import rank
     from stagewise.comparison.rescoring import rescore
     from stagewise.comparison.stored_output import predictions
@@ -74,6 +76,7 @@ _LAZY = {
     "ChildProcess": "stagewise.core.children",
     "ConlluDataset": "stagewise.datasets.files",
     "Pipeline": "stagewise.deploy.pipeline",
+    "agree": "stagewise.comparison.agreement",
     "annotate": "stagewise.deploy.pipeline",
     "annotate_files": "stagewise.deploy.many_files",
     "are_trees": "stagewise.core.trees",
@@ -85,6 +88,7 @@ _LAZY = {
     "download": "stagewise.datasets.downloading",
     "export": "stagewise.deploy.exporting",
     "factor": "stagewise.scoring.declaring",
+    "find": "stagewise.comparison.finding",
     "from_token_lists": "stagewise.formats.token_lists",
     "grid": "stagewise.grids.running",
     "grid_results": "stagewise.grids.running",
@@ -136,6 +140,7 @@ __all__ = [
     "StagewiseError",
     "StagewiseWarning",
     "Token",
+    "agree",
     "annotate",
     "annotate_files",
     "are_trees",
@@ -148,6 +153,7 @@ __all__ = [
     "download",
     "export",
     "factor",
+    "find",
     "from_token_lists",
     "grid",
     "grid_results",

@@ -10,6 +10,7 @@ from stagewise.auditing.second_opinions import parsers, second_opinions
 from stagewise.auditing.suspects import Suspect, suspects
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError
+from stagewise.core.quoting import in_context
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import Stage
 from stagewise.core.user_code import is_installed
@@ -86,7 +87,7 @@ def _row(
         *(*suspect.gold, *suspect.suggestion, suspect.score),
         ", ".join(names[system] for system in suspect.systems),
         *(_form(sentence, arc.head) for arc in (suspect.gold, suspect.suggestion)),
-        " ".join(f"⟦{form}⟧" if at == word else form for at, form in enumerate(sentence.forms)),
+        in_context(sentence.forms, word),
         columns.place(split.source or "the data", columns.sentence_starts[index] + word),
     ]
 

@@ -4,6 +4,7 @@ from stagewise import audit
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import COUNT, Flag, Section
 from stagewise.cli.output import Format, print_frame, print_rows, print_text
+from stagewise.core.quoting import arc_in_words
 from stagewise.core.terminal import printable_line
 
 
@@ -49,5 +50,5 @@ def _entry(rank: int, row: dict[Any, Any]) -> str:
 
 
 def _arc(row: dict[Any, Any], side: str) -> str:
-    label, head = row[f"{side}_deprel"], row[f"{side}_head"]
-    return f"{label} of {row[f'{side}_head_form']} ({head})" if head else f"{label} (0)"
+    head = row[f"{side}_head"]
+    return arc_in_words(row[f"{side}_deprel"], head, row[f"{side}_head_form"] if head else None)

@@ -50,6 +50,9 @@ COMPARED_COUNTS = 50_000_000
 KEPT_DRAWS = 200_000_000
 DRAWN_RATIOS = 10_000_000_000
 
+# Finding. `--where` may name the rarer comments too.
+LISTED_COMMENTS = 40
+
 # Drawing. Widths are in inches.
 PLOTTED_SERIES = 50
 PLOTTED_BUCKETS = 20

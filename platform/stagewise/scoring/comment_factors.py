@@ -55,7 +55,7 @@ class CommentFactor:
 
     def _read(self, gold: Document) -> list[str | None]:
         source = gold.source or "the gold"
-        values = whole = list(_inherited(gold, self._key))
+        values = whole = list(comment_values(gold, self._key))
         if not any(whole):
             raise InputError(f"{source}: {_unknown_key(gold, self._key)}")
         if self._pattern is not None:
@@ -84,7 +84,7 @@ def _fields(sentence: Sentence) -> dict[str, str]:
     return {_plain_key(key): value.strip() for key, _, value in pairs}
 
 
-def _inherited(gold: Document, key: str) -> Iterator[str | None]:
+def comment_values(gold: Document, key: str) -> Iterator[str | None]:
     """A sentence without the comment takes that of its document's first sentence.
 
     A later sentence's, such as a speaker, is its own. Where no documents are marked, a comment
@@ -105,6 +105,11 @@ def _part(pattern: re.Pattern[str], value: str) -> str | None:
     return (match[min(1, pattern.groups)] or None) if match else None
 
 
-def _unknown_key(gold: Document, key: str) -> InputError:
+def comment_keys(gold: Document) -> list[str]:
+    """Those that have a value somewhere, the commonest first."""
     keys = Counter(name for s in gold for name, value in _fields(s).items() if name and value)
-    return unknown_name("comment key", key, sorted(k for k, _ in keys.most_common(_SHOWN_KEYS)))
+    return [key for key, _ in keys.most_common()]
+
+
+def _unknown_key(gold: Document, key: str) -> InputError:
+    return unknown_name("comment key", key, sorted(comment_keys(gold)[:_SHOWN_KEYS]))

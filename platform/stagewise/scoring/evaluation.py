@@ -128,6 +128,11 @@ class Evaluation:
         return self.rows(stages=stages, metrics=METRICS, bases=None, factors=factors, labels=None)
 
     @property
+    def units(self) -> Units:
+        """What metrics and factors look at."""
+        return self._units
+
+    @property
     def alignment(self) -> Alignment:
         """See `gold_to_system`, `system_to_gold` and `gold_sentences`, all with an entry a word."""
         return self._units.alignment

@@ -79,26 +79,30 @@ class Answer(NamedTuple):
         return frame
 
 
-class _BadQuery(Exception):
+class BadQuery(Exception):
     """The engine's own words for what is wrong with a query."""
 
 
 def ask(connections: Connections, query: str) -> Answer:
     if not query.strip():
         raise InputError(f"the query is empty. The views are: {', '.join(VIEWS)}")
-    if re.search("[\0\ud800-\udfff]", query):
-        raise InputError("the query holds a NUL character, or bytes that are not UTF-8")
+    check_characters(query)
     try:
         with connections.reading(typed=True) as connection:
-            engine = _ask_sqlite if connections.location.path else _ask_postgres
+            engine = ask_sqlite if connections.location.path else _ask_postgres
             columns, rows = engine(connection.connection.dbapi_connection, query)
-    except _BadQuery as error:
+    except BadQuery as error:
         with connections.reading() as connection:
             raise _explained(connection, query, str(error)) from None
     return Answer(columns, _alike(rows))
 
 
-def _ask_sqlite(connection: Any, query: str) -> Answer:
+def check_characters(query: str) -> None:
+    if re.search("[\0\ud800-\udfff]", query):
+        raise InputError("the query holds a NUL character, or bytes that are not UTF-8")
+
+
+def ask_sqlite(connection: Any, query: str) -> Answer:
     connection.execute("PRAGMA query_only = ON")
     connection.set_authorizer(_authorize)
     # Python notices Ctrl-C only while it runs Python code.
@@ -112,7 +116,7 @@ def _ask_sqlite(connection: Any, query: str) -> Answer:
         if _SQLITE_REFUSALS.search(str(error)):
             raise InputError(_READ_ONLY) from None
         if name in ("SQLITE_ERROR", "SQLITE_MISMATCH", "SQLITE_TOOBIG"):
-            raise _BadQuery(error) from None
+            raise BadQuery(error) from None
         raise
     finally:
         connection.set_authorizer(None)
@@ -142,7 +146,7 @@ def _ask_postgres(connection: Any, query: str) -> Answer:
         if error.pgcode in _POSTGRES_REFUSALS:
             raise InputError(_READ_ONLY) from None
         parts = (error.diag.message_primary, error.diag.message_hint)
-        raise _BadQuery(". ".join(filter(None, parts))) from None
+        raise BadQuery(". ".join(filter(None, parts))) from None
 
 
 def _fetch(cursor: Any) -> Answer:

@@ -1,0 +1,110 @@
+"""`find` from Python."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stagewise.comparison.found_words import FoundWords
+from stagewise.comparison.searched_runs import searched_runs
+from stagewise.comparison.stored_data import find_stored_data
+from stagewise.comparison.word_filter import rows_where
+from stagewise.comparison.word_table import WordTable
+from stagewise.core.errors import InputError, warn
+from stagewise.core.files import write_atomically
+from stagewise.core.stages import Stage
+from stagewise.datasets.loading import DataLike
+from stagewise.formats.conllu import to_conllu
+from stagewise.scoring.metrics import check_name, metric_named
+from stagewise.scoring.plugins import Plugins, takes_plugins
+from stagewise.scoring.units import Unit
+from stagewise.storage.database import Database
+from stagewise.storage.values import storable_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Systems = str | Sequence[str] | None
+
+
+@takes_plugins
+def find(data: DataLike, **choices: Any) -> "pd.DataFrame":
+    """A row for each gold word that the systems of `right` get right and those of `wrong` do not.
+
+    The arguments are those of the command: `right`, `wrong`, `system`, `metric`, `where`, `labels`,
+    `start`, `split`, `seed`, `limit`, `output`, `plugin`, `dataset`, `encoding` and `db`. The
+    frame's `attrs` hold the `metric`, the `total` before any limit, and each system's id in `runs`.
+
+        >>> find("UD_French-ParTUT", right="biaffine", wrong="udpipe", where="distance > 5")
+    """
+    found = find_words(data, **choices)
+    frame = found.answer().frame()
+    runs = {name: one.run.run_id for name, one in found.runs.systems.items()}
+    frame.attrs |= {"metric": found.runs.metric, "total": found.total, "runs": runs}
+    return frame
+
+
+@takes_plugins
+def find_words(
+    data: DataLike,
+    *,
+    right: Systems = None,
+    wrong: Systems = None,
+    system: Systems = None,
+    where: str | None = None,
+    metric: str | None = None,
+    labels: str = "main",
+    start: str | None = None,
+    split: str = "test",
+    seed: int | None = None,
+    limit: int | None = None,
+    output: str | Path | None = None,
+    plugin: Plugins = None,
+    dataset: str | None = None,
+    encoding: str | None = None,
+    db: str | os.PathLike[str] | None = None,
+) -> FoundWords:
+    rights, wrongs, others = map(_names, (right, wrong, system))
+    if both := [name for name in rights if name in wrongs]:
+        raise InputError(f"{both[0]} is given as both --right and --wrong, so no word can fit")
+    if metric and metric_named(metric).unit is Unit.SEMANTIC:
+        raise InputError(f"{metric} pools two kinds of unit. Search Senses or Arguments")
+    check_name("labels", labels)
+    if limit is not None and limit < 1:
+        raise InputError("--limit must be at least 1")
+    first = Stage.named(start) if start else None
+    names = list(dict.fromkeys([*rights, *wrongs, *others]))
+    with Database.open(db, read_only=True) as database:
+        stored = find_stored_data(database, data, split, dataset=dataset, encoding=encoding)
+        runs = searched_runs(database, stored, split, names, metric, first, seed)
+    table = WordTable({n: one.evaluation for n, one in runs.systems.items()}, runs.metric, labels)
+    fits = np.ones(len(table), bool)
+    for nickname, named in (("right", rights), ("wrong", wrongs)):
+        for name in named:
+            fits &= table.is_right[name] == (nickname == "right")
+        if named:
+            table.nickname(named[0], nickname)
+    if where is not None:
+        fits &= rows_where(where, table.columns | table.unlisted)
+        if labels == "main" and "deprel" in where and ":" in where:
+            warn("deprel is cut at the colon. For a subtype, use `subtype` or --labels full")
+    rows = np.flatnonzero(fits)
+    rows = rows[np.argsort(table.words[rows], kind="stable")]
+    found = FoundWords(runs, table, rows[:limit], len(rows))
+    if output is not None:
+        _write(found, Path(output))
+    return found
+
+
+def _names(systems: Systems) -> list[str]:
+    return list(map(storable_name, [systems] if isinstance(systems, str) else systems or ()))
+
+
+def _write(found: FoundWords, path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name the file to write")
+    if (source := found.table.gold.source) and path.resolve() == Path(source).resolve():
+        raise InputError(f"{path} is the gold itself; name another file")
+    write_atomically(path, to_conllu(found.marked_sentences(), semantics="misc"))

@@ -1,0 +1,72 @@
+"""`--where`: SQLite judges a condition on a copy of the columns that it names."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+
+from stagewise.comparison.word_columns import Columns, Values
+from stagewise.core.columns import Mask
+from stagewise.core.errors import InputError, unknown_name
+from stagewise.storage.read_only import BadQuery, ask_sqlite, check_characters
+
+_QUOTED = re.compile(r"""--.*|'[^']*'|"([^"`]*)\"""")
+_TYPES = {str: "TEXT", float: "REAL"}
+
+
+def rows_where(condition: str, columns: Columns) -> Mask:
+    if not condition.strip():
+        raise InputError("--where is empty. It takes a condition, such as \"upos = 'NOUN'\"")
+    check_characters(condition)
+    named = dict.fromkeys(["word", *re.findall(r"\w+", condition.lower())])
+    used = {name: columns[name]() for name in named if name in columns}
+    # SQLite would take a misspelt "column" for text, and find nothing. It refuses a `column`.
+    strict = _QUOTED.sub(lambda m: m[0] if m[1] is None else f"`{m[1]}`", condition)
+    faults: list[str] = []
+    with closing(sqlite3.connect(":memory:")) as connection:
+        _fill(connection, used)
+        _add_functions(connection, faults)
+        try:
+            _, rows = ask_sqlite(connection, f"SELECT rowid - 1 FROM words WHERE (\n{strict}\n)")
+        except BadQuery as error:
+            raise _explained(next(iter(faults), str(error)), columns) from None
+        except InputError:
+            raise InputError("--where only reads: it takes one condition") from None
+    return np.isin(np.arange(len(used["word"])), [row[0] for row in rows])
+
+
+def _fill(connection: sqlite3.Connection, columns: dict[str, Values]) -> None:
+    def kind(column: Values) -> str:
+        """With a type, `word = '3'` and `form = 3` mean what they seem to."""
+        return _TYPES.get(type(next((v for v in column if v is not None), "")), "INTEGER")
+
+    declared = ", ".join(f"`{name}` {kind(column)}" for name, column in columns.items())
+    connection.execute(f"CREATE TABLE words ({declared})")
+    marks = ", ".join("?" * len(columns))
+    connection.executemany(
+        f"INSERT INTO words VALUES ({marks})", zip(*columns.values(), strict=True)
+    )
+
+
+def _add_functions(connection: sqlite3.Connection, faults: list[str]) -> None:
+    def regexp(pattern: object, value: object) -> bool | None:
+        try:
+            return None if None in (pattern, value) else bool(re.search(str(pattern), str(value)))
+        except re.error as error:
+            faults.append(f"{pattern!r} is not a regular expression: {error}")
+            raise
+
+    connection.create_function("regexp", 2, regexp)
+    # SQLite's own knows only ASCII.
+    connection.create_function("lower", 1, lambda v: None if v is None else str(v).lower())
+
+
+def _explained(cause: str, columns: Columns) -> InputError:
+    if not cause.startswith("no such column: "):
+        return InputError(f"--where failed: {cause}")
+    unknown = unknown_name("column", cause.partition(": ")[2], columns)
+    return InputError(
+        f"--where: {unknown}.\nText goes in single quotes. A system has columns once it is named "
+        "by --right, --wrong or --system"
+    )
