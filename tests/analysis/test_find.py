@@ -195,7 +195,7 @@ def test_a_name_means_the_latest_seed_of_the_latest_system_with_the_most_gold(cl
 
     asked = [{}, {"seed": 1}, {"start": "tokenization"}, {"split": "dev"}]
     assert [run_of(**choices) for choices in asked] == [3, 2, 4, 5]
-    with pytest.raises(InputError, match="no run with seed 3. It has: 1, 2"):
+    with pytest.raises(InputError, match=r"no run with seed 3\. It has: 1, 2"):
         run_of(seed=3)
     shown = cli("find", "toy", "--wrong", "parser").stdout
     assert "has the seeds 1, 2" in shown and "also runs from raw text" in shown
