@@ -41,7 +41,7 @@ def texts(figure):
 
 def test_a_curve_joins_the_sizes_of_one_training_set(study):
     (axes,) = stagewise.plot("curve", "north", db=study).axes
-    (line,), (bars,) = axes.lines, axes.collections
+    (line,), (bars, _) = axes.lines, axes.collections
     scores = stagewise.compare("north", show="systems", db=study).set_index("system")
     shown = scores.loc[["Memoriser[train_size=5]", "Memoriser"]]
     assert line.get_xydata().tolist() == [[20, shown["f1"].iloc[0]], [160, 75]]

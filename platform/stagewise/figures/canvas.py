@@ -84,10 +84,11 @@ def text_width(text: str) -> float:
 
 
 def wrapped(text: str, inches: float) -> str:
-    """Names have no spaces, so lines may also end at a bracket, a comma or an equals sign."""
+    """A name has no spaces, so a long one may break at a bracket, a comma or an equals sign."""
     most, lines = max(8, int(inches * _LETTERS_PER_INCH)), [""]
-    for word in re.split(r"(?<=[ ,=+])(?! )|(?=\[)", printable_line(text)):
-        for piece in chop_cells(word, most + word.endswith(" ")):
+    for word in re.findall(r"\S+ ?", printable_line(text)):
+        parts = re.split(r"(?<=[,=+])(?! )|(?=\[)", word) if cell_len(word) > most else [word]
+        for piece in (p for part in parts for p in chop_cells(part, most + part.endswith(" "))):
             if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > most:
                 lines.append("")
             lines[-1] += piece
@@ -112,6 +113,7 @@ def log_x(axes: Axes) -> None:
     axes.xaxis.set_major_locator(LogLocator(subs=steps) if steps else MaxNLocator(4))
     axes.xaxis.set_major_formatter(FuncFormatter(_short_number))
     axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.tick_params(axis="x", which="minor", bottom=steps is not None)
 
 
 def _short_number(value: float, position: object) -> str:

@@ -24,7 +24,7 @@ def draw(study: Study, order: Order) -> Drawing:
         is_plain = len(sources) == 1 or row["trained_on"] == row["dataset"]
         row["curve"] = names[without(row["system"], _VARIED)]
         row["curve"] += "" if is_plain else f" trained on {row['trained_on']}"
-    curves = list(dict.fromkeys(row["curve"] for row in rows))
+    curves = sorted({row["curve"] for row in rows})
     check_count(len(curves), "curves")
     treebanks = list(dict.fromkeys(row["dataset"] for row in rows))
     canvas = Canvas(order.width, len(treebanks), 1.9 if len(treebanks) == 1 else 1.7)
@@ -32,7 +32,10 @@ def draw(study: Study, order: Order) -> Drawing:
         for number, curve in enumerate(curves):
             own = [row for row in rows if (row["dataset"], row["curve"]) == (treebank, curve)]
             own.sort(key=lambda row: row["train_words"])
-            order.draw_series(axes, [row["train_words"] for row in own], own, **look(number))
+            x, lows, highs = ([row[k] for row in own] for k in ("train_words", "ci_low", "ci_high"))
+            order.draw_series(axes, x, own, **look(number))
+            # The bars of one size hide each other.
+            axes.fill_between(x, lows, highs, color=look(number)["color"], alpha=0.12, linewidth=0)
         log_x(axes)
         axes.grid(axis="y")
         if len(study.entries) > 1:

@@ -38,7 +38,7 @@ def draw(study: Study, order: Order) -> Drawing:
     is_level = all(text_width(name) <= cell * 1.15 for name in tested)
     height = 0.36 * len(trained) + (0.55 if is_level else 1.3)
     canvas = Canvas(order.width, len(names), height, narrowest=needed)
-    for axes, system in zip(canvas.panels, names, strict=True):
+    for axes, system in zip(canvas.panels, sorted(names), strict=True):
         own = [row for row in rows if _plain(row["system"]) == system]
         _draw_matrix(axes, own, trained, tested, order.relevance, shades, roomy=cell >= _CELL)
         axes.set_title(wrapped(names[system], canvas.panel_width - _MARGIN))
