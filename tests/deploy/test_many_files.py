@@ -116,6 +116,12 @@ def test_no_earlier_output_is_lost_and_none_passes_for_new():
     assert contents("out") == before and before["empty.conllu"] == b"gold"
 
 
+def test_a_file_with_a_long_name_gets_its_output():
+    Path("in", "長" * 80 + ".txt").write_text("Long")
+    assert statuses() == ["done"] * 4
+    assert outputs("out") == [*OUTPUTS, "長" * 80 + ".conllu"]
+
+
 def test_an_edited_output_is_copied_before_it_is_replaced():
     statuses()
     Path("out/a.conllu").write_text("corrected")

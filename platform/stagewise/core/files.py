@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -23,7 +24,7 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = target.with_name(f".{target.name}.{os.urandom(16).hex()}")
+        temporary = target.with_name(f".{_mark(target.name)}.{os.urandom(16).hex()}")
         try:
             with temporary.open("wb") as file:
                 file.writelines(chunks)
@@ -40,9 +41,15 @@ def remove_unfinished(paths: Iterable[Path]) -> None:
     """Removes what `write_atomically` left beside these files when it was killed."""
     names = defaultdict(set)
     for path in paths:
-        names[path.parent].add(path.name)
+        names[path.parent].add(_mark(path.name))
     for folder, own in names.items():
         with suppress(OSError):
             for entry in folder.iterdir():
                 if (match := _TEMPORARY.fullmatch(entry.name)) and match[1] in own:
                     entry.unlink()
+
+
+def _mark(name: str) -> str:
+    """What a temporary file shows of its target's name. Its own may have 255 bytes at most."""
+    spelt = os.fsencode(name)
+    return name if len(spelt) <= 200 else f"{name[:40]}-{zlib.crc32(spelt):08x}"
