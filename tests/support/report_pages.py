@@ -1,6 +1,7 @@
 """Reads and works the report in a browser."""
 
 from urllib.parse import urlencode
+from xml.etree import ElementTree
 
 PARSING = "Dependency parsing: pipeline, from raw text"
 ISOLATED = "Dependency parsing: isolated, from gold words, pos, lemma"
@@ -61,6 +62,15 @@ def focused(page):
 
 def sent_ids(page):
     return [name.partition(" · ")[2] for name in texts(page, ".example .name")]
+
+
+def saved(page, place):
+    """The file's name, and its texts."""
+    with page.expect_download() as download:
+        page.locator(f"{place} button:text('SVG')").first.click()
+    drawing = ElementTree.fromstring(download.value.path().read_bytes())
+    lines = ["".join(text.itertext()) for text in drawing.iterfind(".//{*}text")]
+    return download.value.suggested_filename, lines
 
 
 def latest(database, system):

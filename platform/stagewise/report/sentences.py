@@ -33,7 +33,7 @@ def gold_words(gold: Document, kept: Mask) -> Json:
     return _words(gold, _layers(gold), owners, kept) | {
         "numbers": [number + 1 for number in numbers],
         "texts": [gold[number].text for number in numbers],
-        "ids": [_sentence_id(gold[number].comments) for number in numbers],
+        "ids": [gold[number].sent_id for number in numbers],
         "annotated": [gold[number].senses is not None for number in numbers],
     }
 
@@ -105,8 +105,3 @@ def _layers(document: Document) -> dict[str, np.ndarray]:
         heads[(columns.heads <= NO_HEAD) | (columns.heads > np.repeat(lengths, lengths))] = None
         layers["heads"] = heads
     return layers
-
-
-def _sentence_id(comments: tuple[str, ...]) -> str | None:
-    fields = (comment.lstrip("# ").partition("=") for comment in comments)
-    return next((value.strip() for key, _, value in fields if key.strip() == "sent_id"), None)

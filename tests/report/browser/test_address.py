@@ -3,6 +3,7 @@
 import pytest
 
 from support.report_pages import (
+    ISOLATED,
     PARSING,
     choose,
     focused,
@@ -16,7 +17,8 @@ from support.reported_runs import MARKUP
 
 def view(page):
     controls = "nodes => nodes.map(node => [node.id, node.value, node.checked, node.open])"
-    return page.inner_text("main"), page.eval_on_selector_all("select, input, details", controls)
+    parts = page.locator("main section > :not([id^=lacked])").all_inner_texts()
+    return "\n".join(parts), page.eval_on_selector_all("select, input, details", controls)
 
 
 def test_a_link_gives_the_same_view(page):
@@ -56,6 +58,48 @@ def test_an_address_that_fits_nothing_gives_the_default_view(known):
     for value in ("nonsense", "", "constructor", "-1"):
         visit(known, value, **dict.fromkeys([*keys.split(), "matrix", "speed-stage"], value))
         assert view(known) == default
+
+
+def test_an_outdated_link_says_what_the_report_lacks(known):
+    assert texts(known, "[id^=lacked] p") == []
+    visit(known, "evidence", stage="dependency", input="gold words", a=MARKUP, b="ann")
+    notice = (
+        f"The link asks for “{MARKUP}” and “dependency from gold words”, "
+        "which this report does not hold. Other choices are shown instead."
+    )
+    assert texts(known, "[id^=lacked] p") == [notice] * 2 and in_view(known, "#lacked-evidence")
+    choose(known, example_board=ISOLATED, example_system="parser")
+    assert texts(known, "[id^=lacked] p") == []
+
+
+def test_any_mixture_of_choices_lists_sentences_of_a_stored_system(known):
+    """As in a link that was cut short or edited. The fixture fails on any error in the page."""
+    listed = known.evaluate("""() => {
+      const random = d3.randomLcg(1);
+      const entries = report.boards.flatMap((board) => board.entries);
+      const systems = entries.map((entry) => entry.key);
+      const values = {
+        metric: Object.keys(report.metrics), factor: Object.keys(report.factors),
+        labels: ["full"], relevance: ["precision", "recall"], base: BASES,
+        bucket: ["all", "NOUN", "obl", "ARG0", "1"], confused: Object.keys(CONFUSED_METRICS),
+        gold: ["obl", "ARG0"], predicted: ["obj", "ARGM-TMP"], a: systems, b: systems,
+        show: Object.keys(FILTERS), search: ["mice", "hunt.01", "#2"], page: ["2"],
+        frame: ["2:3", "2:B9", "2", ":"],
+      };
+      const pick = (list) => list[Math.floor(random() * list.length)];
+      const sound = d3.range(150).map(() => {
+        const given = Object.keys(values).filter(() => random() < 0.6);
+        const state = new URLSearchParams(boardKeys(pick(report.boards)));
+        for (const key of given) state.set(key, pick(values[key]));
+        drawExamples(exploredIn(state), state);
+        const shown = document.querySelector("#compared bdi").textContent;
+        const text = document.getElementById("examples").textContent;
+        return entries.some((entry) => entry.name === shown) && !/undefined|NaN|null/.test(text);
+      });
+      drawPage();
+      return sound;
+    }""")
+    assert listed == [True] * 150
 
 
 def test_back_returns_to_the_chart_and_forward_to_the_sentences(page):

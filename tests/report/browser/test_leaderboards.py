@@ -13,7 +13,9 @@ from support.report_pages import (
     choose,
     latest,
     rows,
+    saved,
     texts,
+    visit,
 )
 from support.reported_runs import MARKUP, store_again
 
@@ -67,6 +69,9 @@ def test_training_data_warnings_and_displaced_runs_stand_beside_the_scores(
     ]
     assert texts(page, "#compared") == ["System: small, trained on tiny."]
     assert "Training data differs." in page.text_content("[data-stage=dependency] figure")
+    for place in ("#confusions", ".example"):
+        visit(page, a="large", **{"matrix-of": "large"})
+        assert any("Its run carries a warning." in line for line in saved(page, place)[1])
     assert "Run 1 is not counted as a seed of small" in page.text_content("#summary")
 
 
@@ -143,6 +148,30 @@ def test_the_leaders_verdict_needs_no_click(page, known):
     ]
     close = "From gold words, pos, lemma: parser against ann is too close to call."
     assert texts(known, "[data-stage=dependency] > .verdict")[0] == close
+
+
+def test_seeds_are_explained_beside_the_tests_and_in_saved_charts(page):
+    visit(page, stage="dependency")
+    assert "not the luck of training" in page.inner_text("[data-stage=dependency]")
+    assert "seeds" not in page.inner_text("[data-stage=pos]")
+    for place in ("[data-stage=dependency]", "#curves"):
+        assert "the standard deviation over seeds" in saved(page, place)[1][1]
+
+
+@pytest.mark.parametrize(
+    ("hybrid", "others", "short"),
+    [
+        ("hybrid[pos=a[x=1,y=2],lemma=b]", ["a[x=1,y=2]", "b"], "hybrid[a,b]"),
+        ("hybrid[pos=a[x=1],lemma=b[y=2]]", ["a"], "hybrid[a[x=1],b]"),
+        ("hybrid[pos=a[train_on=x],lemma=a]", [], "hybrid[a[train_on=x],a]"),
+        ("hybrid[pos=e[members=a[x=1]+b,k=2],lemma=b (seed 2)]", [], "hybrid[e,b (seed 2)]"),
+        ("hybrid[pos=a,lemma=b][folds=2,train_on=x]", [], "hybrid[a,b][folds=2,train_on=x]"),
+        ("hybrid[pos=a,lemma=b]", ["hybrid[pos=a,dependency=b]"], "hybrid[pos=a,lemma=b]"),
+        ("hybrid[preset=quick]", [], "hybrid[preset=quick]"),
+    ],
+)
+def test_a_hybrids_short_name_cannot_be_taken_for_other_systems(known, hybrid, others, short):
+    assert known.evaluate("names => abbreviate(names).get(names[0])", [hybrid, *others]) == short
 
 
 def test_an_oracle_is_hollow_and_has_an_interval_but_no_test(page):

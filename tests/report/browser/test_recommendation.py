@@ -2,9 +2,8 @@
 
 import pytest
 
-from support.report_pages import (
-    texts,
-)
+import stagewise
+from support.report_pages import rows, texts
 from support.reported_runs import MARKUP, recommendation
 
 
@@ -52,7 +51,7 @@ WINNER = chain("used", 88, 900)
         ),
         ({"chains": [WINNER, chain("best", 86, 900, "q")]}, "best chain with it scores 86.00"),
         ({"chains": [WINNER, chain("best", 88.2, 50)]}, "Speed decided: it runs at 50 words/s"),
-        ({"chains": [WINNER, chain("best", 88, 900)]}, "So it would gain nothing."),
+        ({"chains": [WINNER, chain("best", 88, 890)]}, "So it would gain nothing."),
         (
             {"chains": [WINNER], "rejected": [chain("best", 0, 0) | {"reason": "other tags"}]},
             "was rejected: other tags",
@@ -68,7 +67,56 @@ def test_a_tagger_that_is_second_best_alone_is_explained(page, changes, reason):
     assert text.startswith(opening) and reason in text
 
 
+def test_a_parser_that_is_better_alone_has_no_later_stage_to_blame(page):
+    stages = [alone("dependency", "q", 91, False), alone("dependency", "p", 90, True)]
+    (text,) = surprises(page, stages=stages, chains=[WINNER, chain("used", 87, 900, "q")])
+    assert text.endswith("in a chain it must cope with predicted input.")
+
+
 def test_a_part_that_is_behind_only_on_test_is_explained(page):
     assert surprises(page, stages=[alone("dependency", "first", 90, True)]) == []
-    (text,) = surprises(page, stages=[alone("dependency", "second", 90, True)])
-    assert "Alone it is number 3 on test, but none beat it on dev" in text
+    stages = [
+        alone("dependency", "second", 90, True),
+        alone("dependency", "seeded (seed 2)", 89, 0),
+    ]
+    assert surprises(page, stages=[row | {"measure": "UAS F1"} for row in stages]) == [
+        "Why second for dependency parsing? Alone it is number 3 on test, by LAS F1. "
+        "The recommendation did not weigh first. The choice was made on dev, by UAS F1, and there "
+        "seeded did not beat it. Only dev chooses, so that test can check the choice."
+    ]
+
+
+def test_a_first_stage_is_explained_by_its_chains_run(page):
+    stages = [
+        alone("tokenization", "cutter", 99, True),
+        alone("tokenization", "careful", 98, False),
+    ]
+    (text,) = surprises(page, stages=stages, name=MARKUP)
+    assert text.startswith("Why cutter for tokenization? Alone it is number 2 on test")
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+def test_a_choice_by_folds_is_not_called_dev_or_test(report, sample, tmp_path):
+    db = str(tmp_path / "runs.db")
+    made = stagewise.recommend(
+        sample / "sample-ud-dev.conllu",
+        systems=["support.toy_systems:Memoriser"],
+        train_on=sample / "sample-ud-train.conllu",
+        folds=2,
+        start="pos",
+        output=tmp_path / "pipeline.toml",
+        db=db,
+    )
+    page = report(made.dataset, "folds", db, split="cv")
+    card = page.text_content("#recommendation")
+    assert texts(page, "#recommendation .badge") == ["cross-validated"]
+    assert "in 2 folds" in card and "on dev" not in card and "on test" not in card
+    assert len(made.trainings) == 3
+    assert rows(page, "table:has(caption:text('each training set')) tbody") == [
+        [r["training"], r["name"], f"{r['score']:.2f}", f"{r['ci_low']:.2f} to {r['ci_high']:.2f}"]
+        for r in made.trainings
+    ]
+    tests = stagewise.compare(made.dataset, metric="UPOS", split="cv", db=db)
+    shown = rows(page, "#pairs-pos tbody")
+    assert sorted(row[5] for row in shown) == sorted(f"{p:.4f}" for p in tests["p_adjusted"])
+    assert "compare DATA --metric UPOS --split cv" in page.text_content("#pairs-pos")

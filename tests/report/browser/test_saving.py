@@ -9,6 +9,7 @@ from support.report_pages import (
     ISOLATED,
     PARSING,
     choose,
+    saved,
     visit,
 )
 from support.reported_runs import MARKUP
@@ -27,15 +28,6 @@ def test_charts_save_as_svg_and_png(page):
     assert {"LAS F1 by deprel", "careful", MARKUP, "nsubj"} <= set(drawing.itertext())
     size = tuple(3 * int(drawing.get(side)) for side in ("width", "height"))
     assert saved["PNG"].startswith(b"\x89PNG") and struct.unpack(">II", saved["PNG"][16:24]) == size
-
-
-def saved(page, place):
-    """The file's name, and its texts."""
-    with page.expect_download() as download:
-        page.locator(f"{place} button:text('SVG')").first.click()
-    drawing = ElementTree.fromstring(download.value.path().read_bytes())
-    lines = ["".join(text.itertext()) for text in drawing.iterfind(".//{*}text")]
-    return download.value.suggested_filename, lines
 
 
 @pytest.mark.parametrize("place", ["#curves", "#confusions", ".example"])

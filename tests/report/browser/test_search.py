@@ -37,6 +37,11 @@ def test_search_reaches_sentences_with_and_without_errors(known, text, sentences
     assert focused(known) == "search"
 
 
+def test_a_multiword_token_is_found_once(known):
+    visit(known, search="don't")
+    assert known.text_content("#found").startswith("Found 1 time in 1 sentence.")
+
+
 def test_a_sought_predicate_is_the_one_drawn(known):
     visit(known, a="ann", search="hunt.01")
     assert texts(known, ".views button") == ["✗ try.01", "hunt.01", "Tree"]
@@ -46,10 +51,10 @@ def test_a_sought_predicate_is_the_one_drawn(known):
 def test_a_search_leaves_the_bucket_and_says_how_often_the_system_errs(known):
     visit(known, stage="dependency", input="raw text", a="bob", factor="deprel", bucket="obl")
     search(known, "mouse")
-    found = (
-        "2 words in 2 sentences. By LAS, the system gets the word wrong in 1 of these sentences."
+    assert known.text_content("#found") == (
+        "Found 2 times in 2 sentences. "
+        "By LAS, the system gets the word wrong in 1 of these sentences."
     )
-    assert known.text_content("#found") == found
     choose(known, example_filter="Wrong")
     assert sent_ids(known) == ["owls"]
     search(known, "")

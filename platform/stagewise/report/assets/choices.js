@@ -102,6 +102,19 @@ function queryIn(state, { board, cell: explored }) {
   };
 }
 
+// What an outdated link asks for in vain. Another system or input then stands in its place.
+function lackedBy(state) {
+  const systems = report.boards.flatMap((board) => board.entries.map((entry) => entry.key));
+  const [stage, inputs] = [state.get("stage"), state.get("input")];
+  const isStored = (board) => board.stage === stage && (!inputs || board.inputs === inputs);
+  const lacked = ["a", "b", "matrix-of"]
+    .map((key) => state.get(key))
+    .filter((name) => name && !systems.includes(name));
+  if (stage && !report.boards.some(isStored))
+    lacked.push(inputs ? `${stage} from ${inputs}` : stage);
+  return [...new Set(lacked)];
+}
+
 // Leads from a chart or a table to a system's errors. A second system stays beside it.
 function openErrors(board, entry, selection) {
   const { state } = readAddress();

@@ -5,11 +5,6 @@ const KIND_NAMES = { upos: "UPOS", xpos: "XPOS", deprel: "Label", role: "Role" }
 // Larger matrices start with the values that are confused most.
 const MATRIX_SIDE = 20;
 
-const drawnRun = (entry) =>
-  entry.runs.length > 1
-    ? ` Of its ${entry.runs.length} seeds, this is seed ${entry.drawn_seed} (run ${entry.drawn_run}).`
-    : "";
-
 function confusionCard({ board, cell }, state) {
   const matrices = (entry) =>
     entry.confusions.filter((m) => m.kind !== "deprel" || m.labels === cell.labels);
@@ -66,7 +61,7 @@ function confusionCard({ board, cell }, state) {
           (values.length < all.length
             ? ` The ${values.length} most confused of ${all.length} values.`
             : "") +
-          drawnRun(entry),
+          runCaption(entry),
         parts: [matrixChart(cells, values, open)],
         width: Math.min(620, chartWidth()),
       }),

@@ -37,27 +37,6 @@ async function unpack(base64) {
   return content;
 }
 
-const isHybrid = (system) => /^hybrid\[\w+=.*\]$/.test(system);
-
-// A hybrid's stored name spells out every stage and setting. Its systems alone will do, unless
-// two names would then be the same.
-function abbreviate(systems) {
-  const short = (name) => {
-    if (!isHybrid(name)) return name;
-    const parts = name
-      .slice("hybrid[".length, -1)
-      .replace(/\[[^[\]]*\]/g, "")
-      .split(",");
-    return `hybrid[${parts.map((part) => part.replace(/^\w+=/, "")).join(",")}]`;
-  };
-  const groups = d3.groups(new Set(systems), short);
-  return new Map(
-    groups.flatMap(([brief, names]) =>
-      names.map((name) => [name, names.length > 1 ? name : brief]),
-    ),
-  );
-}
-
 // The key and pattern of a comment are shown as they were typed.
 const factorName = (factor) => (factor.startsWith("meta:") ? factor : factor.replace("_", " "));
 
@@ -86,6 +65,14 @@ function overall(entry, metric) {
     "all",
   );
 }
+
+const hasSeeds = (entries) => entries.some((entry) => entry.runs.length > 1);
+
+// Which of an entry's runs its confusions and sentences come from.
+const drawnRun = (entry) =>
+  hasSeeds([entry])
+    ? ` Of its ${entry.runs.length} seeds, this is seed ${entry.drawn_seed} (run ${entry.drawn_run}).`
+    : "";
 
 const conditionName = (board) =>
   board.stage === "tokenization"

@@ -79,6 +79,7 @@ function curves({ board, cell }, state) {
         (buckets.some(isSmall)
           ? ` Shaded buckets hold under ${report.small_bucket} gold units.`
           : "") +
+        (hasSeeds(entries) ? " Whiskers are the standard deviation over seeds." : "") +
         caveat([board]),
       parts: curveCharts(entries, cell, buckets, isSmall, open),
     }),
@@ -86,8 +87,7 @@ function curves({ board, cell }, state) {
     muted(
       definition(cell.metric),
       report.factors[cell.factor] && `${cell.factor}: ${report.factors[cell.factor]} `,
-      entries.some((entry) => entry.runs.length > 1) &&
-        "Whiskers and ± are the standard deviation over seeds. ",
+      hasSeeds(entries) && "± is the standard deviation over seeds. ",
       "A dash is undefined: that side has no unit there, or the system lacks the layer and has only recall. ",
       lacking.length > 0 && ["No such score is stored for ", isolated(lacking.join(", ")), ". "],
       html("strong", null, "Click a point or a score to see the sentences behind it."),

@@ -122,7 +122,7 @@ function treeFigure(query, number, view, rows, rtl) {
       subtitle: [
         report.gold.texts[number],
         `${boardName(board)}. ${dataName()}, judged by ${judged}.`,
-        ...entries.map((entry, i) => `${rows[i + 1].name}: ${entry.name}.${drawnRun(entry)}`),
+        ...entries.map((entry, i) => `${rows[i + 1].name}: ${entry.name}.${runCaption(entry)}`),
       ],
       parts: [drawing.cloneNode(true)],
       name,

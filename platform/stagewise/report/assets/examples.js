@@ -11,7 +11,7 @@ function listingOf(query) {
   const key = JSON.stringify([boardKeys(board), cell, bucket, confusion, systems, search, filter]);
   if (listing.key === key) return listing;
   const { sides, errors: all } = findErrors(query);
-  const { hits, exact } = search ? searchGold(search) : {};
+  const { hits, exact, times } = search ? searchGold(search) : {};
   const errors = hits ? errorsAmong(hits, all, query) : all;
   const bySentence = d3.group(errors, (error) => error.number);
   const { lengths } = report.gold;
@@ -25,7 +25,7 @@ function listingOf(query) {
           (n) => lengths[n],
           (n) => n,
         );
-  return (listing = { key, sides, errors, bySentence, hits, exact, numbers });
+  return (listing = { key, sides, errors, bySentence, hits, exact, times, numbers });
 }
 
 function drawExamples(explored, state) {
@@ -162,19 +162,18 @@ function queryTitle({ board, cell, bucket, confusion, search, filter }) {
 
 function foundText(
   { board, cell, confusion, filter, entries },
-  { sides, errors, bySentence, hits, exact, numbers },
+  { sides, errors, bySentence, hits, exact, times, numbers },
 ) {
   if (hits?.size === 0) return "No word, lemma, predicate, sent_id or text matches.";
   const partly = hits && !exact ? "No whole word or sent_id matches, so parts of them count. " : "";
   if (filter === "all") {
-    const words = d3.sum(hits?.values() ?? [], (places) => places.size);
     const flawed = (index) =>
       new Set(errors.filter(({ of }) => of === index).map((e) => e.number)).size;
     const who = (index) => (entries.length > 1 ? LETTERS[index] : "the system");
-    const errs = words && board.stage !== "srl" ? "gets the word wrong" : "errs";
+    const errs = times && board.stage !== "srl" ? "gets the word wrong" : "errs";
     const tally = entries.map((_, index) => `${who(index)} ${errs} in ${count(flawed(index))}`);
     return (
-      `${partly}${words ? `${plural(words, "word")} in ` : ""}${plural(numbers.length, "sentence")}.` +
+      `${partly}${times ? `Found ${plural(times, "time")} in ` : ""}${plural(numbers.length, "sentence")}.` +
       (sides.length ? ` By ${cell.metric}, ${tally.join(" and ")} of these sentences.` : "")
     );
   }

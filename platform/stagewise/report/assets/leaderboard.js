@@ -23,7 +23,12 @@ function leaderboard(stage, boards) {
     figure({
       title,
       name: title,
-      subtitle: `${dataName()}, with 95% intervals.${caveat(boards)}`,
+      subtitle:
+        `${dataName()}, with 95% intervals.` +
+        (boards.some((board) => hasSeeds(board.entries))
+          ? " ± is the standard deviation over seeds."
+          : "") +
+        caveat(boards),
       parts: panelRows(boards),
     }),
     cautions(boards),
@@ -74,6 +79,9 @@ function caveat(boards) {
     (entries.some((entry) => entry.warned) ? " Some runs carry warnings." : "")
   );
 }
+
+// The same for a figure of one run.
+const runCaption = (entry) => drawnRun(entry) + (entry.warned ? " Its run carries a warning." : "");
 
 function boardTable(board) {
   const others = board.metrics.filter((metric) => metric !== board.headline);

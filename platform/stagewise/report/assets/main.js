@@ -1,11 +1,24 @@
 // Starts the page, and draws it from its address.
 
+const lackedNotice = (names) =>
+  names.length > 0 &&
+  html(
+    "p",
+    { class: "notice" },
+    "The link asks for ",
+    listed(names.map((name) => `“${shortened(name, 200)}”`)),
+    ", which this report does not hold. Other choices are shown instead.",
+  );
+
 function drawPage() {
   const { state } = readAddress();
   const explored = exploredIn(state);
   const width = chartWidth();
   const cell = [boardKeys(explored.board), explored.cell];
   const read = (...keys) => keys.map((key) => state.getAll(key));
+  const lacked = lackedBy(state);
+  for (const id of ["lacked-why", "lacked-evidence"])
+    redraw(id, lacked, () => lackedNotice(lacked));
   redraw("recommendation", [], recommendations);
   redraw("leaderboards", [width], leaderboards);
   redraw("speed", [width, read("speed-stage", "speed-input")], () => speedCard(state));

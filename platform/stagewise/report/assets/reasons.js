@@ -14,7 +14,7 @@ function surprises(made) {
               ` is better alone ${chosenOn(made)} (${points(best.score)} against ${points(chosen.score)} ${best.measure}). `,
               whyPassedOver(made, stage, best.system),
             ]
-          : !made.folds && behindOnThisSplit(chosen);
+          : !made.folds && behindOnThisSplit(made, chosen, rows);
       if (!reason) return [];
       const question = [
         "Why ",
@@ -47,20 +47,36 @@ function whyPassedOver(made, stage, system) {
   const which = isSwap(rival) ? "with it in this place, the chain" : "the best chain with it";
   const scores = `${which} scores ${points(rival.score)} ${objective} ${chosenOn(made)}, against the winner's ${points(winner.score)}.`;
   if (rival.score < winner.score - 1e-9)
-    return `But ${scores} Whole chains are compared, since some errors cost the later stages more than others.`;
+    return stage === Object.keys(STAGE_NAMES).findLast((name) => name in pipeline)
+      ? `But ${scores} Alone it is given gold input, and in a chain it must cope with predicted input.`
+      : `But ${scores} Whole chains are compared, since some errors cost the later stages more than others.`;
+  if (rival.score < winner.score + 1e-9) return `But ${scores} So it would gain nothing.`;
   const speeds = [rival, winner].map((row) => count(Math.round(row.words_per_second ?? 0)));
-  return winner.words_per_second > rival.words_per_second
-    ? `And ${scores} Speed decided: it runs at ${speeds[0]} words/s, and the winner at ${speeds[1]}.`
-    : `But ${scores} So it would gain nothing.`;
+  return `And ${scores} Speed decided: it runs at ${speeds[0]} words/s, and the winner at ${speeds[1]}.`;
 }
 
-// The leaderboards are on another split than the one that chose.
-function behindOnThisSplit({ stage, system }) {
+// The leaderboards may be on another split than the one that chose, rank by another measure, and
+// hold systems that were no `candidates`.
+function behindOnThisSplit(made, { stage, system, measure }, candidates) {
   const board = report.boards.find((other) => other.stage === stage && other.isolated);
-  const entry = board?.entries.find((other) => other.key === system);
-  return (
-    report.split !== "dev" &&
-    entry?.rank > 1 &&
-    `Alone it is number ${entry.rank} on ${report.split}, but none beat it on dev. Only dev chooses, so that test can check the choice.`
+  const keyOf = (label) => label.replace(/ \(seed \d+\)$/, "");
+  const named = (key) => board?.entries.find((other) => other.key === key);
+  // A chain's first stage is given no predictions, so its score is that of the part alone.
+  const entry = named(keyOf(system)) ?? named(made.name);
+  const ahead = board?.entries.filter((other) => other.rank < entry?.rank && !isHybrid(other.key));
+  if (!ahead?.length) return null;
+  const [weighed, absent] = [true, false].map((known) =>
+    ahead
+      .filter((other) => candidates.some((row) => keyOf(row.system) === other.key) === known)
+      .map((other) => other.name),
   );
+  return [
+    `Alone it is number ${entry.rank} on ${report.split}, by ${board.headline} F1.`,
+    absent.length > 0 && [" The recommendation did not weigh ", listed(absent), "."],
+    weighed.length > 0 && [
+      [" The choice was made on dev, by ", isolated(measure), ", and there "],
+      [listed(weighed), " did not beat it."],
+      report.split === "test" && " Only dev chooses, so that test can check the choice.",
+    ],
+  ];
 }

@@ -49,7 +49,11 @@ function recommendation(made, number) {
     html("p", null, made.verdict),
     made.notes.map((note) => muted(note)),
     surprises(made),
-    fold(`chosen-${number}`, `How it was chosen, ${chosenOn(made)} (${made.date})`, devTables(made)),
+    fold(
+      `chosen-${number}`,
+      `How it was chosen, ${chosenOn(made)} (${made.date})`,
+      choiceTables(made),
+    ),
   ];
 }
 
@@ -57,7 +61,7 @@ function chosenOn(made) {
   return made.folds ? `in ${made.folds} folds` : "on dev";
 }
 
-function devTables(made) {
+function choiceTables(made) {
   const speed = (row) => (row.words_per_second ? count(Math.round(row.words_per_second)) : "–");
   const chain = (row) =>
     Object.values(row.pipeline).map((system, i) => [i ? " → " : "", isolated(system)]);
@@ -91,6 +95,17 @@ function devTables(made) {
       chain(row),
       row.reason,
     ]),
+    part(
+      "The best single system for each training set",
+      ["Training", "System", made.objective, "95% interval"],
+      made.trainings ?? [],
+      (row) => [
+        row.training,
+        isolated(row.name),
+        points(row.score),
+        range([row.ci_low, row.ci_high]),
+      ],
+    ),
     part(
       "What each upstream stage costs the winner",
       ["Gold put in through", made.objective, "Gain"],

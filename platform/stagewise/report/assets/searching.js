@@ -3,6 +3,7 @@
 const folded = (text) => text.normalize("NFC").toLowerCase();
 
 // `hits` maps a sentence to the places of the words that match: none, if it matches as a whole.
+// `times` counts the matching words, and those of one multiword token once.
 // Parts of texts and ids are tried only if nothing matches exactly, since "cat" is in "education".
 function searchGold(text) {
   const { ids, numbers, texts, layers, starts } = indexed(report.gold);
@@ -27,9 +28,11 @@ function searchGold(text) {
     .map((n) => [n, d3.range(starts[n], starts[n + 1]).flatMap(matching)])
     .filter(([, indices]) => indices.length)
     .map(([n, indices]) => [n, new Set(indices.map((index) => index - starts[n]))]);
+  const joined = d3.sum(layers.tokens, (form, i) => (is(form) ? layers.token_words[i] - 1 : 0));
   const exact = named.length + words.length > 0;
   return {
     exact,
+    times: d3.sum(words, ([, places]) => places.size) - joined,
     hits: new Map(exact ? [...named, ...words] : whole((n) => holds(ids[n]) || holds(texts[n]))),
   };
 }

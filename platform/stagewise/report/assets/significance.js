@@ -66,7 +66,14 @@ function pairTable(board) {
 const testCount = (boards) => d3.sum(boards, (board) => board.pairs.length);
 
 function verdicts(boards) {
-  if (testCount(boards) / (report.resamples + 1) < report.significance) return boards.map(verdict);
+  if (testCount(boards) / (report.resamples + 1) < report.significance)
+    return [
+      boards.map(verdict),
+      boards.some((board) => board.pairs.length && hasSeeds(board.entries)) &&
+        muted(
+          "Scores are means over seeds. Intervals and tests reflect the choice of sentences, not the luck of training: read the ± beside them.",
+        ),
+    ];
   return html(
     "p",
     { class: "notice" },
@@ -80,6 +87,7 @@ function pairTables(boards) {
   const tested = boards.filter((board) => board.pairs.length);
   if (!tested.length) return null;
   const [{ stage, headline }] = tested;
+  const split = report.split === "test" ? "" : ` --split ${report.split}`;
   return fold(
     `pairs-${stage}`,
     "Which differences are significant",
@@ -88,7 +96,7 @@ function pairTables(boards) {
       "p is how often a gap this large arises when the two systems' outputs are swapped at random, sentence by sentence. ",
       `Holm p allows for making ${plural(testCount(tested), "test")} here, and a difference is significant if it is below ${report.significance}. `,
       "“Too close to call” means that this data cannot tell, not that the two are equal. The tests are those of ",
-      html("code", null, `stagewise compare --metric ${headline}`),
+      html("code", null, `stagewise compare DATA --metric ${headline}${split}`),
       ".",
     ),
   );

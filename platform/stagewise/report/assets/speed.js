@@ -126,7 +126,7 @@ function speedFigure(board, hardware, entries) {
   return figure({
     title: "Accuracy against speed",
     name: `speed ${boardName(board)} ${hardware}`,
-    subtitle: `${boardName(board)}. ${dataName()}. Measured on ${threads.size > 1 ? hardware : setup(entries[0].speed)}.${caveat([board])}`,
+    subtitle: `${boardName(board)}. ${dataName()}, with 95% intervals. Measured on ${threads.size > 1 ? hardware : setup(entries[0].speed)}.${caveat([board])}`,
     parts: [legend(entries, false), chart],
   });
 }
