@@ -159,6 +159,18 @@ def test_a_system_never_ranks_behind_a_lower_score():
     assert ranks(scores, []) == dict.fromkeys(scores)
 
 
+def test_a_beaten_system_is_not_bold_though_it_shares_the_first_rank(cli, banks):
+    """`steady` makes the best one's mistakes and more; `other` makes its own, so its gap varies."""
+    for name, wrong in (("best", range(30)), ("steady", range(39)), ("other", range(40, 80))):
+        store_tagger(banks[1], name, wrong)
+    rows = macro(stagewise.rank(banks[1]))
+    assert rows["rank"].to_dict() == {"best": 1, "steady": 1, "other": 1}
+    assert rows["beaten_by"].to_dict() == {"best": 0, "steady": 1, "other": 0}
+    printed = cli("rank", banks[1], "--format", "markdown").stdout
+    assert "**87.50**" in printed and "**87.81**" not in printed
+    assert "steady is significantly worse than 1 of the systems" in printed
+
+
 @pytest.mark.parametrize(("wins", "losses", "p"), [(6, 0, 2 / 64), (14, 6, 0.1153)])
 def test_equal_gaps_on_whole_treebanks_give_the_sign_test(wins, losses, p):
     total, draws = Macro(["a", "b"], 10_000, 0), np.random.default_rng(0).normal(size=10_000)

@@ -67,7 +67,7 @@ def _scores(league: League, output_format: Format) -> Table:
             return _MISSING
         text = f"{row[league.relevance]:.2f}"
         has_rivals = sum(bool(league.row(other, dataset)) for other in league.systems) > 1
-        return Bold(text) if marks and has_rivals and row["rank"] == 1 else text
+        return Bold(text) if marks and has_rivals and row["beaten_by"] == 0 else text
 
     (names, shared), rows = short_names(league.systems), []
     for system in league.systems:
@@ -77,6 +77,12 @@ def _scores(league: League, output_format: Format) -> Table:
             + ([format_interval(macro), macro["rank"]] if macro else [None, None])
         )
     notes = ["A rank is shared unless a paired test tells the systems apart."]
+    for row in league.scores():
+        if row["dataset"] == MACRO and row["rank"] and row["rank"] <= row["beaten_by"]:
+            notes.append(
+                f"{names[row['system']]} is significantly worse than {row['beaten_by']} of the "
+                "systems, but is not ranked behind one with a lower score."
+            )
     notes += ["Bold: no system is significantly better there."] * marks
     if any(row["seeds"] > 1 for row in league.scores()):
         notes.append(

@@ -1,6 +1,6 @@
 """The tables of `rank`: systems on each treebank and on the macro average, and their pairs."""
 
-from stagewise.comparison.macro import Macro, ranks
+from stagewise.comparison.macro import Macro, beaten_by, ranks
 from stagewise.comparison.namesakes import namesake_notes
 from stagewise.comparison.origins import Origin
 from stagewise.comparison.rankings import Row, signature
@@ -127,7 +127,8 @@ class League:
     def _add_rows(
         self, dataset: str, estimates: list[Estimate], differences: list[Difference]
     ) -> None:
-        places = ranks({e.system: e.score for e in estimates}, differences)
+        scores = {e.system: e.score for e in estimates}
+        places, beaten = ranks(scores, differences), beaten_by(scores, differences)
         origins = {} if dataset == MACRO else self.study.origins(dataset)
         for e in estimates:
             origin = origins.get(e.system, Origin())
@@ -138,6 +139,7 @@ class League:
                 "ci_low": e.ci_low,
                 "ci_high": e.ci_high,
                 "rank": places[e.system],
+                "beaten_by": beaten.get(e.system),
                 "seeds": e.seeds,
                 "spread": e.spread,
                 **self._cell_columns(),

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
@@ -107,17 +107,21 @@ class Macro:
         return (int(count_extreme(sums, gaps.sum())) + 1) / (self._resamples + 1)
 
 
-def ranks(scores: Mapping[str, float], differences: Sequence[Difference]) -> dict[str, int | None]:
-    """One more than the number of systems that are significantly better, after Holm's correction.
-
-    A system never ranks behind one with a lower score. Without the tests there are no ranks.
-    """
-    if len(differences) < math.comb(len(scores), 2):
-        return dict.fromkeys(scores)
-    beaten = dict.fromkeys(scores, 0)
+def beaten_by(systems: Collection[str], differences: Sequence[Difference]) -> dict[str, int]:
+    """How many systems are significantly better, after Holm's correction. Empty without tests."""
+    if len(differences) < math.comb(len(systems), 2):
+        return {}
+    beaten = dict.fromkeys(systems, 0)
     for difference, p in zip(differences, holm([d.p_value for d in differences]), strict=True):
         if p < SIGNIFICANCE:
             beaten[(difference.b if difference.delta > 0 else difference.a).system] += 1
+    return beaten
+
+
+def ranks(scores: Mapping[str, float], differences: Sequence[Difference]) -> dict[str, int | None]:
+    """One more than `beaten_by`, but a system never ranks behind one with a lower score."""
+    if not (beaten := beaten_by(scores, differences)):
+        return dict.fromkeys(scores)
     return {
         system: 1 + min(beaten[other] for other in scores if scores[other] <= score + 1e-9)
         for system, score in scores.items()
