@@ -8,6 +8,7 @@ import pytest
 import stagewise
 from stagewise import Document, InputError, StagewiseWarning, read_document, to_conllu
 from stagewise.datasets.folds import Folds
+from stagewise.figures.plotting import draw
 
 MEMORISER, LEFT = "support.toy_systems:Memoriser", "support.toy_systems:LeftBranching"
 
@@ -60,6 +61,33 @@ def test_other_training_data_shares_its_model_and_has_a_name_of_its_own(sample, 
             1822 + read_document(dev).word_count,
         ),
     }
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+def test_a_dev_file_does_not_pass_for_its_treebank(sample):
+    dev = sample / "sample-ud-dev.conllu"
+    stagewise.run(sample, MEMORISER, "pos", train_on=dev)
+    stagewise.run(dev, MEMORISER, "pos", train_on=sample, folds=2)
+    assert {name: origin[0] for name, origin in board().items()} == {
+        "Memoriser[train_on=sample-ud-dev]": "sample-ud-dev",
+        "Memoriser[folds=2,train_on=sample-ud+sample-ud-dev]": "sample-ud + sample-ud-dev",
+    }
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+def test_frequency_buckets_of_other_training_data_are_not_paired(sample):
+    unknown = {}
+    for size in (10, 100):
+        rows = stagewise.run(sample, MEMORISER, "pos", train_size=size)
+        cell = "metric == 'UPOS' and base == 'token' and factor == 'frequency' and bucket == '0'"
+        (row,) = rows.query(cell).itertuples()
+        unknown[row.system] = row.gold_total
+    with pytest.raises(InputError, match="a bucket holds other words"):
+        stagewise.compare(sample, by="frequency")
+    assert len(stagewise.compare(sample, by="upos", bucket="NOUN")) == 1
+    drawn = draw("curve", [sample], by="frequency", bucket="0", resamples=10).rows
+    assert {row["system"]: row["gold_total"] for row in drawn} == unknown
+    assert len(set(unknown.values())) == 2
 
 
 def test_a_joined_file_without_xpos_still_teaches_the_tagger(sample, own, toy_log):

@@ -37,8 +37,10 @@ class SentenceCounts:
     counts: SparseCounts
     sentences: int
     relevance: str
-    # The gold units in each bucket.
-    sizes: list[int]
+    # For each run, the gold units in each bucket.
+    sizes: list[list[int]]
+    # False where the runs put a gold unit in different buckets, as `frequency` may.
+    shares_buckets: bool
 
     def totals(self, weights: Floats | None = None) -> Floats:
         """Turns draws × sentences into draws × runs × 4 × slots. By default each weighs 1."""
@@ -107,14 +109,16 @@ def sentence_counts(
     sentences = len(evaluations[0].gold)
     for side, key in zip(sides, keys, strict=True):
         key[:] = np.searchsorted(slots, key) * sentences + side.sentences
-    names = list(bucket_names)
+    names, golds = list(bucket_names), sides[::2]
+    placed = [_recoded(factor, 0, bucket_names, 0) for factor in factors]
     return SentenceCounts(
         buckets=[names[bucket] for bucket in used],
         starts=starts,
         counts=_counts(sides, keys, sentences, cell),
         sentences=sentences,
         relevance=relevance,
-        sizes=np.bincount(sides[0].buckets, minlength=len(names))[used].tolist(),
+        sizes=[np.bincount(gold.buckets, minlength=len(names))[used].tolist() for gold in golds],
+        shares_buckets=all(np.array_equal(one, placed[0]) for one in placed),
     )
 
 

@@ -88,6 +88,12 @@ def resample(
     """
     check_resamples(resamples)
     table = sentence_counts([e for runs in systems.values() for e in runs], cell, relevance)
+    if paired and not table.shares_buckets:
+        raise InputError(
+            f"{cell.factor} counts in each run's own training data, so a bucket holds other words "
+            "for each of these systems, and no paired test applies. Name systems that share their "
+            "training data, or see each one's own buckets with `stagewise plot factor`"
+        )
     ends = list(itertools.accumulate(map(len, systems.values())))
     members = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
     pairs = _pairs(len(systems), table) if paired else []
@@ -115,7 +121,7 @@ def resample(
             if not np.isnan(mean):
                 estimates[index, slot] = Estimate(
                     name, table.buckets[slot], mean, low[slot], high[slot],
-                    len(own), float(spread[slot]), table.sizes[slot],
+                    len(own), float(spread[slot]), table.sizes[member.start][slot],
                 )  # fmt: skip
     draws = Draws(dict(zip(systems, means[..., 0], strict=True)), {}) if keep_draws else None
     if not pairs:

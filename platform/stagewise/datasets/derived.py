@@ -98,10 +98,14 @@ class TrainingSets:
         others = self.others(training)
         return tuple(source for source in training.train_on if self._source(source) in others)
 
+    def names(self, training: Training) -> list[str]:
+        """Of the data sets that it joins, where those are not just the data's own splits."""
+        own = [self._data.training_name] * bool(training.folds)
+        return [*(one.name for one in self.others(training)), *own]
+
     def label(self, training: Training) -> dict[str, str]:
         """What a system's name must say, so that it is not taken for one with other data."""
-        names = [one.name for one in self.others(training)]
-        names += [self._data.name] * bool(names and training.folds)
+        names = self.names(training) if self.others(training) else []
         values = (training.folds, "+".join(names), training.size)
         return {key: str(value) for key, value in zip(LABEL_KEYS, values, strict=True) if value}
 
@@ -110,7 +114,7 @@ class TrainingSets:
         if key not in self._sources:
             gold = GoldData(source, encoding=self._encoding)
             if gold.is_one_file:
-                gold = DerivedData(gold.name, {"train": partial(gold.read, CV)})
+                gold = DerivedData(gold.training_name, {"train": partial(gold.read, CV)})
             elif "train" not in gold.splits:
                 raise InputError(
                     f"--train-on {source}: it has no training split, only "
@@ -124,7 +128,9 @@ class TrainingSets:
         if training.folds is not None:
             folds, number = self.folds(training.folds), training.held_out
             own = folds.gold if number is None else folds.without(number)
-            sources = [*sources, DerivedData(data.name, {"train": lambda: own})]
+            # Plain folds learn from the very data set that their run is stored under.
+            name = data.training_name if sources or number is None else data.name
+            sources = [*sources, DerivedData(name, {"train": lambda: own})]
         whole = _joined(sources) if len(sources) > 1 else next(iter(sources), data)
         return whole if training.size is None else _sampled(whole, training.size, training.note)
 

@@ -11,6 +11,7 @@ from stagewise.core.trees import check_gold_trees
 from stagewise.core.user_code import blaming, own_modules
 from stagewise.core.validation import check_arguments, checked_layer, checked_tokens
 from stagewise.datasets.files import ConlluDataset, joined
+from stagewise.datasets.folders import DataFile
 from stagewise.datasets.loading import DataLike, load_dataset
 from stagewise.formats.packing import content_hash
 
@@ -52,6 +53,14 @@ class GoldData:
     def is_one_file(self) -> bool:
         """Whether a file was named, rather than a folder or a class."""
         return isinstance(self._dataset, ConlluDataset) and not self._dataset.path.is_dir()
+
+    @property
+    def training_name(self) -> str:
+        """A treebank's dev or test file must not pass for the treebank when it is learnt from."""
+        if not (isinstance(self._dataset, ConlluDataset) and self.is_one_file):
+            return self.name
+        split = DataFile.at(self._dataset.path).split
+        return self.name if split in (None, "train") else f"{self.name}-{split}"
 
     @property
     def distinct_splits(self) -> tuple[str, ...]:

@@ -44,9 +44,7 @@ class FoldCandidate(Candidate):
 
     def deployed_name(self, session: Session) -> str:
         """What `run` would call `deployed` on other data."""
-        training = self.training
-        names = [one.name for one in session.trainings.others(training)]
-        names += [session.data.name] * bool(training.folds)
+        names = session.trainings.names(self.training)
         return self.entrant.name_with({"train_on": "+".join(names)} if self.source else {})
 
     def deployed(self, session: Session) -> Part:
