@@ -89,6 +89,25 @@ def test_a_fold_has_no_part_in_the_choice_that_it_confirms(own):
     assert "they score the same" in result.verdict
 
 
+def test_it_chooses_by_a_comment_and_by_a_plug_in(own):
+    @stagewise.metric("Verbs", stage="pos", only=lambda s: [f[0] == "v" for f in s.forms])
+    def verbs(gold, system):
+        return [ours == theirs for ours, theirs in zip(gold.upos, system.upos, strict=True)]
+
+    notes = [tagged(**{f"v{i}": "VERB"}).replace(comments=["# genre = note"]) for i in range(10)]
+    lists = [tagged(**{f"n{i}": "NOUN", "x": "NOUN"}) for i in range(10)]
+    lists = [sentence.replace(comments=["# genre = list"]) for sentence in lists]
+    write(own, (sentence for pair in zip(notes, lists, strict=True) for sentence in pair))
+    systems = [CONSTANT, f"{CONSTANT}[tag=VERB]"]
+    for aim, name, score in [
+        ({}, "Constant", 200 / 3),
+        ({"by": "meta:genre", "bucket": "note"}, "Constant[tag=VERB]", 100),
+        ({"metric": "Verbs", "plugin": verbs}, "Constant[tag=VERB]", 100),
+    ]:
+        result = stagewise.recommend(own, systems=systems, folds=2, **aim)
+        assert (result.name, result.confirmation[0]["score"]) == (name, pytest.approx(score))
+
+
 def test_a_small_sample_is_told_how_many_sentences_would_do(own):
     write(own, (tagged(**{f"w{i}": "NOUN" if i % 5 < 3 else "VERB"}) for i in range(20)))
     result = stagewise.recommend(own, systems=[CONSTANT, f"{CONSTANT}[tag=VERB]"])
@@ -97,6 +116,12 @@ def test_a_small_sample_is_told_how_many_sentences_would_do(own):
     assert (result.folds, row["delta"]) == (5, 20) and 150 <= row["sentences_needed"] <= 230
     assert f"about {row['sentences_needed']} sentences would do" in result.verdict
     assert sentences_needed(200, 1.0, 3.92) == 1600
+
+
+def test_its_frontier_is_of_the_folds_though_the_file_has_since_been_a_test_split(own):
+    stagewise.recommend(own, systems=[CONSTANT], folds=2)
+    stagewise.run(own, CONSTANT, "pos")
+    assert stagewise.plot("frontier", own, resamples=10).get_suptitle().startswith("own (cv)")
 
 
 def test_a_sample_that_the_public_data_holds_confirms_nothing(own, public):

@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stagewise.datasets.gold import GoldData
+from stagewise.datasets.gold import CV, GoldData
 from stagewise.datasets.loading import DataLike
 from stagewise.storage.database import Database
 from stagewise.storage.latest import lateness
-from stagewise.storage.records import StoredRun
+from stagewise.storage.records import StoredRecommendation, StoredRun
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,11 @@ def find_stored_data(
         _told_apart(database.runs(dataset=dataset, split=split, gold_hash=gold_hash), name),
         [run for run in named if run.info.gold_hash != gold_hash],
     )
+
+
+def choosing_split(recommendation: StoredRecommendation) -> str:
+    """Its gold's hash does not tell, since one file is both `test` and `cv`."""
+    return CV if recommendation.content.get("folds") else "dev"
 
 
 def _told_apart(runs: list[StoredRun], dataset: str) -> list[StoredRun]:

@@ -1,6 +1,6 @@
 """Finds the stored recommendation whose chains `plot frontier` draws."""
 
-from stagewise.comparison.stored_data import find_stored_data
+from stagewise.comparison.stored_data import choosing_split, find_stored_data
 from stagewise.comparison.studies import Study, find_studies
 from stagewise.core.errors import InputError, warn
 from stagewise.core.rows import Cell
@@ -29,9 +29,9 @@ def find_advice(
         own, first = Cell(*(aim[field] for field in Cell._fields)), content["starts_at"]
         if own != cell._replace(metric=cell.metric or own.metric):
             continue
-        runs = database.runs(gold_hash=found.gold_hash)
-        chosen_on = runs[-1].info.split if runs else None
-        if not chosen_on or split not in (None, chosen_on):
+        chosen_on = choosing_split(found)
+        runs = database.runs(gold_hash=found.gold_hash, split=chosen_on)
+        if not runs or split not in (None, chosen_on):
             continue
         if start is not None and Stage.named(start) != first:
             continue

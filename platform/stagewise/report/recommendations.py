@@ -2,8 +2,7 @@
 
 import json
 
-from stagewise.comparison.stored_data import StoredData
-from stagewise.datasets.gold import CV
+from stagewise.comparison.stored_data import StoredData, choosing_split
 from stagewise.report.boards import Json
 from stagewise.storage.database import Database
 from stagewise.storage.latest import lateness
@@ -46,7 +45,7 @@ def _is_current(
     database: Database, found: StoredRecommendation, data: StoredData, split: str
 ) -> bool:
     """A recommendation carries the hash of the split that chose, and the runs that confirmed it."""
-    chosen_on = CV if found.content.get("folds") else "dev"
+    chosen_on = choosing_split(found)
     if split == chosen_on:
         return found.gold_hash == data.gold_hash
     tested = {row["run_id"] for row in found.content.get("confirmation", ()) if row["run_id"]}
