@@ -53,7 +53,7 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
 def _summary(found: FoundWords, labels: str) -> list[str]:
     table, metric = found.table, found.table.metric
     measure = metric.name + " (full labels)" * (metric.labelled and labels == "full")
-    listed = f"; the first {len(found.rows):,} are listed" * (len(found.rows) < found.total)
+    listed = f", and listed the first {len(found.rows):,}" * (len(found.rows) < found.total)
     lines = [
         f"Found {found.total:,} of {len(table):,} gold {metric.unit}s{listed}.",
         f"{measure} on {found.runs.title}:",
