@@ -2,6 +2,7 @@ import json
 import math
 import shutil
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,9 +10,12 @@ import pytest
 import stagewise
 from stagewise import AdapterError, Calibration, Document, InputError, Sentence, Stage
 from stagewise.conformance import rules
+from stagewise.deploy.loading import deployed_pipeline
 from stagewise.formats.packing import pack, unpack
 from stagewise.hosting.allow_list import stage_input
+from stagewise.hosting.calibrations import ParsingChain
 from stagewise.hosting.outputs import take_output
+from stagewise.registry.resolver import Resolver
 from stagewise.scoring.confidence import reliability
 from stagewise.scoring.evaluation import Evaluation
 from support.confident_systems import sentence, write_treebank
@@ -29,6 +33,17 @@ def data(tmp_path):
 
 def chances(sentences):
     return [chance for one in sentences for chance in one.confidences]
+
+
+def tagger_and_parser(path, data, parser=SURE):
+    """Writes the pipeline file, and returns the parser's model."""
+    model = stagewise.train(data, parser, "dependency")["model"].item()
+    path.write_text(
+        f'[stages.pos]\nsystem = "{SURE}"\n'
+        f'[stages.dependency]\nsystem = "{parser}"\nmodel = "{model}"\n'
+        f'[stages.predicate]\nsystem = "{SURE}"\n'
+    )
+    return model
 
 
 def taken(confidences, stage=Stage.DEPENDENCY):
@@ -99,13 +114,8 @@ def test_a_run_stores_and_prints_its_measures(cli, data, database_url):
 
 
 def test_a_chain_is_calibrated_for_its_tagger_and_deploys_so(cli, data, tmp_path):
-    model = stagewise.train(data, SURE, "dependency")["model"].item()
     pipeline, test = tmp_path / "pipeline.toml", data / "test.conllu"
-    pipeline.write_text(
-        f'[stages.pos]\nsystem = "{SURE}"\n'
-        f'[stages.dependency]\nsystem = "{SURE}"\nmodel = "{model}"\n'
-        f'[stages.predicate]\nsystem = "{SURE}"\n'
-    )
+    model = tagger_and_parser(pipeline, data)
     with pytest.warns(stagewise.StagewiseWarning, match="after predicted pos they may be too high"):
         assert set(chances(stagewise.annotate(pipeline, test, confidence=True))) == {0.98}
 
@@ -127,6 +137,38 @@ def test_a_chain_is_calibrated_for_its_tagger_and_deploys_so(cli, data, tmp_path
         assert plain[0].confidences is None and "Confidence" not in stagewise.to_conllu(plain)
 
 
+def test_a_run_on_other_data_says_when_its_chain_is_not_calibrated(data, tmp_path):
+    pipeline = tmp_path / "pipeline.toml"
+    tagger_and_parser(pipeline, data)
+    with pytest.warns(stagewise.StagewiseWarning):
+        results = stagewise.run(data / "test.conllu", pipeline, "dependency", start="pos")
+    assert results["calibration_error"].max() == pytest.approx(0.98 - 0.75)
+    assert "after predicted pos they may be too high" in results["warnings"][0]
+
+
+def test_a_calibration_outlasts_retraining_and_optimising(data, tmp_path):
+    pipeline, slow = tmp_path / "pipeline.toml", f"{TOYS}:Slow"
+    model = tagger_and_parser(pipeline, data, slow)
+    first = stagewise.run(data, slow, "dependency", start="pos", sources={"pos": SURE})
+    shutil.rmtree(model)
+    second = stagewise.run(data, slow, "dependency", start="pos", sources={"pos": SURE})
+    assert set(first["run_id"]) == set(second["run_id"])
+    with pytest.warns(stagewise.StagewiseWarning, match="--data"):
+        stagewise.export(pipeline, tmp_path / "fast", optimize=True)
+    found = stagewise.annotate(tmp_path / "fast", data / "test.conllu", confidence=True)
+    assert chances(found) == pytest.approx([0.75] * 300, abs=0.01)
+
+
+def test_chains_that_are_calibrated_at_once_are_all_kept(data, tmp_path):
+    tagger_and_parser(tmp_path / "pipeline.toml", data)
+    parts = deployed_pipeline(Resolver(), tmp_path / "pipeline.toml").parts
+    chains = [ParsingChain(parts[Stage.DEPENDENCY], (parts[Stage.POS],) * n) for n in range(8)]
+    calibrations = [Calibration((n, 1, 1, 0)) for n in range(8)]
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(ParsingChain.store, chains, calibrations))
+    assert [chain.stored() for chain in chains] == calibrations
+
+
 def test_an_ensemble_s_votes_are_never_handed_out_uncalibrated(data, tmp_path):
     members = "".join(
         f'[[stages.dependency.members]]\nsystem = "{name}"\n'
@@ -137,6 +179,9 @@ def test_an_ensemble_s_votes_are_never_handed_out_uncalibrated(data, tmp_path):
     pipeline.write_text(f'[stages.dependency]\nsystem = "ensemble"\n{members}')
     with pytest.raises(InputError, match="not calibrated yet"):
         list(stagewise.annotate(pipeline, test, confidence=True))
+    # A file is both the split that its name says and the test split.
+    with pytest.warns(stagewise.StagewiseWarning, match="is the very file that is scored"):
+        assert stagewise.run(data / "dev.conllu", pipeline)["calibration_error"].isna().all()
     stagewise.run(data, ENSEMBLE, "dependency")
     assert min(chances(stagewise.annotate(pipeline, test, confidence=True))) > 0.99
 

@@ -65,9 +65,19 @@ class FromText(Sure):
             return Document([Sentence(document.text.split())])
         return super().predict(stage, document)
 
+    def pos(self, one):
+        return one.replace(upos=TAGS)
+
 
 class Silent(Sure):
     chances = None
+
+
+class Slow(Sure):
+    optimized_as = f"{__name__}:Sure"
+
+    def write_optimized(self, model, folder):
+        (folder / "faster").write_text("")
 
 
 class Remembering(NLPSystem):

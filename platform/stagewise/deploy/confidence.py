@@ -11,7 +11,7 @@ from stagewise.core.stages import Stage
 from stagewise.deploy.loading import DeployedPipeline
 from stagewise.formats.confidence import with_confidence_misc
 from stagewise.hosting.allow_list import without_confidences
-from stagewise.hosting.calibrations import ParsingChain
+from stagewise.hosting.calibrations import ParsingChain, remedy
 
 # True insists on them, and "auto" takes them if there are any.
 Confidence = bool | Literal["auto"]
@@ -20,7 +20,8 @@ Confidence = bool | Literal["auto"]
 class Confidences:
     def __init__(self, pipeline: DeployedPipeline) -> None:
         self._pipeline = pipeline
-        self._known: dict[Stage, tuple[ParsingChain, Calibration | None]] = {}
+        self._chains = _parsing_chains(pipeline)
+        self._known: dict[Stage, Calibration | None] = {}
         self._logged: set[str] = set()
 
     def settled(self, batch: Document, predicted: Sequence[Stage], wanted: Confidence) -> Document:
@@ -34,20 +35,23 @@ class Confidences:
             return without_confidences(batch)
         if not wanted:
             return without_confidences(batch)
-        parsing, calibration = self._chain(predicted[0])
-        name, is_scored = parsing.parser.system.name, batch.has("confidences")
-        remedy = f"`stagewise train DATA PIPELINE --from {predicted[0]}`, on its training data"
+        start = predicted[0]
+        parsing, calibration = self._chains[start], self._calibration(start)
+        name, is_scored = parsing.name, batch.has("confidences")
         batch = parsing.corrected(batch, calibration)
         if batch.has("confidences"):
             if parsing.needs_calibration and calibration is None and parsing.holder:
-                self._caution(
-                    f"the confidences of {name} are calibrated for correct input, so after "
-                    f"predicted {' and '.join(part.stage for part in parsing.feeders[::-1])} they "
-                    f"may be too high. Calibrate the whole pipeline with {remedy}",
-                    wanted,
-                )
+                self._caution(parsing.caution(start), wanted)
+        elif wanted is True and is_scored and parsing.holder:
+            raise InputError(
+                f"the votes of {name} are not calibrated yet. Run {remedy(start)}, which needs "
+                "a dev split"
+            )
         elif wanted is True and is_scored:
-            raise InputError(f"the votes of {name} are not calibrated yet. Run {remedy}")
+            raise InputError(
+                f"the votes of {name} cannot be calibrated, since Stagewise trained none of its "
+                "members. Add one that it trains"
+            )
         elif wanted is True:
             raise InputError(
                 f"{name} gives no confidences with this model. biaffine, transformer and ensemble "
@@ -57,18 +61,12 @@ class Confidences:
         return batch.map(with_confidence_misc)
 
     def weights(self) -> list[Sequence[float] | None]:
-        parts = self._pipeline.parts
-        starts = [s for s in parts if s.position <= Stage.DEPENDENCY.position]
-        found = (self._chain(start)[1] for start in starts if Stage.DEPENDENCY in parts)
+        found = map(self._calibration, self._chains)
         return [calibration.weights if calibration else None for calibration in found]
 
-    def _chain(self, start: Stage) -> tuple[ParsingChain, Calibration | None]:
+    def _calibration(self, start: Stage) -> Calibration | None:
         if start not in self._known:
-            parts = self._pipeline.parts.items()
-            parsing = ParsingChain.of(
-                {s: part for s, part in parts if s.position >= start.position}
-            )
-            self._known[start] = parsing, parsing.stored()
+            self._known[start] = self._chains[start].stored()
         return self._known[start]
 
     def _caution(self, message: str, wanted: Confidence) -> None:
@@ -77,3 +75,23 @@ class Confidences:
         elif message not in self._logged:  # a server withholds warnings, which may quote a text
             self._logged.add(message)
             say(f"warning: {message}")
+
+
+def carry_calibrations(source: DeployedPipeline, target: DeployedPipeline) -> None:
+    """`target` has faster forms of the same models, which go by other names."""
+    chains = _parsing_chains(target)
+    for start, parsing in _parsing_chains(source).items():
+        if (calibration := parsing.stored()) and not chains[start].stored():
+            chains[start].store(calibration)
+
+
+def _parsing_chains(pipeline: DeployedPipeline) -> dict[Stage, ParsingChain]:
+    """By the stage that each starts from."""
+    parts = pipeline.parts
+    return {
+        start: ParsingChain.of(
+            {s: part for s, part in parts.items() if s.position >= start.position}
+        )
+        for start in parts
+        if Stage.DEPENDENCY in parts and start.position <= Stage.DEPENDENCY.position
+    }

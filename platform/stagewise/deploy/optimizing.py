@@ -5,6 +5,7 @@ from pathlib import Path
 
 from stagewise.core.errors import InputError, StagewiseError
 from stagewise.core.progress import progress_bar
+from stagewise.deploy.confidence import carry_calibrations
 from stagewise.deploy.loading import DeployedPipeline
 from stagewise.experiments.session import Session
 from stagewise.hosting.models import Model, write_converted_manifest
@@ -42,7 +43,9 @@ def optimized(session: Session, pipeline: DeployedPipeline, scratch: Path) -> De
         return Part.of(system, part.stage)
 
     parts = {stage: faster(part) for stage, part in pipeline.parts.items()}
-    return DeployedPipeline(f"{pipeline.name}-optimized", parts)
+    converted = DeployedPipeline(f"{pipeline.name}-optimized", parts)
+    carry_calibrations(pipeline, converted)
+    return converted
 
 
 def _successor(part: Part) -> str | None:

@@ -1,29 +1,39 @@
 """Calibrates a chain's confidences on the dev split of the data that its parser learnt from."""
 
-import contextlib
+from dataclasses import replace
 
 from stagewise.core.calibration import Calibration
-from stagewise.core.document import Document
-from stagewise.core.errors import StagewiseError, warn
+from stagewise.core.errors import InputError, StagewiseError, warn
 from stagewise.core.layers import has_stage
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
 from stagewise.datasets.gold import GoldData
 from stagewise.experiments.chain import Chain
+from stagewise.experiments.predicting import Prediction
 from stagewise.experiments.session import Session
 from stagewise.hosting.calibrations import ParsingChain
 from stagewise.scoring.confidence import right_words
 from stagewise.scoring.evaluation import Evaluation
 
 
-def calibrated(session: Session, chain: Chain, output: Document) -> Document:
-    """A trained chain's output, with the confidences that `annotate` would give."""
-    if Stage.DEPENDENCY not in chain.parts or not output.has("confidences"):
-        return output
+def calibrated(session: Session, chain: Chain, prediction: Prediction) -> Prediction:
+    """A trained chain's prediction, with the confidences that `annotate` would give."""
+    if Stage.DEPENDENCY not in chain.parts or not prediction.document.has("confidences"):
+        return prediction
     parsing = ParsingChain.of(chain.parts)
-    if not parsing.needs_calibration:
-        return output
-    return parsing.corrected(output, parsing.stored() or _fit(session, chain, parsing))
+    if not parsing.needs_calibration or not (parsing.holder or parsing.parser.members):
+        return prediction
+    calibration, warnings = parsing.stored(), prediction.warnings
+    try:
+        calibration = calibration or _fit(session, chain, parsing)
+    except StagewiseError as error:  # the scores do not depend on it
+        if not parsing.parser.members:
+            caution = parsing.caution(chain.starts_at)
+            warnings += (f"{caution}, and then run this --again. It was not done here: {error}",)
+        elif _has_dev(session, chain):
+            warnings += (f"the votes of {parsing.name} give no confidences: {error}",)
+    document = parsing.corrected(prediction.document, calibration)
+    return replace(prediction, document=document, warnings=warnings)
 
 
 def calibrate(session: Session, chain: Chain) -> None:
@@ -34,9 +44,13 @@ def calibrate(session: Session, chain: Chain) -> None:
     if not parsing.needs_calibration or not _learnt_from(data, parsing) or parsing.stored():
         return
     alone = Chain.starting_at(Stage.DEPENDENCY, {Stage.DEPENDENCY: parsing.parser})
-    with contextlib.suppress(StagewiseError):  # no dev, or a failure that `run` will report
-        if session.chains.output(alone, data.read("dev")[:1]).has("confidences"):
+    gives_any = False
+    try:
+        if gives_any := session.chains.output(alone, data.read("dev")[:1]).has("confidences"):
             _fit(session, chain, parsing)
+    except StagewiseError as error:
+        if gives_any:  # else there is no dev, or a failure that `run` will report
+            warn(f"the confidences of {parsing.name} could not be calibrated: {error}")
 
 
 def _learnt_from(data: GoldData, parsing: ParsingChain) -> bool:
@@ -44,25 +58,31 @@ def _learnt_from(data: GoldData, parsing: ParsingChain) -> bool:
     return bool(origin and "train" in data.splits and origin.hash == data.hash("train"))
 
 
-def _fit(session: Session, chain: Chain, parsing: ParsingChain) -> Calibration | None:
+def _has_dev(session: Session, chain: Chain) -> bool:
+    return session.trainings.data(chain.training).has("dev", Stage.DEPENDENCY)
+
+
+def _fit(session: Session, chain: Chain, parsing: ParsingChain) -> Calibration:
     """Other data's dev split never changes a model. It serves only votes, and only in this run."""
     data = session.trainings.data(chain.training)
     is_own = _learnt_from(data, parsing)
-    if not (is_own or parsing.parser.members) or not data.has("dev", Stage.DEPENDENCY):
-        return None
+    if not (is_own or parsing.parser.members):
+        raise InputError(f"the parser did not learn from {data.name}")
+    if not _has_dev(session, chain):
+        raise InputError(f"{data.name} has no dev split with trees")
+    if data is session.data and data.is_one_file:
+        raise InputError(f"the dev split of {data.name} is the very file that is scored")
     dev = data.read("dev")
     if Stage.TOKENIZATION in chain.parts and not has_stage(dev, Stage.TOKENIZATION):
-        return None
-    say(f"Calibrating the confidences of {parsing.parser.system.name} on dev")
-    try:
-        parsed = session.chains.output(chain.up_to(Stage.DEPENDENCY), dev)
-        evaluation = Evaluation(
-            dev, parsed, stages=[Stage.DEPENDENCY], allow_text_mismatch=session.allow_text_mismatch
-        )
-        calibration = Calibration.from_marks(parsed, right_words(evaluation))
-    except StagewiseError as error:  # the scores do not depend on it
-        warn(f"the confidences could not be calibrated on dev: {error}")
-        return None
+        raise InputError(f"the dev split of {data.name} has no raw text")
+    say(f"Calibrating the confidences of {parsing.name} on dev")
+    parsed = session.chains.output(chain.up_to(Stage.DEPENDENCY), dev)
+    evaluation = Evaluation(
+        dev, parsed, stages=[Stage.DEPENDENCY], allow_text_mismatch=session.allow_text_mismatch
+    )
+    if "LAS" not in evaluation.metrics:
+        raise InputError(evaluation.why_absent("LAS"))
+    calibration = Calibration.from_marks(parsed, right_words(evaluation))
     if is_own:
         parsing.store(calibration)
     return calibration

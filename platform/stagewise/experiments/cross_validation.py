@@ -89,7 +89,7 @@ def fold_output(session: Session, chain: Chain, folds: Folds, number: int) -> li
     """For each passage of the fold."""
 
     def output(gold: Document) -> Document:
-        return calibrated(session, chain, session.chains.output(chain, gold))
+        return calibrated(session, chain, Prediction(session.chains.output(chain, gold))).document
 
     if Stage.TOKENIZATION in chain.parts:
         # A predicted sentence that ran on into the next passage could not be put back in place.

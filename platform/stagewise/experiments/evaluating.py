@@ -10,7 +10,7 @@ from stagewise.core.layers import has_stage
 from stagewise.core.stages import Stage
 from stagewise.datasets.gold import GoldData
 from stagewise.experiments import recording
-from stagewise.experiments.calibrating import calibrated
+from stagewise.experiments.calibrating import calibrate, calibrated
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.predicting import Prediction
 from stagewise.experiments.recording import Frequencies, Outcome, ScoredRun
@@ -74,6 +74,8 @@ class Run(Step):
             # The database went away during training. The run is kept if it is not back in time.
             stored, is_repeat = None, self.again
         if stored is not None:
+            if any(info.reliability for info in stored.info.stages):
+                calibrate(session, self.trained(session))  # its models may have been made anew
             return stored
         prediction, frequencies = self._predict(session), self._frequencies(session)
         info = self._info(session, prediction)
@@ -98,8 +100,8 @@ class Run(Step):
 
     def _predict(self, session: Session) -> Prediction:
         chain = self.trained(session)
-        prediction = session.chains.predict(chain, session.data.read(self.split))
-        return replace(prediction, document=calibrated(session, chain, prediction.document))
+        gold = session.data.read(self.split)
+        return calibrated(session, chain, session.chains.predict(chain, gold))
 
     def _stage_info(
         self, session: Session, stage: Stage, prediction: Prediction | None

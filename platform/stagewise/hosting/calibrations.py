@@ -7,15 +7,16 @@ of its own, which lies in the manifest of the parser's model and travels with it
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stagewise.core.calibration import Calibration
 from stagewise.core.document import Document
+from stagewise.core.errors import warn
 from stagewise.core.stages import Stage
 from stagewise.core.validation import checked_confidences
 from stagewise.hosting.allow_list import without_confidences
+from stagewise.hosting.model_store import training_lock
 from stagewise.hosting.models import Model, add_calibration, read_calibration
 from stagewise.hosting.parts import Part
 from stagewise.registry.hashing import digest
@@ -40,6 +41,10 @@ class ParsingChain:
         return cls(parser, tuple(feeders))
 
     @property
+    def name(self) -> str:
+        return self.parser.system.name
+
+    @property
     def needs_calibration(self) -> bool:
         return bool(self.feeders or self.parser.members)
 
@@ -53,9 +58,23 @@ class ParsingChain:
         return Calibration(weights) if weights else None
 
     def store(self, calibration: Calibration) -> None:
-        if self.holder is not None:
-            with contextlib.suppress(OSError):  # the model may be read-only
-                add_calibration(self.holder, self._key, calibration.weights)
+        if (holder := self.holder) is None:
+            return
+        key = self._key
+        try:
+            # A grid's workers calibrate several chains of one parser at once.
+            with training_lock(holder.path):
+                add_calibration(holder, key, calibration.weights)
+        except OSError as error:
+            warn(f"the calibration cannot be kept in {holder.path}: {error.strerror}")
+
+    def caution(self, start: Stage) -> str:
+        """For a model whose own chances stand, for want of a calibration."""
+        return (
+            f"the confidences of {self.name} are calibrated for correct input, so after predicted "
+            f"{' and '.join(part.stage for part in self.feeders[::-1])} they may be too high. "
+            f"Calibrate the whole pipeline with {remedy(start)}"
+        )
 
     def corrected(self, parsed: Document, calibration: Calibration | None) -> Document:
         """Without a calibration a model's own chances stand, but votes are no chances."""
@@ -72,6 +91,10 @@ class ParsingChain:
     @property
     def _key(self) -> str:
         return digest([_identity(part) for part in (self.parser, *self.feeders)])[:16]
+
+
+def remedy(start: Stage) -> str:
+    return f"`stagewise train DATA PIPELINE --from {start}`, on its training data"
 
 
 def _reads(part: Part) -> set[Stage]:
