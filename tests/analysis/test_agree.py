@@ -62,6 +62,12 @@ def test_a_word_that_one_side_lacks_costs_tokenization_and_its_dependents():
     assert (found["UPOS"], found["UAS"][::2]) == ((100, 1, 2), (50, 2))
 
 
+def test_a_sentence_without_an_enhanced_graph_is_left_out_of_elas():
+    done = [tagged(text, "NV", heads=(2, 0), deps=("2:nsubj", "0:root")) for text in ("a b", "c d")]
+    begun = [done[0].replace(deps=("2:obj", "0:root")), done[1].replace(deps=None)]
+    assert figures(Document(done), Document(begun))["ELAS"] == (50, -9, 3)
+
+
 def test_copies_of_a_sentence_pair_by_their_ids():
     def copies(*tags):
         return Document(tagged("run", t, comments=[f"# sent_id = {n}"]) for n, t in enumerate(tags))

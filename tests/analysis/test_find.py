@@ -167,6 +167,26 @@ def test_the_listing_shows_each_word_in_context(stored, cli):
     assert "| owls | 5 | Old owls hunt mice ⟦.⟧ |" in cli(*asked, "--format", "markdown").stdout
 
 
+def test_a_start_that_no_run_has_is_not_answered_by_an_earlier_stage():
+    store("a", GOLD, GOLD, (Stage.TOKENIZATION, Stage.DEPENDENCY))
+    with pytest.raises(InputError, match="no run of any stage from dependency"):
+        stagewise.find("toy", wrong="a", start="dependency")
+
+
+def test_a_word_that_is_wrong_for_another_s_sake_says_so(cli):
+    store("a", GOLD, [OWLS, EMILE.replace(upos=("PROPN", "PART", "VERB"))])
+    shown = cli("find", "toy", "--wrong", "a", "--metric", "MLAS").stdout
+    assert "   a     root (0), VERB, _; wrong in what is not shown\n" in shown
+
+
+def test_frequency_is_the_cube_s_however_the_gold_is_normalised():
+    gold = Document([EMILE.replace(forms=("E\u0301mile", "'s", "caught"))])
+    evaluation = Evaluation(gold, Document([EMILE]), frequencies={"Émile": 1})
+    assert WordTable({"x": evaluation}, "LAS", "main").columns["x_frequency"]().sum() == 1
+    rows = evaluation.rows(metrics=["LAS"], factors=["frequency"])
+    assert {row.bucket: row.gold_total for row in rows} == {"0": 2, "1": 1}
+
+
 def test_udapi_highlights_the_found_words_and_no_others(stored, tmp_path, missing, capsys):
     try:
         import udapi

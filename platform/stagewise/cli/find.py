@@ -79,21 +79,19 @@ def _entries(found: FoundWords) -> Iterator[list[str]]:
 
 def _sides(found: FoundWords) -> list[tuple[str, list[str]]]:
     """The gold's answer in each row, and each system's."""
-    sides = [("gold", _answers(found, "gold"))]
+    sides = [("gold", gold := _answers(found, "gold"))]
     for name, prefix in found.table.prefixes.items():
         columns = (found.column(f"{prefix}_{field}") for field in ("form", "right", "confidence"))
-        texts = [
-            ("not a word for this system" if form is None else answer)
-            + (
-                f"; confidence {chance:.2f}"
-                if chance is not None and "head" in found.fields
-                else ""
-            )
-            + ("" if is_right else "; wrong")
-            for answer, form, is_right, chance in zip(
-                _answers(found, prefix), *columns, strict=True
-            )
-        ]
+        texts = []
+        for answer, wanted, form, is_right, chance in zip(
+            _answers(found, prefix), gold, *columns, strict=True
+        ):
+            parts = ["not a word for this system" if form is None else answer]
+            if chance is not None and "head" in found.fields:
+                parts.append(f"confidence {chance:.2f}")
+            if not is_right:  # under MLAS, say, a word also answers for its function words
+                parts.append("wrong in what is not shown" if parts[0] == wanted else "wrong")
+            texts.append("; ".join(parts))
         sides.append((name, texts))
     return sides
 

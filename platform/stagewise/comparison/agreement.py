@@ -56,10 +56,8 @@ def agree(
     for document, name, indices in zip(documents, names, zip(*pairs, strict=True), strict=True):
         _warn_of_left_out(document, name, set(indices))
         common.append(Document((document[index] for index in indices), source=name))
-    # The texts are equal but for their normalisation, and the places would not be the files'.
-    with withheld_warnings():
-        units = Units(*common)
-    frame = pd.DataFrame(_rows(units, labels), columns=_Row._fields).astype({"kappa": float})
+    rows = _rows(_aligned(*common), labels)
+    frame = pd.DataFrame(rows, columns=_Row._fields).astype({"kappa": float})
     left_out = [len(document) - len(pairs) for document in documents]
     frame.attrs |= {"sentences": len(pairs), "left_out": left_out}
     return frame
@@ -75,12 +73,19 @@ def _warn_of_left_out(document: Document, name: str, used: set[int]) -> None:
         )
 
 
+def _aligned(first: Document, second: Document) -> Units:
+    # The texts are equal but for their normalisation, and the places would not be the files'.
+    with withheld_warnings():
+        return Units(first, second)
+
+
 def _rows(units: Units, labels: str) -> Iterator[_Row]:
     yield from (_overlap(name, units) for name in ("Tokens", "Words"))
     choices = [("Breaks", break_choices(units)), *word_choices(units, labels)]
     yield from (_cohen(name, both) for name, both in choices if both.gold)
-    if all(side.has("deps") for side in units.sides):
-        yield _overlap("ELAS", units)
+    pairs = zip(*(side.document for side in units.sides), strict=True)
+    if graphs := [pair for pair in pairs if all(any(one.deps or ()) for one in pair)]:
+        yield _overlap("ELAS", _aligned(*map(Document, zip(*graphs, strict=True))))
     yield from (_cohen(name, both) for name, both in frame_choices(units) if both.gold)
 
 

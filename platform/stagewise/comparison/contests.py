@@ -92,7 +92,9 @@ def stored_contests(
         if start is None or condition.gold_inputs == start.upstream[: condition.stage.position]
     }
     wanted = {metric_named(metric).stage for metric in metrics}
-    found = {c: systems for c, systems in found.items() if systems and c.stage in (wanted or Stage)}
+    # Any run fits `start` at its first stages, which are not what was asked about.
+    allowed = wanted or set(Stage) - set(start.upstream if start else ())
+    found = {c: systems for c, systems in found.items() if systems and c.stage in allowed}
     if not found:
         stages = " or ".join(stage for stage in Stage if stage in wanted) or "any stage"
         from_start = f" from {start}" if start else ""

@@ -23,7 +23,7 @@ from stagewise.core.columns import Mask
 from stagewise.core.document import Document
 from stagewise.scoring.comment_factors import comment_keys, comment_values
 from stagewise.scoring.evaluation import Evaluation
-from stagewise.scoring.factors import View
+from stagewise.scoring.factors import View, training_count
 from stagewise.scoring.metrics import metric_named
 from stagewise.scoring.units import Unit, Units
 
@@ -120,14 +120,16 @@ class WordTable:
         partners = units.alignment.gold_to_system[self.words]
         own: Columns = {"right": lambda: values(is_right.tolist())}
         own |= {name: at(column, partners) for name, column in per_word.items()}
-        own["frequency"] = partial(self._frequencies, units.frequencies)
+        own["frequency"] = partial(self._frequencies, units)
         if self.metric.unit is Unit.ARGUMENT:
             own["role"] = at(partial(_system_roles, units), self._units)
         return own
 
-    def _frequencies(self, counts: Mapping[str, int] | None) -> Values:
-        forms = self.columns["form"]()
-        return values(None if counts is None else counts.get(form, 0) for form in forms)
+    def _frequencies(self, units: Units) -> Values:
+        if units.frequencies is None:
+            return values([None] * len(self))
+        count_of = training_count(View(units, units.gold, self._labels))
+        return values(map(count_of, self.columns["form"]()))
 
 
 def _identifiers(name: str) -> Iterator[str]:

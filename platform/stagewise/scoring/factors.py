@@ -199,15 +199,21 @@ def punctuation(view: View) -> Buckets:
     return _by_form(view.side.column("forms"), is_punctuation, ("word", "punctuation"))
 
 
-@factor("frequency", needs=lambda view: view.units.frequencies is not None)
-def frequency(view: View) -> Buckets:
-    """How often the form occurs in the training split."""
+def training_count(view: View) -> Callable[[str], int]:
+    """Gives how often a form occurs in the training split."""
     counts = dict(view.units.frequencies or {})
     if view.side.normalise:
         counts = {normalised(form): count for form, count in counts.items()} | counts
+    return lambda form: counts.get(form) or counts.get(view.units.text_key(form), 0)
+
+
+@factor("frequency", needs=lambda view: view.units.frequencies is not None)
+def frequency(view: View) -> Buckets:
+    """How often the form occurs in the training split."""
+    count_of = training_count(view)
 
     def band(form: str) -> int:
-        count = counts.get(form) or counts.get(view.units.text_key(form), 0)
+        count = count_of(form)
         return (count >= 1) + (count >= 2) + (count >= 10) + (count >= 100)
 
     return _by_form(view.side.columns.layers["forms"], band, ("0", "1", "2-9", "10-99", "100+"))
