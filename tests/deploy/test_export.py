@@ -84,6 +84,15 @@ def test_it_names_extras_and_named_models_and_brings_what_the_model_remembers(tm
     assert Path(options["vectors"]) == tmp_path / "out" / "files" / "biaffine" / "glove.txt"
 
 
+def test_it_leaves_out_vectors_that_the_model_holds(tmp_path):
+    write(tmp_path, {"vectors.txt": "a 1"})
+    settings = f"model={SAVED / 'udpipe' / 'dependency'},embedding_form_file={tmp_path}/vectors.txt"
+    stagewise.export(f"udpipe[{settings},beam_search=2]", tmp_path / "out")
+    assert not (tmp_path / "out" / "files").exists()
+    (parser,) = read_pipeline(tmp_path / "out" / "pipeline.toml").stages.values()
+    assert parser.options == {"beam_search": "2"}
+
+
 def test_a_command_brings_its_script(cli, tmp_path):
     description = '[command]\nstages = ["pos"]\nrun = ["{python}", "bin/tag.py"]'
     script = "import sys; print(sys.stdin.read().replace('Hi\\t_\\t_', 'Hi\\t_\\tX'))"

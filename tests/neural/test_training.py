@@ -1,10 +1,13 @@
 import itertools
+import sys
 
 import pytest
 import torch
 
 from stagewise import StagewiseError, StagewiseWarning
+from stagewise.hosting.memory import peak_memory_mb, reset_peak_memory
 from stagewise_adapters.neural import training
+from stagewise_adapters.neural.checkpoints import TrainingState
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.optimizers import exponential, make_optimizer, warmup_linear
 
@@ -65,6 +68,26 @@ def test_a_corrupt_checkpoint_starts_training_again(tmp_path):
     with pytest.warns(StagewiseWarning, match="training starts again"):
         weights, _, _ = fit(tmp_path)
     assert torch.equal(weights, fit(tmp_path)[0])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can reset the peak")
+def test_a_checkpoint_is_not_copied_in_memory(tmp_path):
+    model = torch.nn.ParameterList(torch.ones(10_000_000) for _ in range(2))
+    model.append(model[0])
+    cpu = torch.device("cpu")
+    state = TrainingState(model, [], torch.amp.GradScaler("cpu", enabled=False), None, cpu)
+    reset_peak_memory()
+    before = peak_memory_mb()
+    state.save(tmp_path / "checkpoint")
+    # Of its 120 MB, only the 40 that are shared need a copy.
+    assert peak_memory_mb() - before < 100
+    assert (tmp_path / "checkpoint").stat().st_size > 120e6
+
+
+def test_a_checkpoint_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "checkpoints" / "phase-1.draft").mkdir(parents=True)
+    with pytest.raises(StagewiseError, match=r"cannot write .*phase-1\.safetensors"):
+        fit(tmp_path)
 
 
 @pytest.mark.parametrize("average", [None, 0.9])

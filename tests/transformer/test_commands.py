@@ -42,6 +42,16 @@ def test_one_model_is_scored_by_stage_and_exported_without_its_encoder(
     assert all(all(s.lemmas) and all(s.upos) and s.heads.count(0) == 1 for s in sentences)
 
 
+@pytest.mark.parametrize("is_folder", [True, False])
+def test_an_export_neither_copies_nor_asks_for_the_encoder(model, small, tmp_path, is_folder):
+    """`recommend` writes the settings of training beside the model."""
+    encoder = small["encoder"] if is_folder else "google-bert/bert-base-chinese"
+    (need,) = stagewise.export(f"transformer[model={model},encoder={encoder}]", tmp_path / "out")
+    assert need.endswith('pip install ".[neural]"')
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["models", "pipeline.toml"]
+    assert encoder not in (tmp_path / "out" / "pipeline.toml").read_text()
+
+
 def test_an_optimised_export_runs_all_stages_without_torch(model, sample, command, tmp_path):
     data = sample.with_name("sample-srl")
     exported = stagewise.export(

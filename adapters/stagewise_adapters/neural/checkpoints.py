@@ -7,10 +7,11 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from stagewise import warn, write_atomically
-from stagewise_adapters.neural.model_files import tensor_bytes
+from stagewise import StagewiseError, warn
+from stagewise_adapters.neural.model_files import savable
 from stagewise_adapters.neural.optimizers import WeightAverage
 
 
@@ -51,7 +52,14 @@ class TrainingState:
             "scores": self.scores,
             "scaler": self.scaler.state_dict(),
         }
-        write_atomically(path, tensor_bytes(tensors, notes))
+        draft = path.with_suffix(".draft")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Straight to disk: as bytes, all of this would be in memory twice more.
+            save_file(savable(tensors), draft, {"notes": json.dumps(notes)})
+            draft.replace(path)
+        except (SafetensorError, OSError) as error:
+            raise StagewiseError(f"cannot write {path}: {error}") from error
 
     def resume(self, path: Path) -> None:
         """Takes over the checkpoint, if there is a usable one."""

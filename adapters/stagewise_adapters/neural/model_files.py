@@ -3,7 +3,6 @@
 Whose model it is, and whether it is whole, is for the platform's manifest beside them to say.
 """
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,16 +16,19 @@ from stagewise_adapters.neural.model_config import read_config, reading_model, w
 WEIGHTS = "model.safetensors"
 
 
-def tensor_bytes(tensors: Mapping[str, Tensor], notes: object = None) -> bytes:
-    """Safetensors, with `notes` as JSON in the header."""
-    # Copies, because safetensors refuses tensors that share memory, as an LSTM's do on a GPU.
-    copies = {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
-    return safetensors.torch.save(copies, None if notes is None else {"notes": json.dumps(notes)})
+def savable(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """safetensors refuses tensors that share memory, so those are copied."""
+    found, seen = {}, set()
+    for name, tensor in tensors.items():
+        address = tensor.untyped_storage().data_ptr()
+        found[name] = tensor.detach().to("cpu", copy=address in seen).contiguous()
+        seen.add(address)
+    return found
 
 
 def save_model(folder: Path, model: nn.Module, config: Mapping[str, Any], *, format: int) -> None:
     """`config` is JSON that holds all it takes to rebuild the model: sizes and vocabularies."""
-    write_atomically(folder / WEIGHTS, tensor_bytes(model.state_dict()))
+    write_atomically(folder / WEIGHTS, safetensors.torch.save(savable(model.state_dict())))
     write_config(folder, config, format)
 
 

@@ -56,6 +56,7 @@ class Transformer(TransformerStages, NeuralSystem):
     settings_classes = dict.fromkeys(Stage, Settings)
     presets = {name: dict.fromkeys(Stage, changes) for name, changes in PRESETS.items()}
     needs = {**NeuralSystem.needs, "transformers": "neural"}
+    self_contained = True
     optimized_as = "transformer-int8"
 
     def train_shared(

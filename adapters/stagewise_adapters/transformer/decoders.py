@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stagewise import Argument, Sentence, Stage
 from stagewise_adapters.neural.batching import (
@@ -15,7 +16,7 @@ from stagewise_adapters.neural.batching import (
 )
 from stagewise_adapters.neural.lemmas import LemmaInventory
 from stagewise_adapters.neural.senses import SenseInventory, sense_keys
-from stagewise_adapters.neural.tree_decoding import TreeDecoder
+from stagewise_adapters.neural.tree_decoding import LONGEST, TreeDecoder
 from stagewise_adapters.neural.vocabulary import PAD, Labels, Vocabulary
 from stagewise_adapters.transformer.role_pairs import TREE_FEATURES, Pairs
 
@@ -62,10 +63,19 @@ def spelling(form: str) -> list[str]:
 class ArcDecoder(TreeDecoder):
     def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
         lengths = np.array(self.lengths(sentences), np.int64)
-        places, mask = padded_places(lengths, np.cumsum(lengths) - lengths)
+        starts = np.cumsum(lengths) - lengths
+        # The pieces of a very long sentence are scored one at a time.
+        count = max(1, LONGEST // lengths.max())
+        parts = (slice(first, first + count) for first in range(0, len(lengths), count))
+        decisions = [self._decisions(run, words, lengths[part], starts[part]) for part in parts]
+        return _with_layers(sentences, **self.layers(sentences, np.concatenate(decisions)))
+
+    def _decisions(
+        self, run: RunStep, words: Scores, lengths: Indices, starts: Indices
+    ) -> NDArray[np.float64]:
+        places, mask = padded_places(lengths, starts)
         arcs, *views = run("arcs", words[places], mask)
-        decisions = self.decide(arcs, lengths, lambda chosen: run("labels", *views, chosen))
-        return _with_layers(sentences, **self.layers(sentences, decisions[mask]))
+        return self.decide(arcs, lengths, lambda chosen: run("labels", *views, chosen))[mask]
 
 
 class SenseDecoder:

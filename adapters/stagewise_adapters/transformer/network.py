@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from stagewise import Sentence, Stage
 from stagewise_adapters.neural.dropout import dropout
-from stagewise_adapters.neural.model_files import load_model, save_model
+from stagewise_adapters.neural.model_config import reading_model
+from stagewise_adapters.neural.model_files import WEIGHTS, load_model, save_model
 from stagewise_adapters.transformer.context import context_lstm, in_context
 from stagewise_adapters.transformer.encoder import Encoder
 from stagewise_adapters.transformer.heads import (
@@ -81,9 +82,10 @@ class Network(nn.Module):
     @classmethod
     def load(cls, folder: Path) -> Self:
         config, weights = load_model(folder, format=_FORMAT)
-        encoder, splitter = Encoder.rebuild(config["encoder"]), Splitter(config["splitter"])
-        network = cls(Settings(**config["settings"]), encoder, splitter, config["classes"])
-        network.load_state_dict(weights, assign=True)
+        with reading_model(folder, f"{WEIGHTS} as `transformer` writes them", RuntimeError):
+            encoder, splitter = Encoder.rebuild(config["encoder"]), Splitter(config["splitter"])
+            network = cls(Settings(**config["settings"]), encoder, splitter, config["classes"])
+            network.load_state_dict(weights, assign=True)
         return network.eval()
 
     def save(self, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """More passes for the role labeller alone, over word vectors that are encoded once.
 
 Roles take far more passes to learn than tags and trees do, and a pass that spares the encoder
-costs a twentieth as much.
+costs far less.
 """
 
 from collections.abc import Sequence

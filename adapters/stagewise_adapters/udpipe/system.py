@@ -21,6 +21,7 @@ class UDPipe(NLPSystem):
     settings_classes = SETTINGS
     presets = PRESETS
     cpu_only = True
+    self_contained = True
 
     def __init__(self) -> None:
         self._models: dict[Stage, LoadedModel] = {}

@@ -56,6 +56,9 @@ class NLPSystem(ABC):
     named_models: ClassVar[bool] = False
     # Whether it runs on the CPU whatever `--device` says, so that its speed is stored as such.
     cpu_only: ClassVar[bool] = False
+    # Whether a model holds all it needs of the files that it was trained with, so that an export
+    # leaves them out.
+    self_contained: ClassVar[bool] = False
     # The system that runs what `write_optimized` writes. A subclass must name it again.
     optimized_as: ClassVar[str | None] = None
 

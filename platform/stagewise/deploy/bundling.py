@@ -11,7 +11,7 @@ from stagewise.core.errors import InputError, StagewiseError
 from stagewise.deploy.loading import DeployedPipeline
 from stagewise.hosting.models import open_model
 from stagewise.hosting.parts import Part
-from stagewise.registry.adapters import entry_point, path_options
+from stagewise.registry.adapters import adapter_class, entry_point, path_options
 from stagewise.registry.companions import companions
 from stagewise.registry.hashing import source_file
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_text
@@ -72,7 +72,7 @@ class _Bundle:
             spec,
             system=self._adapter(spec),
             model=model,
-            options={**spec.options, **self._file_settings(part)},
+            options=self._options(part),
             members=tuple(map(self.add, part.members)),
         )
 
@@ -96,10 +96,15 @@ class _Bundle:
         self._needs.append(f"any library or data file that {file.name} itself opens")
         return f"{self._carried(str(file), 'adapters', spec, 'adapter')}:{spec.name}"
 
-    def _file_settings(self, part: Part) -> dict[str, str]:
-        spec = part.spec
-        options = {**_remembered_files(part), **spec.options}
-        carried = {}
+    def _options(self, part: Part) -> dict[str, str]:
+        """The part's options, with the copies of the files that they name."""
+        spec, absorbed = part.spec, _absorbed_files(part)
+        options = {
+            key: value
+            for key, value in {**_remembered_files(part), **spec.options}.items()
+            if key.rpartition(".")[2] not in absorbed
+        }
+        carried = dict(options)
         for key in path_options(replace(spec, options=options)):
             if options[key].lower() in ("", "none"):
                 continue
@@ -142,6 +147,13 @@ class _Bundle:
             shutil.copytree(source, target, ignore=ignore, dirs_exist_ok=True)
         else:
             shutil.copy2(source, target)
+
+
+def _absorbed_files(part: Part) -> frozenset[str]:
+    """The settings whose files are inside the model by now."""
+    if part.model is None or not adapter_class(part.system.spec).self_contained:
+        return frozenset()
+    return part.declared.path_settings & part.declared.training_settings
 
 
 def _remembered_files(part: Part) -> dict[str, str]:
