@@ -128,6 +128,10 @@ class NLPSystem(ABC):
         """What pins results besides the model's files, such as an installed package's version."""
         return ""
 
+    def privacy_notice(self, stage: Stage) -> str | None:
+        """What the user must be told before the system does anything, such as where text goes."""
+        return None
+
     def trains(self, stage: Stage) -> bool:
         """Whether the stage needs a trained model."""
         return stage in self.shared_stages or type(self).train is not NLPSystem.train

@@ -23,18 +23,22 @@ def setting(
     maximum: float | None = None,
     trains: bool = True,
     path: bool = False,
+    identifies: bool = True,
 ) -> T:
     """Declares a field of a settings dataclass.
 
     `trains=False` marks a setting that only prediction reads, so that changing it reuses the model.
     `path=True` marks one that may name a file or folder, whose content then identifies it.
+    `identifies=False` marks one that cannot change the output, such as a timeout: it is stored, but
+    is in neither the key nor the name of a run or a model.
     """
     metadata = {
         "help": help,
         "minimum": minimum,
         "maximum": maximum,
-        "trains": trains,
+        "trains": trains and identifies,
         "path": path,
+        "identifies": identifies,
     }
     return dataclasses.field(default=default, metadata=metadata)
 

@@ -30,13 +30,17 @@ class ResolvedStage:
     path_settings: frozenset[str]
     # A combining system's members that have the stage.
     members: tuple[ResolvedSystem, ...]
+    # The names of the settings that cannot change the output.
+    neutral_settings: frozenset[str] = frozenset()
+    notice: str | None = None
 
     @cached_property
     def content(self) -> dict[str, Any]:
-        """The settings, with each file that they name replaced by its hash."""
-        paths = {name: self.settings[name] for name in self.path_settings}
+        """The settings that identify it, with each file that they name replaced by its hash."""
+        settings = {n: v for n, v in self.settings.items() if n not in self.neutral_settings}
+        paths = {name: settings.get(name) for name in self.path_settings}
         files = {name: Path(path).expanduser() for name, path in paths.items() if path}
-        return {**self.settings} | {n: path_hash(f) for n, f in files.items() if f.exists()}
+        return settings | {n: path_hash(f) for n, f in files.items() if f.exists()}
 
     def content_of(self, *, training: bool) -> dict[str, Any]:
         """The part of `content` that training reads, or else the rest."""

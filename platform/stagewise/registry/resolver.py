@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from stagewise.core.contract import CombiningSystem, NLPSystem
 from stagewise.core.errors import AdapterError, InputError, StagewiseError, unknown_name
 from stagewise.core.limits import IMPORT_SECONDS
+from stagewise.core.progress import say
 from stagewise.core.settings import option_text
 from stagewise.core.stages import Stage
 from stagewise.core.user_code import blaming, own_modules
@@ -26,16 +27,26 @@ T = TypeVar("T")
 class Resolver:
     """Lives as long as a command, so that the next one sees an adapter's edits."""
 
-    def __init__(self, timeout: float | None = None) -> None:
-        self._timeout = timeout
+    def __init__(self, timeout: float | None = None, *, is_quiet: bool = False) -> None:
+        self._timeout, self._is_quiet = timeout, is_quiet
         self._known: list[ResolvedSystem] = []
+        self._notices: set[str] = set()
 
     def resolve(self, system: SystemSpec | SystemLike) -> ResolvedSystem:
         spec = system if isinstance(system, SystemSpec) else SystemSpec.parse(system)
         known = next((known for known in self._known if known.spec == spec), None)
         if known is None:
             self._known.append(known := self._resolved(spec))
+            if not self._is_quiet:
+                self._give_notice(known)
         return known
+
+    def _give_notice(self, system: ResolvedSystem) -> None:
+        """Here it comes before any worker. A warning could be filtered, withheld or late."""
+        for declared in system.stages.values():
+            if declared.notice and declared.notice not in self._notices:
+                self._notices.add(declared.notice)
+                say(f"note: {declared.notice}")
 
     def _resolved(self, spec: SystemSpec) -> ResolvedSystem:
         limit = self._timeout
@@ -80,7 +91,8 @@ class Resolver:
 
 
 def resolve(system: SystemSpec | SystemLike) -> ResolvedSystem:
-    return Resolver().resolve(system)
+    """For a system that the command has resolved before, so its notice is not repeated."""
+    return Resolver(is_quiet=True).resolve(system)
 
 
 def _within(seconds: float | None, spec: SystemSpec, work: Callable[[], T]) -> T:
@@ -139,7 +151,13 @@ def _declaration(adapter: NLPSystem, stage: Stage) -> ResolvedStage:
         training_settings=frozenset(f.name for f in fields if f.metadata.get("trains", True)),
         path_settings=frozenset(f.name for f in fields if f.metadata.get("path")),
         members=(),
+        neutral_settings=frozenset(f.name for f in fields if not _identifies(f)),
+        notice=adapter.privacy_notice(stage),
     )
+
+
+def _identifies(field: dataclasses.Field[Any]) -> bool:
+    return bool(field.metadata.get("identifies", True))
 
 
 def _check_names(method: str, names: Collection[str], kind: str, known: Collection[str]) -> None:
@@ -187,6 +205,8 @@ def _differences(adapter: NLPSystem, spec: SystemSpec) -> dict[str, str]:
             if not hasattr(chosen, name):
                 continue
             field = next(f for f in dataclasses.fields(chosen) if f.name == name)
+            if not _identifies(field):
+                continue
             usual = adapter.presets.get(spec.preset, {}).get(stage, {}).get(name, field.default)
             value = option_text(getattr(chosen, name))
             overrides_another = name in spec.options and f"{stage}.{name}" in spec.options
