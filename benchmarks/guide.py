@@ -1,11 +1,12 @@
-"""Runs the commands of docs/own-domain.md, which end by checking the advice on unseen sentences.
+"""Runs the commands of a guide that needs real treebanks, such as docs/own-domain.md.
 
-    python benchmarks/own_domain.py [PAGE]
+    python benchmarks/guide.py PAGE
 
 Prints each command with its results; progress and warnings go to standard error. Trains whatever
 STAGEWISE_HOME lacks, and adds no runs to the usual database.
 """
 
+import argparse
 import os
 import re
 import shlex
@@ -16,13 +17,14 @@ from pathlib import Path
 
 from common import data_folder, machine
 
-GUIDE = Path(__file__).resolve().parents[1] / "docs" / "own-domain.md"
 TREEBANKS = ("UD_French-ParTUT", "UD_French-Sequoia")
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("page", type=Path)
+    page = parser.parse_args().page.read_text(encoding="utf-8")
     print(machine())
-    page = Path(sys.argv[1] if sys.argv[1:] else GUIDE).read_text(encoding="utf-8")
     program = f'stagewise() {{ {shlex.quote(sys.executable)} -m stagewise "$@"; }}\n'
     with tempfile.TemporaryDirectory() as folder:
         for name in TREEBANKS:
