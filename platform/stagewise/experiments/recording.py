@@ -4,6 +4,7 @@ import platform
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from stagewise import __version__
 from stagewise.core.document import Document
@@ -98,7 +99,7 @@ def score(
         for one in info.stages
     ]
     run = NewRun(
-        info=replace(info, stages=measured, warnings=tuple(warned)),
+        info=replace(info, stages=measured, warnings=_without_folders(warned, gold, predictions)),
         gold=gold,
         predictions=predictions,
         scores=scores,
@@ -106,6 +107,14 @@ def score(
         attempt=uuid.uuid4().hex if is_repeat else "",
     )
     return ScoredRun(run, evaluation)
+
+
+def _without_folders(warnings: Iterable[str], *documents: Document) -> tuple[str, ...]:
+    """A stored warning goes into reports, which are passed on to others."""
+    paths = {one.source for one in documents if one.source and Path(one.source).is_absolute()}
+    for path in sorted(paths, key=len, reverse=True):
+        warnings = [text.replace(path, Path(path).name) for text in warnings]
+    return tuple(dict.fromkeys(warnings))
 
 
 def store(session: Session, scored: ScoredRun) -> Outcome:
