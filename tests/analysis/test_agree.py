@@ -68,6 +68,12 @@ def test_a_sentence_without_an_enhanced_graph_is_left_out_of_elas():
     assert figures(Document(done), Document(begun))["ELAS"] == (50, -9, 3)
 
 
+def test_features_are_compared_in_the_sentences_that_both_have_tagged():
+    done = [tagged(text, "NV", feats=("Number=Sing", None)) for text in ("a b", "c d", "e f")]
+    begun = [done[0], done[1].replace(feats=None), done[2].replace(feats=None, upos=None)]
+    assert figures(Document(done), Document(begun))["UFeats"] == (75, 0.5, 4)
+
+
 def test_copies_of_a_sentence_pair_by_their_ids():
     def copies(*tags):
         return Document(tagged("run", t, comments=[f"# sent_id = {n}"]) for n, t in enumerate(tags))

@@ -65,15 +65,20 @@ def _annotated(units: Units, layer: str) -> Mask:
     """For each pair of words, whether both sides have the layer in its sentence."""
 
     def has(side: Side) -> Mask:
-        if layer == "feats":  # a sentence may rightly have none
-            return np.full(len(side.document), side.has(layer))
-        layers = (getattr(sentence, layer) for sentence in side.document)
         if layer == "senses":
-            return np.array([own is not None for own in layers])
-        return np.array([any(value is not None for value in own or ()) for own in layers])
+            return np.array([sentence.senses is not None for sentence in side.document])
+        if layer == "feats" and side.has(layer):
+            # A sentence may rightly have none, so it is unfinished only if it lacks its tags too.
+            return _filled(side, layer) | _filled(side, "upos") | (not side.has("upos"))
+        return _filled(side, layer)
 
     both: Mask = has(units.gold) & has(units.system)
     return both[units.gold.sentences[units.alignment.words.gold]]
+
+
+def _filled(side: Side, layer: str) -> Mask:
+    layers = (getattr(sentence, layer) for sentence in side.document)
+    return np.array([any(value is not None for value in own or ()) for own in layers])
 
 
 def _head_offsets(side: Side, words: Indices) -> NDArray[np.object_]:
