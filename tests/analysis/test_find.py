@@ -1,6 +1,7 @@
 """`find` lists the very words that the cube counts."""
 
 import json
+import warnings
 from collections import Counter
 
 import pytest
@@ -87,15 +88,15 @@ def test_the_rows_add_up_to_the_cube_whatever_the_tokenization(seed):
             assert same == columns["x_right"]
 
 
-def test_found_words_are_as_many_as_the_stored_scores_say(tmp_path):
+def test_found_words_are_as_many_as_the_stored_scores_say(tmp_path, database_url):
     gold, output = tmp_path / "gold.conllu", tmp_path / "output.conllu"
     for path, document in zip((gold, output), generated_pair(7), strict=True):
         path.write_text(to_conllu(document))
-    scores = stagewise.import_predictions(gold, output, name="x")
+    scores = stagewise.import_predictions(gold, output, name="x", db=database_url)
     cell = "metric == 'LAS' and base == 'token' and labels == 'main' and factor == 'deprel'"
     (row,) = scores.query(f"{cell} and bucket == 'obl'").itertuples()
     counts = [
-        len(stagewise.find(gold, where="deprel = 'obl'", **{side: "x"}))
+        len(stagewise.find(gold, where="deprel = 'obl'", db=database_url, **{side: "x"}))
         for side in ("right", "wrong")
     ]
     assert counts == [row.gold_correct, row.gold_total - row.gold_correct] and all(counts)
@@ -117,6 +118,8 @@ def test_words_are_chosen_by_who_is_right_and_by_sql(stored):
         "meta_genre = 'fable' AND sent_id = 2 AND word = '2'": "'s",
         "lower(form) = 'émile' OR \"form\" REGEXP '^m' -- or \"any\" other": "mice Émile",
         "form = '''s'": "'s",
+        "upper(form) = 'ÉMILE' AND upper('é') = 'É'": "Émile",
+        "b_x_1_instead = 'Oldowls'": "Old owls",
         "sent_id IN (SELECT sent_id FROM words WHERE NOT a_right) AND head = 0": "hunt",
     }
     assert {condition: forms(where=condition) for condition in conditions} == conditions
@@ -132,6 +135,9 @@ def test_words_are_chosen_by_who_is_right_and_by_sql(stored):
         ({"where": "1); DROP TABLE words; SELECT (1"}, "only reads"),
         ({"where": "1 IN (SELECT 1 FROM runs)"}, "no such table"),
         ({"where": "form REGEXP '('"}, "not a regular expression"),
+        ({"where": "form = 'l''"}, "a quote is not closed"),
+        ({"where": "WHERE head = 0;"}, "takes a condition alone"),
+        ({"where": "context LIKE '%owl%'"}, "is in meta_text"),
         ({"where": " "}, "is empty"),
         ({"right": "a", "wrong": "a"}, "both --right and --wrong"),
         ({"wrong": "c"}, "Choose from: a, b"),
@@ -151,7 +157,7 @@ def test_the_listing_shows_each_word_in_context(stored, cli):
         "   Old ⟦owls⟧ hunt mice .\n"
         "   gold    nsubj of hunt (3)\n"
         "   a       nsubj of hunt (3)\n"
-        "   b[x=1]  not a word for this system; wrong\n\n"
+        "   b[x=1]  not a word for this system, which has ⟦Oldowls⟧; wrong\n\n"
         "sentence owls, word 5\n"
         "   Old owls hunt mice ⟦.⟧\n"
         "   gold    punct of hunt (3)\n"
@@ -164,7 +170,53 @@ def test_the_listing_shows_each_word_in_context(stored, cli):
         ("owls", 2, None),
         ("owls", 5, 4),
     ]
-    assert "| owls | 5 | Old owls hunt mice ⟦.⟧ |" in cli(*asked, "--format", "markdown").stdout
+    done = cli(*asked, "--format", "markdown")
+    assert "| owls | 5 | Old owls hunt mice ⟦.⟧ |" in done.stdout
+    assert (done.stdout + done.stderr).count("Found 2") == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("DEPREL IN ('iobj', 'nsubj:pass')", ["deprel is cut at the colon"]),
+        ("deprel = 'punct' AND form = ':'", []),
+        ("a_confidence > 0.9", ["--where: a_confidence is NULL for every word"]),
+        ("form = 'lemma' -- or xpos", []),
+    ],
+)
+def test_a_condition_that_cannot_find_anything_brings_a_warning(stored, where, expected):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert forms(where=where) == ""
+    assert [str(one.message).partition(".")[0] for one in caught] == expected
+
+
+def test_a_missed_sentence_break_is_called_one(cli):
+    store("a", GOLD, [Sentence(OWLS.forms + EMILE.forms)], [Stage.TOKENIZATION])
+    shown = cli("find", "toy", "--wrong", "a", "--metric", "Sentences").stdout
+    assert shown.count("   a     its sentence starts or ends elsewhere; wrong\n") == 2
+
+
+def test_the_gold_is_not_overwritten_even_where_only_its_name_is_given(tmp_path):
+    gold, found = tmp_path / "mine.conllu", tmp_path / "found.conllu"
+    gold.write_text(text := to_conllu(GOLD), encoding="utf-8")
+    stagewise.import_predictions(gold, gold, name="x")
+    for data in (gold, "mine"):
+        with pytest.raises(InputError, match="is the gold itself"):
+            stagewise.find(data, output=gold)
+    assert gold.read_text(encoding="utf-8") == text
+    found.write_text("anything else")
+    for limit in (None, 1):  # The first time, it gets every sentence of the gold.
+        stagewise.find("mine", output=found, limit=limit)
+    assert found.read_text(encoding="utf-8").count("Mark=1") == 1
+
+
+def test_stored_warnings_name_files_without_their_folders(tmp_path):
+    gold, output = tmp_path / "gold.conllu", tmp_path / "output.conllu"
+    gold.write_text(to_conllu(GOLD), encoding="utf-8")
+    output.write_text(to_conllu([OWLS, EMILE.replace(heads=(2, 1, 0))]), encoding="utf-8")
+    stagewise.import_predictions(gold, output, name="x")
+    (warning,) = Database.open().runs()[0].info.warnings
+    assert "a cycle: output.conllu:" in warning
 
 
 def test_a_start_that_no_run_has_is_not_answered_by_an_earlier_stage():
@@ -202,6 +254,20 @@ def test_udapi_highlights_the_found_words_and_no_others(stored, tmp_path, missin
     }
     document.draw(color=False)
     assert capsys.readouterr().out.count("**") == 4
+
+
+def test_udapi_reads_the_entities_of_sentences_from_the_middle(tmp_path, missing):
+    try:
+        import udapi
+    except ImportError:
+        missing("Udapi is not installed")
+    first = OWLS.replace(comments=("# global.Entity = eid-etype", *OWLS.comments))
+    gold = Document([first, EMILE.replace(misc=("Entity=(e1-person)", None, None))])
+    store("a", gold, gold)
+    for where in ("form = 'Émile'", "head = 0"):
+        stagewise.find("toy", where=where, output=(path := tmp_path / "found.conllu"))
+        assert [one.etype for one in udapi.Document(str(path)).coref_entities] == ["person"]
+        assert path.read_text(encoding="utf-8").count("global.Entity") == 1
 
 
 def test_a_name_means_the_latest_seed_of_the_latest_system_with_the_most_gold(cli):

@@ -46,8 +46,10 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
         names, sides = ["sent_id", "word", "context"], _sides(found)
         rows = zip(*map(found.column, names), *(answers for _, answers in sides), strict=True)
         print_rows(names + [n for n, _ in sides], rows, output_format, title=title, notes=notes)
+        del summary[: 1 + len(notes)]
     # Standard output is kept for the rows, or for `-o /dev/stdout`.
-    say("\n".join(summary))
+    for line in summary:
+        say(line)
 
 
 def _summary(found: FoundWords, labels: str) -> list[str]:
@@ -79,14 +81,19 @@ def _entries(found: FoundWords) -> Iterator[list[str]]:
 
 def _sides(found: FoundWords) -> list[tuple[str, list[str]]]:
     """The gold's answer in each row, and each system's."""
-    sides = [("gold", gold := _answers(found, "gold"))]
+    metric, sides = found.table.metric, [("gold", gold := _answers(found, "gold"))]
     for name, prefix in found.table.prefixes.items():
-        columns = (found.column(f"{prefix}_{field}") for field in ("form", "right", "confidence"))
+        fields = ("form", "instead", "right", "confidence")
+        columns = (found.column(f"{prefix}_{field}") for field in fields)
         texts = []
-        for answer, wanted, form, is_right, chance in zip(
+        for answer, wanted, form, instead, is_right, chance in zip(
             _answers(found, prefix), gold, *columns, strict=True
         ):
-            parts = ["not a word for this system" if form is None else answer]
+            parts = [answer]
+            if form is None:
+                parts = ["not a word for this system" + f", which has ⟦{instead}⟧" * bool(instead)]
+            elif not is_right and metric.name in ("Tokens", "Sentences"):
+                parts = [f"its {metric.unit} starts or ends elsewhere"]
             if chance is not None and "head" in found.fields:
                 parts.append(f"confidence {chance:.2f}")
             if not is_right:  # under MLAS, say, a word also answers for its function words

@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stagewise.comparison.found_words import FoundWords
+from stagewise.comparison.found_words import MARK, FoundWords
 from stagewise.comparison.searched_runs import searched_runs
 from stagewise.comparison.stored_data import find_stored_data
 from stagewise.comparison.word_filter import rows_where
 from stagewise.comparison.word_table import WordTable
-from stagewise.core.errors import InputError, warn
+from stagewise.core.document import Document
+from stagewise.core.errors import InputError, withheld_warnings
 from stagewise.core.files import write_atomically
 from stagewise.core.stages import Stage
 from stagewise.datasets.loading import DataLike
 from stagewise.formats.conllu import to_conllu
+from stagewise.formats.packing import content_hash
+from stagewise.formats.reading import read_document
 from stagewise.scoring.metrics import check_name, metric_named
 from stagewise.scoring.plugins import Plugins, takes_plugins
 from stagewise.scoring.units import Unit
@@ -87,9 +90,7 @@ def find_words(
         if named:
             table.nickname(named[0], nickname)
     if where is not None:
-        fits &= rows_where(where, table.columns | table.unlisted)
-        if labels == "main" and "deprel" in where and ":" in where:
-            warn("deprel is cut at the colon. For a subtype, use `subtype` or --labels full")
+        fits &= rows_where(where, table.columns | table.unlisted, labels)
     rows = np.flatnonzero(fits)
     rows = rows[np.argsort(table.words[rows], kind="stable")]
     found = FoundWords(runs, table, rows[:limit], len(rows))
@@ -105,6 +106,19 @@ def _names(systems: Systems) -> list[str]:
 def _write(found: FoundWords, path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; name the file to write")
-    if (source := found.table.gold.source) and path.resolve() == Path(source).resolve():
+    if path.is_file() and _holds(path, found.table.gold):
         raise InputError(f"{path} is the gold itself; name another file")
     write_atomically(path, to_conllu(found.marked_sentences(), semantics="misc"))
+
+
+def _holds(path: Path, gold: Document) -> bool:
+    """DATA may be a stored name, and then only its content tells the gold's file."""
+    if gold.source and path.resolve() == Path(gold.source).resolve():
+        return True
+    try:
+        with withheld_warnings():
+            held = read_document(path)
+    except InputError:
+        return False
+    is_marked = any(MARK in (text or "").split("|") for s in held for text in s.misc or ())
+    return not is_marked and content_hash(held) == content_hash(gold)

@@ -16,7 +16,9 @@ from stagewise.storage.read_only import Answer
 
 _REACH = 10
 # Udapi highlights a word that has this in MISC.
-_MARK_KEY = "Mark="
+MARK = "Mark=1"
+# It declares the fields of `Entity=` in MISC, which Udapi cannot read without it.
+_ENTITY_HEADER = "# global.Entity"
 
 _ARC = ("head", "deprel")
 _STAGE_FIELDS = {
@@ -69,7 +71,8 @@ class FoundWords:
         answers: dict[int, dict[int, list[list[Any]]]] = defaultdict(lambda: defaultdict(list))
         for (index, word), *own in zip(self._places(), *map(self.column, names), strict=True):
             answers[index][word].append(own)
-        ids, stale = sentence_ids(self.table.gold), (_MARK_KEY, *(f"{name}=" for name in names))
+        ids, stale = sentence_ids(self.table.gold), tuple(f"{name}=" for name in ("Mark", *names))
+        header = [line for line in self.table.gold[0].comments if line.startswith(_ENTITY_HEADER)]
         for index, words in answers.items():
             sentence = self.table.gold[index]
             misc = [
@@ -77,12 +80,17 @@ class FoundWords:
                 for text in sentence.misc or [None] * len(sentence)
             ]
             for word, own in words.items():
-                misc[word] += [f"{_MARK_KEY}1", *map(_item, names, zip(*own, strict=True))]
+                misc[word] += [MARK, *map(_item, names, zip(*own, strict=True))]
             added = [f"# sent_id = {ids[index]}"] * (not sentence.sent_id)
             yield sentence.replace(
                 misc=("|".join(items) or None for items in misc),
-                comments=[*sentence.comments, *added],
+                comments=[
+                    *(c for c in header if c not in sentence.comments),
+                    *sentence.comments,
+                    *added,
+                ],
             )
+            header = []
 
     def _places(self) -> Iterator[tuple[int, int]]:
         """Each row's sentence, and its word there, from 0."""

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stagewise.core.columns import Indices
+from stagewise.scoring.arrays import UNALIGNED
 from stagewise.scoring.factors import FACTORS, INVALID_BUCKET, Factor, View, all_factors
 from stagewise.scoring.labels import main_label
 from stagewise.scoring.sides import Side
+from stagewise.scoring.units import Units
 
 # Python's own strings and numbers, and None.
 Values = NDArray[np.object_]
@@ -18,6 +20,7 @@ Columns = dict[str, Callable[[], Values]]
 
 _LAYERS = {"form": "forms", "lemma": "lemmas", "upos": "upos", "xpos": "xpos", "feats": "feats"}
 _NUMBERS = ("distance", "depth", "children")
+_MOST_WORDS = 10
 _SHAPES = (*_NUMBERS, "direction", "projectivity")
 
 
@@ -57,6 +60,19 @@ def sentence_layer(side: Side, layer: str) -> Values:
 def word_ids(side: Side) -> Values:
     ids = np.arange(side.size) - side.columns.sentence_starts[side.sentences] + 1
     return values(ids.tolist())
+
+
+def other_words(units: Units) -> Values:
+    """For each gold word that the system lacks, its words between the nearest that both have."""
+    partners, forms = units.alignment.gold_to_system, _layer(units.system, "forms")
+    lacking = partners == UNALIGNED
+    starts = np.maximum.accumulate(partners) + 1
+    ends = np.minimum.accumulate(np.where(lacking, len(forms), partners)[::-1])[::-1]
+    found = values([None] * len(partners))
+    for word in np.flatnonzero(lacking):
+        own = forms[starts[word] : ends[word]]
+        found[word] = " ".join([*own[:_MOST_WORDS], *["…"] * (len(own) > _MOST_WORDS)]) or None
+    return found
 
 
 def _layer(side: Side, layer: str, key: Callable[[str | None], str | None] | None = None) -> Values:

@@ -13,6 +13,7 @@ from stagewise.comparison.word_columns import (
     Values,
     added_factors,
     at,
+    other_words,
     sentence_layer,
     side_columns,
     values,
@@ -28,7 +29,7 @@ from stagewise.scoring.metrics import metric_named
 from stagewise.scoring.units import Unit, Units
 
 # A plug-in's factor cannot take these names.
-_OWN = ("sent_id", "word", "predicate", "predicate_form", "misc", "right", "confidence")
+_OWN = ("sent_id", "word", "predicate", "predicate_form", "misc", "right", "confidence", "instead")
 
 
 def sentence_ids(gold: Document) -> list[str]:
@@ -120,6 +121,7 @@ class WordTable:
         partners = units.alignment.gold_to_system[self.words]
         own: Columns = {"right": lambda: values(is_right.tolist())}
         own |= {name: at(column, partners) for name, column in per_word.items()}
+        own["instead"] = at(partial(other_words, units), self.words)
         own["frequency"] = partial(self._frequencies, units)
         if self.metric.unit is Unit.ARGUMENT:
             own["role"] = at(partial(_system_roles, units), self._units)
