@@ -16,7 +16,7 @@ from stagewise.core.errors import (
 )
 from stagewise.core.files import write_atomically
 from stagewise.core.home import home_folder
-from stagewise.core.sentence import Argument, Multiword, Sentence, Span, Token
+from stagewise.core.sentence import MALFORMED, Argument, Multiword, Sentence, Span, Token
 from stagewise.core.settings import setting
 from stagewise.core.stages import Stage
 from stagewise.core.value_kinds import check_table
@@ -122,6 +122,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "MALFORMED",
     "AdapterError",
     "Argument",
     "Calibration",

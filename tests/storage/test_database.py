@@ -24,7 +24,8 @@ ORIGIN = "trained_on train_words system_hash"
 COLUMNS = {
     "runs": f"{RUN} options model_hash scoring_version device processor threads {SPEEDS} "
     f"load_seconds peak_memory_mb {ORIGIN} warnings chain_words_per_second "
-    "calibration_error accuracy_at_50 accuracy_at_80 accuracy_at_90",
+    "calibration_error accuracy_at_50 accuracy_at_80 accuracy_at_90 "
+    "answers malformed_answers prompt_tokens completion_tokens counts",
     "results": f"{RUN} {CELL} precision recall f1 {COUNTS} {ORIGIN}",
     "results_long": f"{RUN} {CELL} relevance value {COUNTS} {ORIGIN}",
     "leaderboard": f"{RUN} {CELL} precision recall f1 {COUNTS} {SPEEDS} {ORIGIN} "

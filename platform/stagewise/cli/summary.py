@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stagewise.cli.output import Format, Table, print_frame, print_rows, print_tables
+from stagewise.core.counts import COUNT_COLUMNS
 from stagewise.core.errors import warn
 from stagewise.core.stages import Stage
 from stagewise.storage.latest import name_runs
@@ -50,7 +51,8 @@ def print_results(
             ratios = [score[relevance] for relevance in ("precision", "recall", "f1")]
             rows.append([*lead, score["metric"], *ratios, speed and f"{speed:,.0f}"])
     first = results.iloc[0]
-    notes = _confidence_notes(unsliced) + warning_notes(unsliced.to_dict("records"))
+    notes = [*_confidence_notes(unsliced), *_count_notes(unsliced)]
+    notes += warning_notes(unsliced.to_dict("records"))
     title = f"{first['system']} on {first['dataset']} ({first['split']})"
     tables = [Table(title, _COLUMNS, rows, notes)]
     tables += [table for factor in by or () for table in _sliced(results, factor)]
@@ -92,6 +94,20 @@ def _confidence_notes(results: "pd.DataFrame") -> list[str]:
         f"{row['accuracy_at_80']:.2f} and {row['accuracy_at_90']:.2f}% right."
         for row in rows
     ]
+
+
+def _count_notes(results: "pd.DataFrame") -> Iterator[str]:
+    rows = results.dropna(subset="counts").drop_duplicates(["run_id", "stage"])
+    for row in rows.to_dict("records"):
+        listed = ", ".join(
+            f"{name.replace('_', ' ')} {'unknown' if amount is None else format(amount, ',')}"
+            for name, amount in _in_order(row["counts"])
+        )
+        yield f"Counted in run {row['run_id']}, {row['stage']}: {listed}."
+
+
+def _in_order(counts: dict[str, int | None]) -> Iterable[tuple[str, int | None]]:
+    return ({name: None for name in COUNT_COLUMNS if name in counts} | counts).items()
 
 
 def warning_notes(rows: Iterable[Mapping[Any, Any]]) -> list[str]:

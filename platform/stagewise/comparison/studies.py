@@ -13,6 +13,7 @@ from stagewise.core.errors import InputError, unknown_name, warn
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.datasets.loading import DataLike
+from stagewise.experiments.samples import names_a_sample
 from stagewise.registry.spec import split_systems
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.scoring.metrics import check_cell, metric_named
@@ -107,6 +108,11 @@ def find_treebanks(
                 raise InputError(
                     f"{other.name} and {found.name} have the same {split} sentences, which would "
                     "count twice. Leave one out"
+                )
+            if names_a_sample(other.name) != names_a_sample(found.name):
+                raise InputError(
+                    f"one of {other.name} and {found.name} is a sample, which is never ranked "
+                    "with whole runs. Leave it out"
                 )
             if other.name == found.name:
                 raise InputError(

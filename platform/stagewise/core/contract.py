@@ -61,6 +61,9 @@ class NLPSystem(ABC):
     self_contained: ClassVar[bool] = False
     # The system that runs what `write_optimized` writes. A subclass must name it again.
     optimized_as: ClassVar[str | None] = None
+    # Whether `predict` tells its own time with `took`. It is then never repeated to be timed, as
+    # suits a system that keeps its answers, or pays for them.
+    times_itself: ClassVar[bool] = False
 
     # The runner sets these through `configure`.
     preset: str = "default"
@@ -70,6 +73,8 @@ class NLPSystem(ABC):
     device: str = "auto"
     threads: int = 1
     on_progress: Callable[[float, float | None, str], None] | None = None
+    on_count: Callable[[str, int | None], None] | None = None
+    on_took: Callable[[float], None] | None = None
 
     @cached_property
     def cache(self) -> dict[Any, Any]:
@@ -177,6 +182,16 @@ class NLPSystem(ABC):
         """Moves the progress bar. It also tells the runner that the system has not hung."""
         if self.on_progress is not None:
             self.on_progress(done, total, message)
+
+    def count(self, name: str, amount: int | None = 1) -> None:
+        """From `predict`: adds to a number that is stored beside the speed. None: it is unknown."""
+        if self.on_count is not None:
+            self.on_count(name, amount)
+
+    def took(self, seconds: float) -> None:
+        """From `predict`, if it `times_itself`. Without this call, the run has no speed."""
+        if self.on_took is not None:
+            self.on_took(seconds)
 
 
 class CombiningSystem(NLPSystem):

@@ -25,6 +25,9 @@ WORD_LAYERS = (
     "confidences",
 )
 
+# What a system writes in a layer for which it has no readable answer. It is never right.
+MALFORMED = "<malformed>"
+
 # In MISC, as UDPipe writes it.
 RANGE_KEY = "TokenRange="
 _RANGE = re.compile(rf"(?:^|\|){RANGE_KEY}([0-9]{{1,18}}):([0-9]{{1,18}})(?:$|\|)")

@@ -50,6 +50,11 @@ class GoldData:
         return split in self.splits and has_stage(self.read(split), stage)
 
     @property
+    def whole(self) -> "GoldData":
+        """What it is a sample of, or else itself."""
+        return self
+
+    @property
     def is_one_file(self) -> bool:
         """Whether a file was named, rather than a folder or a class."""
         return isinstance(self._dataset, ConlluDataset) and not self._dataset.path.is_dir()

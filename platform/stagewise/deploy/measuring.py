@@ -66,5 +66,8 @@ def _predict(pool: WorkerPool, chain: Chain, gold: Document, title: str) -> tupl
     for stage, part in chain.parts.items():
         with progress_bar(f"{title} {stage}") as report:
             document, call = trip.predict(part, document, report)
-        seconds += sum(one.usage.seconds for one in call.walk())
+        for one in call.walk():
+            if one.usage.seconds is None:
+                raise InputError(f"{one.part.name} cannot tell its speed, so none can be compared")
+            seconds += one.usage.seconds
     return document, seconds

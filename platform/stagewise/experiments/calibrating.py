@@ -70,7 +70,7 @@ def _fit(session: Session, chain: Chain, parsing: ParsingChain) -> Calibration:
         raise InputError(f"the parser did not learn from {data.name}")
     if not _has_dev(session, chain):
         raise InputError(f"{data.name} has no dev split with trees")
-    if data is session.data and data.is_one_file:
+    if data is session.data.whole and data.is_one_file:
         raise InputError(f"the dev split of {data.name} is the very file that is scored")
     dev = data.read("dev")
     if Stage.TOKENIZATION in chain.parts and not has_stage(dev, Stage.TOKENIZATION):

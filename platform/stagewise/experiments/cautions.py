@@ -109,7 +109,7 @@ def _check_masked_text(gold: Document, split: str) -> None:
 
 def _check_held_out(session: Session, chain: Chain, split: str) -> None:
     """A model must not have seen the answers, whether it is yet to be trained or was given."""
-    data, training = session.data, session.trainings.data(chain.training)
+    data, training = session.data.whole, session.trainings.data(chain.training)
     others = session.trainings.others(chain.training)
     if split == "train" and not others:
         warn(_ON_TRAIN)

@@ -1,10 +1,12 @@
 """`run`, `train` and `import` from Python."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from stagewise.core.counts import COUNT_COLUMNS
 from stagewise.core.errors import InputError, warn
 from stagewise.core.progress import say
 from stagewise.core.rows import Reliability
@@ -17,6 +19,7 @@ from stagewise.experiments.imported import import_run
 from stagewise.experiments.planning import evaluated_split, plan
 from stagewise.experiments.recording import Outcome
 from stagewise.experiments.requests import Request
+from stagewise.experiments.samples import SampledData
 from stagewise.experiments.scheduling import run_step, train_steps
 from stagewise.experiments.session import Session
 from stagewise.experiments.training import trained_chain, with_trained
@@ -41,6 +44,7 @@ def run(
     train_on: TrainOn = None,
     train_size: int | None = None,
     folds: int | None = None,
+    limit: int | None = None,
     model: str | Path | None = None,
     preset: str = "default",
     options: Mapping[str, object] | None = None,
@@ -61,12 +65,15 @@ def run(
 
     `start` is the command's `--from`, `sources` its `--with` and `options` its `--set`.
     `train_on` is one data set, or a list of those to join.
+    `limit` evaluates a sample of that many sentences, under the data set name `NAME[limit=N]`.
     `by` adds `meta:` factors to the stored scores, and `plugin` your own metrics and factors.
-    Returns the runs' rows of the `results` view, with each stage's two speeds, the `warnings`
-    and the measures of confidence.
+    Returns the runs' rows of the `results` view, with each stage's two speeds, the `warnings`,
+    the measures of confidence and what the system counted.
     """
     training = Training.of(train_on, train_size, folds)
     split = evaluated_split(split, training)
+    if limit is not None and folds is not None:
+        raise InputError("--folds scores all the sentences, so it cannot go with --limit")
     request = Request(
         system, stage, start, sources or {}, jackknife, model, preset, options or {}, seed, training
     )
@@ -80,11 +87,13 @@ def run(
         allow_text_mismatch=allow_text_mismatch,
         db=db,
     ) as session:
+        cautions = [] if limit is None else _take_sample(session, split, limit)
         # A database that cannot take the run must show before hours of training.
         gold, database = session.data.read(split), session.database
         planned = plan(session.systems, request, gold, session.trainings)
         label = _checked_name(planned.label if name is None else name)
         steps = [run_step(session, chain, split, label, again=again) for chain in planned.chains]
+        steps = [replace(step, warnings=(*cautions, *step.warnings)) for step in steps]
         stored = {step: _announced(step.outcome(session)) for step in _least_gold_first(steps)}
         return _results(database, [stored[step] for step in steps])
 
@@ -165,6 +174,17 @@ def import_predictions(
         return _results(session.database, [_announced(outcome)])
 
 
+def _take_sample(session: Session, split: str, limit: int) -> list[str]:
+    """Makes it the session's data, and returns what its runs must say of that."""
+    if limit < 1:
+        raise InputError("--limit must be at least 1")
+    if limit >= (size := len(session.data.read(split))):
+        say(f"The {split} split has only {size:,} sentences, so this is a whole run")
+        return []
+    session.data = sample = SampledData(session.data, split, limit)
+    return [sample.caution]
+
+
 def _checked_name(name: str) -> str:
     if not name.strip():
         raise InputError("--name must not be empty")
@@ -199,4 +219,7 @@ def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:
     results["warnings"] = results["run_id"].map(warned)
     for name in Reliability._fields:
         results[name] = pd.array([getattr(info.reliability, name, None) for info in infos], float)
+    for name in COUNT_COLUMNS:
+        results[name] = pd.array([info.counts.get(name) for info in infos], "Int64")
+    results["counts"] = pd.Series([info.counts or None for info in infos], dtype=object)
     return results

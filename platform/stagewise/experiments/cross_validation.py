@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+from stagewise.core.counts import added_counts
 from stagewise.core.document import Document
 from stagewise.core.stages import Stage
 from stagewise.datasets.folds import Folds
@@ -82,6 +83,7 @@ def out_of_fold(
             for stage in first.chain_speeds
         },
         warnings=tuple(dict.fromkeys(text for one in predictions for text in one.warnings)),
+        counts={s: added_counts(one.counts[s] for one in predictions) for s in first.counts},
     )
 
 
@@ -97,7 +99,9 @@ def fold_output(session: Session, chain: Chain, folds: Folds, number: int) -> li
     return folds.cut(number, output(folds.held_out[number]))
 
 
-def _speed(speeds: Sequence[Speed], folds: Folds) -> Speed:
+def _speed(found: Sequence[Speed | None], folds: Folds) -> Speed | None:
+    if len(speeds := list(filter(None, found))) < len(found):
+        return None
     words, sentences = [g.word_count for g in folds.held_out], list(map(len, folds.held_out))
     return replace(
         speeds[0],

@@ -175,6 +175,7 @@ def stage_info(
         recipe=spec_table(part.spec),
         speed=prediction.speeds[stage] if prediction else None,
         chain_words_per_second=prediction.chain_speeds[stage] if prediction else None,
+        counts=prediction.counts[stage] if prediction else {},
         trained_on=" + ".join(names) or None,
         train_words=max((model.words for model in part.models if model.words), default=None),
         train_hash=digest(hashes) if len(hashes) > 1 else next(iter(hashes), None),

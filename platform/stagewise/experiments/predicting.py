@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from stagewise.core.counts import Counts
 from stagewise.core.document import Document
 from stagewise.core.errors import collected_warnings
 from stagewise.core.progress import progress_bar
@@ -22,11 +23,12 @@ from stagewise.storage.records import Speed
 class Prediction:
     document: Document
     calls: Mapping[Stage, Call] = field(default_factory=dict)
-    # Each stage alone, if the chain was timed.
-    speeds: Mapping[Stage, Speed] = field(default_factory=dict)
+    # Each stage alone, if the chain was timed. None for a system that could not tell its time.
+    speeds: Mapping[Stage, Speed | None] = field(default_factory=dict)
     # The chain up to each stage, in words per second.
     chain_speeds: Mapping[Stage, float | None] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    counts: Mapping[Stage, Counts] = field(default_factory=dict)
 
 
 class ChainRunner:
@@ -45,7 +47,7 @@ class ChainRunner:
         """Timing each stage alone takes three more passes. The chain's speed is always measured."""
         trip = Pass(self._pool, chain.answers, self._check_text, is_rival=True)
         prediction = Prediction(keep_stages(gold, ()))
-        speeds: dict[Stage, Speed] = {}
+        speeds: dict[Stage, Speed | None] = {}
         chain_speeds: dict[Stage, float | None] = {}
         for stage, source in chain.sources.items():
             prediction = self._through(trip, chain, stage, prediction, gold)
@@ -58,9 +60,7 @@ class ChainRunner:
                             calls[stage], calls.values(), gold, report
                         )
                     chain_speeds[stage] = watch.chain_speed(calls.values(), gold, report)
-        return Prediction(
-            prediction.document, prediction.calls, speeds, chain_speeds, prediction.warnings
-        )
+        return replace(prediction, speeds=speeds, chain_speeds=chain_speeds)
 
     def output(self, chain: Chain, gold: Document) -> Document:
         """With no timing at all."""
@@ -91,7 +91,8 @@ def _advance(
                 document, calls[stage] = trip.predict(source, before.document, report)
     if chain.prunes(stage):
         document = without_wrong_arcs(document, gold)
-    return Prediction(document, calls, warnings=(*before.warnings, *warned))
+    counts = {one: call.counts for one, call in calls.items()}
+    return Prediction(document, calls, warnings=(*before.warnings, *warned), counts=counts)
 
 
 def given_layers(gold: Document, source: Given) -> Document:

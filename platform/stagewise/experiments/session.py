@@ -79,7 +79,7 @@ class Session:
 
     @cached_property
     def trainings(self) -> TrainingSets:
-        return TrainingSets(self.data, self.encoding)
+        return TrainingSets(self.data.whole, self.encoding)
 
     @cached_property
     def database(self) -> Database:

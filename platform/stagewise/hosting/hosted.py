@@ -1,5 +1,6 @@
 """An adapter at work, wherever it is hosted. Each public method is a request."""
 
+import operator
 import os
 import time
 import warnings
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stagewise.core.contract import CombiningSystem
+from stagewise.core.counts import Counts, added_counts
 from stagewise.core.document import Document
 from stagewise.core.errors import StagewiseWarning
 from stagewise.core.progress import Report
@@ -32,12 +34,16 @@ class Question(NamedTuple):
 class Usage(NamedTuple):
     """What one prediction took."""
 
-    seconds: float
+    # None if the adapter times itself, and did not say.
+    seconds: float | None
     peak_memory_mb: float | None
     device: str
     threads: int
     # Whether the adapter has kept anything since it was loaded.
     remembers: bool
+    counts: Counts
+    # Whether `seconds` is the adapter's own word, which a repeat cannot improve on.
+    is_self_timed: bool
 
 
 class HostedAdapter:
@@ -76,13 +82,24 @@ class HostedAdapter:
             self._cache.clear()
         # An earlier, larger input is not this prediction's memory.
         reset_peak_memory()
+        counts: list[Counts] = []
+        told: list[float] = []
+        adapter = self._adapter
+        adapter.on_count = lambda name, amount: counts.append(_checked_count(name, amount))
+        adapter.on_took = lambda seconds: told.append(float(seconds))
         start = time.perf_counter()
         output = self._answer(question)
-        seconds, peak = time.perf_counter() - start, peak_memory_mb()
+        seconds: float | None = time.perf_counter() - start
+        peak = peak_memory_mb()
+        adapter.on_count = adapter.on_took = None
+        if adapter.times_itself:
+            seconds = sum(told) if told else None
         device = "cpu" if self._adapter.device == "auto" else str(self._adapter.device)
         peak = peak and max(peak, self._loading_peak or 0)
         remembers = kept_items(self._adapter) > self._loaded_items
-        return output, Usage(seconds, peak, device, self._adapter.threads, remembers)
+        counted, is_self_timed = added_counts(counts), adapter.times_itself
+        usage = Usage(seconds, peak, device, adapter.threads, remembers, counted, is_self_timed)
+        return output, usage
 
     def tokenize_each(self, texts: Sequence[str], starts_chain: bool) -> list[object]:
         if starts_chain:
@@ -118,6 +135,10 @@ class HostedAdapter:
         if isinstance(self._adapter, CombiningSystem) and outputs is not None:
             return self._adapter.combine(stage, document, outputs)
         return self._adapter.predict(stage, document)
+
+
+def _checked_count(name: str, amount: int | None) -> Counts:
+    return {str(name): None if amount is None else operator.index(amount)}
 
 
 def size(document: Document) -> int:

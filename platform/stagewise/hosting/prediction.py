@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from stagewise.core.counts import Counts, added_counts
 from stagewise.core.document import Document
 from stagewise.core.errors import AdapterError, InputError, StagewiseError, warn
 from stagewise.core.layers import name_sentence
@@ -36,6 +37,11 @@ class Call:
         for member in self.members:
             yield from member.walk()
         yield self
+
+    @property
+    def counts(self) -> Counts:
+        """With those of its members."""
+        return added_counts(call.usage.counts for call in self.walk())
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,9 +23,11 @@ class Stopwatch:
 
     def stage_speed(
         self, call: Call, chain: Iterable[Call], gold: Document, report: Report | None = None
-    ) -> Speed:
+    ) -> Speed | None:
         """The call alone, with nothing cached. Words and sentences are counted in `gold`."""
         by_worker, calls = _by_worker(chain), list(call.walk())
+        if any(c.usage.seconds is None for c in calls):
+            return None
         seconds = sum(self._timed((c,), by_worker[worker_key(c.part)], report) for c in calls)
         memory = [c.usage.peak_memory_mb for c in calls]
         return Speed(
@@ -42,12 +44,14 @@ class Stopwatch:
         self, chain: Iterable[Call], gold: Document, report: Report | None = None
     ) -> float | None:
         """Words per second. The stages of a shared model are timed together, as they run."""
-        seconds = 0.0
-        for calls in _by_worker(chain).values():
+        seconds, by_worker = 0.0, _by_worker(chain).values()
+        if any(call.usage.seconds is None for calls in by_worker for call in calls):
+            return None
+        for calls in by_worker:
             first = calls[0]
             # A warm prediction that no cache helped is a measurement already.
             if first.was_warm and not first.part.is_shared and calls not in self._seconds:
-                seconds += sum(max(call.usage.seconds, _LEAST_SECONDS) for call in calls)
+                seconds += _spent(calls)
             else:
                 seconds += self._timed(calls, calls, report)
         return gold.word_count / seconds if seconds else None
@@ -56,9 +60,11 @@ class Stopwatch:
         self, calls: tuple[Call, ...], together: Iterable[Call], report: Report | None
     ) -> float:
         """`together` are the chain's calls to the same worker, whose cache these may have used."""
+        if calls[0].usage.is_self_timed:
+            return _spent(calls)
         if calls not in self._seconds:
             last, questions = calls[-1], [call.question for call in calls]
-            expected = sum(call.usage.seconds for call in together)
+            expected = _spent(together)
             patience = self._pool.resources.patience(sum(size(q.document) for q in questions))
             with self._pool.worker(last.part, last.gold, is_scored=False) as worker:
                 seconds = worker.host.call(
@@ -66,6 +72,10 @@ class Stopwatch:
                 )
             self._seconds[calls] = max(seconds, _LEAST_SECONDS)
         return self._seconds[calls]
+
+
+def _spent(calls: Iterable[Call]) -> float:
+    return sum(max(call.usage.seconds or 0, _LEAST_SECONDS) for call in calls)
 
 
 def _by_worker(chain: Iterable[Call]) -> dict[str, tuple[Call, ...]]:

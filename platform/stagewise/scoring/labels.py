@@ -2,6 +2,8 @@
 
 import re
 
+from stagewise.core.sentence import MALFORMED
+
 LABELS = ("main", "full")
 
 CONTENT_RELATIONS = frozenset(
@@ -27,6 +29,8 @@ def main_label(label: str | None) -> str | None:
 
 
 def universal_features(features: str | None) -> str:
+    if features == MALFORMED:  # which must not pass for having none
+        return MALFORMED
     listed = (features or "").split("|")
     return "|".join(sorted(f for f in listed if f.partition("=")[0] in UNIVERSAL_FEATURES))
 

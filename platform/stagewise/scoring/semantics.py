@@ -7,6 +7,7 @@ import numpy as np
 
 from stagewise.core.columns import Column, Indices, Mask
 from stagewise.core.errors import InputError
+from stagewise.core.sentence import MALFORMED
 from stagewise.scoring.aligned_documents import AlignedDocuments, SharedCodes, share_codes
 from stagewise.scoring.arrays import Both, marked, match_one_to_one
 from stagewise.scoring.labels import sense_key
@@ -19,6 +20,11 @@ class Arguments(NamedTuple):
     predicates: Indices
     words: Indices
     roles: Column
+
+
+def _is_malformed(codes: SharedCodes) -> Mask:
+    """For each of the system's values. One that is must not match even without its label."""
+    return np.array([value == MALFORMED for value in codes.values], bool)[codes.system]
 
 
 class Semantics:
@@ -48,7 +54,12 @@ class Semantics:
 
     @cached_property
     def same_predicate(self) -> Both[Mask]:
-        return match_one_to_one(Both(*([words] for words in self._identities(self.predicates))))
+        gold, system = self._identities(self.predicates)
+        senses = self._documents.codes("senses", sense_key)
+        is_malformed = _is_malformed(senses)[self.predicates.system]
+        return match_one_to_one(
+            Both([gold, np.zeros_like(gold)], [system, is_malformed.astype(system.dtype)])
+        )
 
     @cached_property
     def same_sense(self) -> Both[Mask]:
@@ -80,7 +91,10 @@ class Semantics:
 
     @cached_property
     def same_cell(self) -> Both[Mask]:
-        return match_one_to_one(self.cells, first=self.same_argument)
+        gold, system = self.cells
+        is_malformed = _is_malformed(self.roles).astype(system[0].dtype)
+        cells = Both([*gold, np.zeros_like(gold[0])], [*system, is_malformed])
+        return match_one_to_one(cells, first=self.same_argument)
 
     def all_arguments_right(self) -> Both[Mask]:
         """For each predicate: none of its arguments is wrong, and none is missing."""

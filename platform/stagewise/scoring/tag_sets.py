@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from stagewise.core.document import Document
+from stagewise.core.sentence import MALFORMED
 from stagewise.scoring.labels import main_label
 
 # Schemes can share most of their common labels and still be unlike: more than half of the
@@ -19,12 +20,14 @@ def count_labels(document: Document, layer: str) -> Counter[str]:
     """How often each value of "upos", "xpos", "deprels" (main labels) or "arguments" occurs."""
     if layer == "arguments":
         found = (argument for sentence in document for argument in sentence.arguments or ())
-        return Counter(role for argument in found for role in argument.role.split("|"))
+        roles = (role for argument in found for role in argument.role.split("|"))
+        return Counter(role for role in roles if role != MALFORMED)
     counts: Counter[str] = Counter()
     if column := document.columns.layers.get(layer):
         for value, count in zip(column.values, np.bincount(column.codes).tolist(), strict=False):
             if count and (label := main_label(value) if layer == "deprels" else value):
                 counts[label] += count
+    del counts[MALFORMED]  # which is no label of any scheme
     return counts
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from stagewise.core.columns import Mask
+from stagewise.core.sentence import MALFORMED
 from stagewise.scoring.aligned_documents import AlignedDocuments, SharedCodes
 from stagewise.scoring.arrays import Both, marked
 from stagewise.scoring.labels import FUNCTION_RELATIONS, main_label, universal_features
@@ -13,7 +14,8 @@ from stagewise.scoring.labels import FUNCTION_RELATIONS, main_label, universal_f
 def has_relation(documents: AlignedDocuments, relations: frozenset[str]) -> Both[Mask]:
     """For each word of each side, whether its own main label is one of these."""
     labels = documents.codes("deprels", main_label)
-    listed = np.array([label in relations for label in labels.values])
+    # An unreadable label may be any, and to leave it out would raise the precision.
+    listed = np.array([label in relations or label == MALFORMED for label in labels.values])
     return Both(listed[labels.gold], listed[labels.system])
 
 
@@ -42,8 +44,12 @@ class AlignedWords:
         return same
 
     def gold_lacks(self, layer: str) -> Mask:
+        """Whether any answer will do, and the system gave one."""
         codes = self.codes(layer)
-        return np.array([value is None for value in codes.values])[codes.gold]
+        is_blank = np.array([value is None for value in codes.values])
+        is_answer = np.array([value != MALFORMED for value in codes.values])
+        excused: Mask = is_blank[codes.gold] & is_answer[codes.system]
+        return excused
 
     @cached_property
     def same_head(self) -> Mask:

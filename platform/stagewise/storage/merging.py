@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # The columns that each revision of the schema added.
-_ADDED = {"0002": ADDED_COLUMNS, "0003": Reliability._fields}
+_ADDED = {"0002": ADDED_COLUMNS, "0003": Reliability._fields, "0004": ("counts",)}
 
 
 def merge(

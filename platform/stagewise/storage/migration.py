@@ -10,7 +10,7 @@ from stagewise.storage.connections import Connections, NotAllowed
 from stagewise.storage.first_release import complete_database
 
 # Oldest first. Listed here so that opening a current database does not import Alembic.
-REVISIONS = ("0001", "0002", "0003")
+REVISIONS = ("0001", "0002", "0003", "0004")
 
 # Alembic keeps the running migration in module globals.
 _ALEMBIC_LOCK = threading.Lock()

@@ -99,6 +99,7 @@ def stage_columns(info: StageInfo) -> dict[str, Any]:
         **{column: getattr(info, column) for column in ORIGIN},
         "chain_words_per_second": info.chain_words_per_second,
         **{column: getattr(info.reliability, column, None) for column in Reliability._fields},
+        "counts": info.counts or None,
     }
     return dict(storable_json(columns))
 
@@ -118,6 +119,7 @@ def _stage_info(row: Mapping[str, Any]) -> StageInfo:
         speed=None if row["device"] is None else Speed(**speed),
         chain_words_per_second=row["chain_words_per_second"],
         reliability=None if None in reliability else reliability,
+        counts=dict(sorted((row["counts"] or {}).items())),
         **{column: row[column] for column in ORIGIN},
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from stagewise.core.counts import Counts
 from stagewise.core.document import Document
 from stagewise.core.rows import Reliability, ScoreRow
 from stagewise.core.stages import Stage
@@ -48,6 +49,8 @@ class StageInfo:
     chain_words_per_second: float | None = None
     # For a parser that gives confidences.
     reliability: Reliability | None = None
+    # What its system counted while it made the scored prediction.
+    counts: Counts = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -65,7 +65,7 @@ stages = sa.Table(
     *_columns(sa.Integer, "run_id", "position"),
     *_columns(sa.Text, "stage", "mode", "starts_at", "gold_inputs"),
     *_columns(sa.Boolean, "oracle"),
-    *_columns(_JSON, "options", "recipe"),
+    *_columns(_JSON, "options", "recipe", "counts"),
     *_columns(sa.Text, "model_hash", "device", "processor"),
     *_columns(sa.Integer, "threads"),
     *_columns(_NUMBER, "words_per_second", "sentences_per_second"),
