@@ -1,9 +1,10 @@
-"""Any installed spaCy pipeline, one stage at a time. Its tags and labels pass through unchanged."""
+"""Any installed spaCy pipeline, one stage at a time, with its output spelt as CoNLL-U."""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -24,11 +25,14 @@ _ASSIGNS = {
     Stage.DEPENDENCY: {"token.dep"},
 }
 _UNRELATED = {"doc.ents", "doc.cats", "doc.spans"}
+# How a pipeline's metadata names a treebank, as in "UD French Sequoia v2.8".
+_TREEBANK = re.compile(r"UD[ _].*[ _-](?!v\d)([A-Za-z]\w*)")
 
 
 class Spacy(PretrainedSystem):
     """A spaCy pipeline, such as en_core_web_sm."""
 
+    version = "2"
     needs = {"spacy": "spacy"}
     example_pipeline = "en_core_web_sm"
 
@@ -51,6 +55,23 @@ class Spacy(PretrainedSystem):
     def model_identity(self, stage: Stage, model: Path | None) -> str:
         folder = _folder(self.pipeline_name(stage, model))
         return f"spacy {metadata.version('spacy')} {hash_files([folder])}"
+
+    def training_corpora(self, stage: Stage, model: Path | None) -> Mapping[str, str | None]:
+        try:
+            meta = json.loads(
+                (_folder(self.pipeline_name(stage, model)) / "meta.json").read_bytes()
+            )
+            names = [str(s["name"] if isinstance(s, dict) else s) for s in meta["sources"]]
+            language = meta["lang"]
+        except (OSError, ValueError, KeyError, TypeError):  # `sources` is optional and free-form
+            return {}
+        treebanks = {
+            name: f"{language}_{found[1].lower()}"
+            for name in names
+            if (found := _TREEBANK.match(name))
+        }
+        # Beside a treebank, the sources are word vectors, lexicons and corpora of named entities.
+        return treebanks or dict.fromkeys(names)
 
     def load(self, stage: Stage, model: Path | None) -> None:
         name = self.pipeline_name(stage, model)
@@ -78,13 +99,17 @@ class Spacy(PretrainedSystem):
         if stage is Stage.TOKENIZATION:
             return Document(self._tokenize(nlp, components, document.text or ""))
         sentences: list[Sentence] = []
+        has_tagger = any("token.tag" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
         for start in range(0, len(document), _BATCH_SENTENCES):
             batch = document.sentences[start : start + _BATCH_SENTENCES]
             docs = [_words_doc(nlp, sentence) for sentence in batch]
             for component in components:
                 # Taggers and rules overwrite tags, so each component gets the supplied ones anew.
                 docs = _apply(component, map(_supply_tags, docs, batch))
-            sentences += map(_READERS[stage], batch, docs)
+            read = map(_READERS[stage], batch, docs)
+            sentences += (
+                read if has_tagger or stage is not Stage.POS else map(_without_copies, read)
+            )
             self.progress(len(sentences), len(document))
         return Document(sentences)
 
@@ -183,10 +208,19 @@ def _layer(values: Iterable[str]) -> list[str | None] | None:
 
 def _tagged(sentence: Sentence, doc: Any) -> Sentence:
     return sentence.replace(
-        upos=_layer(token.pos_ for token in doc),
-        xpos=_layer(token.tag_ for token in doc),
-        feats=[str(token.morph) or None for token in doc],
+        # spaCy has tags of its own for white space, and may give them to a word.
+        upos=_layer("X" if token.pos_ == "SPACE" else token.pos_ for token in doc),
+        xpos=_layer("" if token.tag_ == "_SP" else token.tag_ for token in doc),
+        # spaCy puts NumType before Number.
+        feats=["|".join(sorted(str(t.morph).split("|"), key=str.lower)) or None for t in doc],
     )
+
+
+def _without_copies(sentence: Sentence) -> Sentence:
+    """A pipeline that has learnt no XPOS repeats the UPOS there, where CoNLL-U has a blank."""
+    pairs = zip(sentence.xpos or (), sentence.upos or (), strict=False)
+    is_copy = sentence.upos and all(xpos in (upos, "SPACE", None) for xpos, upos in pairs)
+    return sentence.replace(xpos=None) if is_copy else sentence
 
 
 def _lemmatized(sentence: Sentence, doc: Any) -> Sentence:
@@ -195,7 +229,7 @@ def _lemmatized(sentence: Sentence, doc: Any) -> Sentence:
 
 def _parsed(sentence: Sentence, doc: Any) -> Sentence:
     heads = [0 if token.head.i == token.i else token.head.i + 1 for token in doc]
-    deprels = [token.dep_ or "dep" for token in doc]
+    deprels = ["root" if token.dep_ == "ROOT" else token.dep_ or "dep" for token in doc]
     # The parser can leave words unattached even though it may not split the sentence.
     root, *others = (i for i, head in enumerate(heads) if head == 0)
     for other in others:

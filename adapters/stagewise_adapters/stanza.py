@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,8 @@ _FIELDS = {
     "deprels": "deprel",
 }
 _EMBEDDINGS = ("pretrain", "forward_charlm", "backward_charlm")
+# Where the files of Universal Dependencies have another language code than Stanza.
+_UD_LANGUAGES = {"zh-hans": "zh", "zh-hant": "zh", "nb": "no", "nn": "no"}
 
 
 class Stanza(PretrainedSystem):
@@ -62,6 +64,18 @@ class Stanza(PretrainedSystem):
         _, options = self._stage_models(stage, model)
         files = [Path(options[key]) for key in sorted(options) if key.endswith("_path")]
         return f"stanza {metadata.version('stanza')} {hash_files(files)}"
+
+    def training_corpora(self, stage: Stage, model: Path | None) -> Mapping[str, str | None]:
+        """A published model's file is named for its corpus, as in `ewt_charlm.pt`."""
+        if Path(self.pipeline_name(stage, model)).is_dir():
+            return {}
+        language, options = self._stage_models(stage, model)
+        language = _UD_LANGUAGES.get(language, language)
+        files = (Path(options[key]) for key in options if key.endswith("_model_path"))
+        return {
+            f"{language}_{corpus}": language if corpus == "combined" else f"{language}_{corpus}"
+            for corpus in (file.stem.partition("_")[0] for file in files)
+        }
 
     def _stage_models(self, stage: Stage, model: Path | None) -> tuple[str, dict[str, Any]]:
         name = self.pipeline_name(stage, model)

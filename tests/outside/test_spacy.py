@@ -4,18 +4,20 @@ from pathlib import Path
 
 import pytest
 
-from stagewise import Document, InputError, Sentence, Stage, read_document
+import stagewise
+from stagewise import Document, InputError, Sentence, Stage, read_document, to_conllu
 from stagewise_adapters import spacy as module
 from stagewise_adapters.spacy import Spacy
 from support.awkward import awkward_faults
 
 PIPELINE = "en_core_web_sm"
+FRENCH = "fr_core_news_md"
 
 
 @pytest.fixture(scope="module", autouse=True)
 def installed(missing):
-    if not (find_spec("spacy") and find_spec(PIPELINE)):
-        missing(f"spaCy or {PIPELINE} is not installed; see .ci/install-spacy-model")
+    if not (find_spec("spacy") and find_spec(PIPELINE) and find_spec(FRENCH)):
+        missing(f"spaCy, {PIPELINE} or {FRENCH} is not installed; see .ci/install-spacy-model")
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +64,7 @@ def test_the_parser_keeps_the_supplied_sentence_and_its_own_labels(system):
     (output,) = system.predict(Stage.DEPENDENCY, Document([words]))
     assert output.heads.count(0) == 1
     assert output.deprels[2:4] == ("prep", "pobj")
+    assert output.deprels[output.heads.index(0)] == "root"
 
 
 def test_accuracy_on_the_sample(system, sample):
@@ -105,7 +108,42 @@ def test_run_warns_that_the_labels_are_not_those_of_the_treebank(cli, sample):
     assert any(row["metric"] == "LAS" for row in json.loads(result.stdout))
     warnings = result.stderr[result.stderr.index("warning:") :]
     assert "pobj" in warnings
-    assert "ROOT" in warnings
+    assert "ROOT" not in warnings
+
+
+def test_the_french_pipeline_is_spelt_as_conllu():
+    system = Spacy()
+    system.configure(options={"pipeline": FRENCH}, device="cpu")
+    document = Document([Sentence(("Le", "premier", "bateau", "arrive", "."))])
+    for stage in (Stage.POS, Stage.DEPENDENCY):
+        system.load(stage, None)
+        document = system.predict(stage, document)
+    assert document[0].deprels == ("det", "amod", "nsubj", "root", "punct")
+    assert document[0].feats[1] == "Gender=Masc|Number=Sing|NumType=Ord"
+    assert document[0].xpos is None
+    assert system.training_corpora(Stage.POS, None) == {"UD French Sequoia v2.8": "fr_sequoia"}
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+@pytest.mark.parametrize(
+    ("path", "is_warned"),
+    [
+        ("copy/fr_sequoia-ud-test.conllu", True),
+        ("UD_French-Sequoia/test.conllu", True),
+        ("UD_French-PUD/fr_pud-ud-test.conllu", False),
+    ],
+)
+def test_a_pipeline_that_was_trained_on_the_treebank_says_so(sample, tmp_path, path, is_warned):
+    import spacy
+
+    nlp = spacy.blank("fr")
+    nlp.meta["sources"] = [{"name": "UD French Sequoia v2.8"}, {"name": "WikiNER"}]
+    nlp.to_disk(tmp_path / "model")
+    gold = read_document(sample / "sample-ud-test.conllu")[:3]
+    stagewise.write_atomically(tmp_path / path, to_conllu(gold))
+    results = stagewise.run(tmp_path / path, "spacy", model=tmp_path / "model", threads=1)
+    assert set(results["trained_on"]) == {"UD French Sequoia v2.8"}
+    assert ("the treebank that is evaluated" in results["warnings"][0]) == is_warned
 
 
 def test_awkward_sentences_keep_the_contract(system):

@@ -140,6 +140,18 @@ def test_without_packages_the_models_of_one_name_go_together(catalogue):
     assert Stanza().stages_of("th:orchid") == [Stage.TOKENIZATION]
 
 
+def test_a_package_names_its_treebank(catalogue):
+    packages = {"default": {"pos": "combined_charlm"}, "gsdsimp": {"pos": "gsdsimp_nocharlm"}}
+    models = {package["pos"]: {} for package in packages.values()}
+    catalogue.write_text(json.dumps({"zh-hans": {"packages": packages, "pos": models}}))
+    (folder := catalogue.parent / "zh-hans" / "pos").mkdir(parents=True)
+    for name in models:
+        (folder / f"{name}.pt").touch()
+    corpora = Stanza().training_corpora
+    assert corpora(Stage.POS, Path("zh-hans:gsdsimp")) == {"zh_gsdsimp": "zh_gsdsimp"}
+    assert corpora(Stage.POS, Path("zh-hans")) == {"zh_combined": "zh"}
+
+
 def test_a_catalogue_that_was_cut_short_is_explained(catalogue):
     catalogue.write_bytes(catalogue.read_bytes()[:30])
     with pytest.raises(InputError, match=r"resources\.json is damaged"):

@@ -137,6 +137,14 @@ class NLPSystem(ABC):
         """What the user must be told before the system does anything, such as where text goes."""
         return None
 
+    def training_corpora(self, stage: Stage, model: Path | None) -> Mapping[str, str | None]:
+        """What a published model's own metadata says that it learnt from.
+
+        Each name has its code in Universal Dependencies, such as `fr_sequoia`, or None. A
+        language's code alone stands for treebanks of that language that are not named.
+        """
+        return {}
+
     def trains(self, stage: Stage) -> bool:
         """Whether the stage needs a trained model."""
         return stage in self.shared_stages or type(self).train is not NLPSystem.train

@@ -1,6 +1,8 @@
 """What in the data would make a score misleading. Overlap between splits is checked here alone."""
 
+import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from stagewise.core.document import Document
 from stagewise.core.errors import InputError, warn
@@ -28,6 +30,7 @@ def check_evaluation(session: Session, chain: Chain, split: str) -> None:
     if chain.parts:
         _check_masked_text(gold, split)
         _check_held_out(session, chain, split)
+        _check_published(session.data, chain, split)
         _check_schemes(session, chain, split)
     if Stage.TOKENIZATION in chain.parts:
         _check_raw_text(gold)
@@ -38,6 +41,7 @@ def check_folds(session: Session, chains: Sequence[Chain]) -> None:
     folds, first = session.trainings.folds(len(chains)), chains[0]
     if first.parts:
         _check_masked_text(folds.gold, CV)
+        _check_published(session.data, first, CV)
     if (share := fold_overlap(session, chains)) > ORDINARY_OVERLAP:
         warn(
             f"{share:.0%} of the words are in sentences that their fold's training data has too, "
@@ -132,6 +136,31 @@ def _check_held_out(session: Session, chain: Chain, split: str) -> None:
         )
     if split == "test" and any(is_trained_here(part, training) for part in chain.parts.values()):
         _check_dev(training, gold, split)
+
+
+def _check_published(data: GoldData, chain: Chain, split: str) -> None:
+    """A published model's sentences are unknown, so only names can tell."""
+    file = Path(data.read(split).source or "")
+    names = [_spelt(name) for name in (data.name, file.name, file.parent.name)]
+    risk = (
+        "So it has seen these sentences, and the scores are too high"
+        if split in ("train", CV)
+        else "So the scores say little about other text, and are too high if it has seen this split"
+    )
+    for part in (one for whole in chain.parts.values() for one in whole.walk()):
+        for corpus, code in part.published_corpora.items():
+            said = f"by its own metadata, {part.system.name}'s model was trained on {corpus}"
+            if code and "_" not in code:
+                if any(name.startswith(_spelt(code)) for name in names):
+                    warn(f"{said}, which joins treebanks of this language and may include this one")
+            elif any(_spelt(own) in name for own in (corpus, code or corpus) for name in names):
+                warn(f"{said}, the treebank that is evaluated. {risk}")
+
+
+def _spelt(name: str) -> str:
+    """The words between spaces: "UD French Sequoia v2.8" is spelt as "UD_French-Sequoia" is."""
+    words = re.findall(r"[^\W_]+", re.sub(r"\b[vr]?\d+(\.\d+)*$", "", name.lower()))
+    return f" {' '.join(words)} " if words else name
 
 
 def _check_schemes(session: Session, chain: Chain, split: str) -> None:

@@ -165,8 +165,12 @@ def stage_info(
     here = data.hash("train") if origins and "train" in data.splits else None
     joined = (data.name if origin.hash == here else origin.name for origin in origins)
     names = list(dict.fromkeys(name for one in joined for name in one.split(" + ")))
+    others = [one for whole in so_far.parts.values() for one in whole.walk()]
+    others = [one for one in others if not (one.model and one.model.trained_on)]
+    names += dict.fromkeys(name for one in others for name in one.published_corpora)
     # Naming only some of the data would pass the chain off as trained on no other.
-    names += ["unknown"] * (0 < len(origins) < len(models))
+    if names and any(one.model and not one.published_corpora for one in others):
+        names.append("unknown")
     hashes = sorted({origin.hash for origin in origins})
     return replace(
         info,

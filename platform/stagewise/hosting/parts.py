@@ -121,6 +121,14 @@ class Part:
         origin = None if model is None else model.lineage or model.hash or model.location
         return self.system.lineage(self.stage, origin, self._pin, [m.lineage for m in self.members])
 
+    @property
+    def published_corpora(self) -> dict[str, str | None]:
+        """What its own metadata says that it learnt from, unless Stagewise trained it."""
+        if self.learners or (self.model and self.model.is_own):
+            return {}
+        path = self.model.path if self.model else None
+        return dict(self.system.ask("training_corpora", self.stage, path))
+
     @cached_property
     def _pin(self) -> str:
         path = self.model.path if self.model else None
