@@ -8,6 +8,8 @@ import pytest
 
 import stagewise
 from stagewise import Document, InputError, Sentence, Stage, to_conllu
+from stagewise.comparison.word_columns import values
+from stagewise.comparison.word_filter import rows_where
 from stagewise.comparison.word_table import WordTable
 from stagewise.scoring.evaluation import Evaluation
 from stagewise.storage.database import Database
@@ -135,7 +137,7 @@ def test_words_are_chosen_by_who_is_right_and_by_sql(stored):
         ({"where": "1); DROP TABLE words; SELECT (1"}, "only reads"),
         ({"where": "1 IN (SELECT 1 FROM runs)"}, "no such table"),
         ({"where": "form REGEXP '('"}, "not a regular expression"),
-        ({"where": "form = 'l''"}, "a quote is not closed"),
+        ({"where": "form = 'l'x'"}, "a quote is not closed"),
         ({"where": "WHERE head = 0;"}, "takes a condition alone"),
         ({"where": "context LIKE '%owl%'"}, "is in meta_text"),
         ({"where": " "}, "is empty"),
@@ -188,6 +190,19 @@ def test_a_condition_that_cannot_find_anything_brings_a_warning(stored, where, e
     with warnings.catch_warnings(record=True, action="always") as caught:
         assert forms(where=where) == ""
     assert [str(one.message).partition(".")[0] for one in caught] == expected
+
+
+def test_a_condition_on_a_word_s_dependents_copes_with_a_large_split():
+    words = range(100_000)
+    columns = {
+        "sent_id": lambda: values(str(n // 2) for n in words),
+        "word": lambda: values(n % 2 + 1 for n in words),
+        "head": lambda: values((2, 0)[n % 2] for n in words),
+    }
+    is_head = (
+        "EXISTS (SELECT 1 FROM words d WHERE d.sent_id = words.sent_id AND d.head = words.word)"
+    )
+    assert rows_where(is_head, columns, "main").tolist() == [False, True] * 50_000
 
 
 def test_a_missed_sentence_break_is_called_one(cli):

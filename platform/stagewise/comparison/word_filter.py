@@ -60,6 +60,8 @@ def _fill(connection: sqlite3.Connection, columns: dict[str, Values]) -> None:
     connection.executemany(
         f"INSERT INTO words VALUES ({marks})", zip(*columns.values(), strict=True)
     )
+    if "sent_id" in columns:  # or a look at each word's neighbours would read the whole table
+        connection.execute("CREATE INDEX sentences ON words (sent_id)")
 
 
 def _add_functions(connection: sqlite3.Connection, faults: list[str]) -> None:
@@ -78,7 +80,7 @@ def _add_functions(connection: sqlite3.Connection, faults: list[str]) -> None:
 
 def _explained(cause: str, columns: Columns) -> InputError:
     if not cause.startswith("no such column: "):
-        if cause.startswith("unrecognized token: \"'"):
+        if cause.startswith("unrecognized token") and cause.endswith('\n)"'):
             cause = "a quote is not closed. Within text a quote is doubled, as in 'l'''"
         return InputError(f"--where failed: {cause}.\n{_USAGE}")
     name = cause.partition(": ")[2]
