@@ -54,7 +54,7 @@ if TYPE_CHECKING:
     from stagewise.registry.catalogue import systems
     from stagewise.report.writing import write_report
     from stagewise.scoring.declaring import factor, metric
-    from stagewise.scoring.files import score
+    from stagewise.scoring.files import multiword_loss, score
     from stagewise.serving.running import serve
     from stagewise.storage.deleting import delete
     from stagewise.storage.merging import merge
@@ -95,6 +95,7 @@ _LAZY = {
     "import_predictions": "stagewise.experiments.commands",
     "merge": "stagewise.storage.merging",
     "metric": "stagewise.scoring.declaring",
+    "multiword_loss": "stagewise.scoring.files",
     "parse_conllu": "stagewise.formats.conllu",
     "plot": "stagewise.figures.plotting",
     "predictions": "stagewise.comparison.stored_output",
@@ -162,6 +163,7 @@ __all__ = [
     "import_predictions",
     "merge",
     "metric",
+    "multiword_loss",
     "parse_conllu",
     "plot",
     "predictions",

@@ -40,6 +40,10 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout_and_without_torch(samp
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = python("-c", "import stagewise_migrations as m; print(m.__file__)", **outside)
     assert where.stdout.startswith(str(site))
+    gold = sample / "sample-ud-test.conllu"
+    mappings = ["--mapping", "ud-v1-to-v2", "--mapping", "penn-to-upos"]
+    mapped = python("-m", "stagewise", "score", gold, gold, *mappings, **outside)
+    assert "with the mapping ud-v1-to-v2+penn-to-upos" in mapped.stdout, mapped.stderr
     job = [sample, "udpipe", "dependency", "--preset", "quick", "--set", "iterations=1"]
     first = python("-m", "stagewise", "run", *job, **outside)
     assert first.returncode == 0, first.stderr

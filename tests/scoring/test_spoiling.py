@@ -122,8 +122,8 @@ def test_finding_nothing_scores_zero_but_an_absent_layer_has_no_row():
     found = counts(gold, Document([GOLD.replace(senses=[None] * 5, arguments=())]))
     assert (found["Senses"], found["Arguments"]) == ((0, 1, 0), (0, 2, 0))
     found = counts(gold, Document([GOLD.replace(senses=None, arguments=None, lemmas=None)]))
-    assert not {"Senses", "Arguments", "Lemmas"} & set(found)
-    assert "BLEX" in found
+    assert not {"Senses", "Arguments", "Lemmas", "BLEX"} & set(found)
+    assert "CLAS" in found
 
 
 def test_stages_given_as_gold_have_no_rows():

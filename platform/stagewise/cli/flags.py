@@ -67,6 +67,12 @@ FLAGS = {
     "labels": Flag("main cuts labels at the colon.", "main|full", Section.SCORE),
     "relevance": Flag("precision, recall or f1.", "NAME", Section.SCORE),
     "plugin": Flag("Your own metrics and factors.", "FILE.py", Section.SCORE, repeats=True),
+    "mapping": Flag(
+        "Rename the system's tags and labels: a TOML file, ud-v1-to-v2 or penn-to-upos.",
+        "FILE_OR_NAME",
+        Section.SCORE,
+        repeats=True,
+    ),
     "by": Flag(
         "Also slice by this factor, such as meta:genre.", "FACTOR", Section.SCORE, repeats=True
     ),

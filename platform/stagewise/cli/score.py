@@ -9,9 +9,12 @@ from stagewise import score
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import Flag, Section, like
 from stagewise.cli.output import Format, print_rows
+from stagewise.core.errors import collected_warnings
 from stagewise.core.rows import ScoreRow
+from stagewise.scoring.absence import describe_absence
 from stagewise.scoring.factors import BASES, FACTORS
 from stagewise.scoring.files import evaluate
+from stagewise.scoring.mappings import read_mapping
 from stagewise.scoring.selection import Selection
 
 
@@ -26,7 +29,7 @@ from stagewise.scoring.selection import Selection
         "system": Flag("The system's output.", "SYSTEM", kind=Path),
         "metric": Flag("Only this metric.", "METRIC", Section.SCORE, repeats=True),
         "by": Flag(
-            f"Slice by: {', '.join(FACTORS)}, meta:KEY[~REGEX].",
+            f"Slice by: {', '.join(FACTORS)}, multiword, meta:KEY[~REGEX].",
             "FACTOR",
             Section.SCORE,
             repeats=True,
@@ -46,18 +49,26 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     # The cube's rows hold no cycles, and searching them for some takes a tenth of the time.
     gc.disable()
     try:
-        _print_scores(selection.rows(evaluate(**arguments)), output_format)
+        with collected_warnings() as warned:
+            evaluation, notes = evaluate(**arguments), []
+        if (note := evaluation.multiword_note) and note not in warned:
+            notes.append(f"{note[0].upper()}{note[1:]}.")
+        if mapping := read_mapping(arguments["mapping"]):
+            notes.append(f"Scored with the mapping {mapping.label}.")
+        if not metric and (absent := evaluation.absent):
+            notes.append(f"Absent, not 0: {describe_absence(absent)}.")
+        _print_scores(selection.rows(evaluation), output_format, notes)
     finally:
         gc.enable()
 
 
-def _print_scores(rows: list[ScoreRow], output_format: Format) -> None:
+def _print_scores(rows: list[ScoreRow], output_format: Format, notes: list[str]) -> None:
     if not output_format.for_people:
         print_rows(ScoreRow._fields, rows, output_format)
     elif _fits_a_grid(rows):
-        _print_grid(rows, output_format)
+        _print_grid(rows, output_format, notes)
     else:
-        _print_list(rows, output_format)
+        _print_list(rows, output_format, notes)
 
 
 def _fits_a_grid(rows: list[ScoreRow]) -> bool:
@@ -72,7 +83,7 @@ def _fits_a_grid(rows: list[ScoreRow]) -> bool:
     )
 
 
-def _print_grid(rows: list[ScoreRow], output_format: Format) -> None:
+def _print_grid(rows: list[ScoreRow], output_format: Format, notes: list[str]) -> None:
     metrics = list(dict.fromkeys(row.metric for row in rows))
     buckets: dict[tuple[int, str], dict[str, ScoreRow]] = defaultdict(dict)
     for row in rows:
@@ -91,11 +102,14 @@ def _print_grid(rows: list[ScoreRow], output_format: Format) -> None:
         lines,
         output_format,
         title=f"F1 by {rows[0].factor}, {_settings(rows)}",
-        notes=[f"gold: the units of {counted}. Add --metric for precision, recall and counts."],
+        notes=[
+            f"gold: the units of {counted}. Add --metric for precision, recall and counts.",
+            *notes,
+        ],
     )
 
 
-def _print_list(rows: list[ScoreRow], output_format: Format) -> None:
+def _print_list(rows: list[ScoreRow], output_format: Format, notes: list[str]) -> None:
     """Leaves out the columns that would say the same in every row."""
     variants = set(map(attrgetter("metric", "labels"), rows))
     columns = {"metric": "metric"}
@@ -117,6 +131,7 @@ def _print_list(rows: list[ScoreRow], output_format: Format) -> None:
         map(attrgetter(*columns), rows),
         output_format,
         title=None if {"base", "labels"} & set(columns) else _settings(rows),
+        notes=notes,
     )
 
 

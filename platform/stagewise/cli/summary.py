@@ -51,7 +51,7 @@ def print_results(
             ratios = [score[relevance] for relevance in ("precision", "recall", "f1")]
             rows.append([*lead, score["metric"], *ratios, speed and f"{speed:,.0f}"])
     first = results.iloc[0]
-    notes = [*_confidence_notes(unsliced), *_count_notes(unsliced)]
+    notes = [*_absence_notes(results), *_confidence_notes(unsliced), *_count_notes(unsliced)]
     notes += warning_notes(unsliced.to_dict("records"))
     title = f"{first['system']} on {first['dataset']} ({first['split']})"
     tables = [Table(title, _COLUMNS, rows, notes)]
@@ -84,6 +84,16 @@ def _sliced(results: "pd.DataFrame", factor: str) -> Iterator[Table]:
         ]
         title = f"Run {run_id}, {stage}: {relevance.replace('f1', 'F1')} by {factor}"
         yield Table(title, [factor, "gold", *metrics], rows, [])
+
+
+def _absence_notes(results: "pd.DataFrame") -> list[str]:
+    from stagewise.scoring.absence import describe_absence  # `runs` should not wait for NumPy
+
+    runs = defaultdict(list)
+    for run_id, absent in results.attrs.get("absent", {}).items():
+        if absent:
+            runs[describe_absence(absent)].append(run_id)
+    return [f"Absent from {name_runs(ids)}, not 0: {text}." for text, ids in runs.items()]
 
 
 def _confidence_notes(results: "pd.DataFrame") -> list[str]:

@@ -19,6 +19,7 @@ from stagewise.comparison.statistics import RESAMPLES
 from stagewise.core.errors import InputError, unknown_name, warn
 from stagewise.core.rows import Cell
 from stagewise.core.stages import Stage
+from stagewise.scoring.mappings import LabelMapping, MappingLike, read_mapping
 from stagewise.scoring.metrics import check_name
 from stagewise.scoring.plugins import Plugins, takes_plugins
 
@@ -38,7 +39,8 @@ def compare(
 
     `show` picks the table: pairs, systems, gaps or confusions. The other arguments are those of
     the command: `metric`, `base`, `by`, `bucket`, `labels`, `relevance`, `split`, `start`,
-    `dataset`, `resamples`, `seed`, `plugin`, `allow_text_mismatch`, `encoding` and `db`.
+    `dataset`, `resamples`, `seed`, `plugin`, `mapping`, `allow_text_mismatch`, `encoding`
+    and `db`.
     The frame's `attrs["signatures"]` pin how it was made.
     """
     import pandas as pd
@@ -83,6 +85,7 @@ def build_comparison(
     resamples: int = RESAMPLES,
     seed: int = 0,
     plugin: Plugins = None,
+    mapping: MappingLike = None,
     allow_text_mismatch: bool = False,
     encoding: str | None = None,
     db: str | None = None,
@@ -95,6 +98,7 @@ def build_comparison(
     check_relevance(relevance)
     if by == "all" and bucket != "all":
         raise InputError("--bucket needs --by, as in --by deprel --bucket nsubj")
+    rules = read_mapping(mapping)
     is_file = isinstance(data, str | Path) and Path(data).is_file()
     if is_file and any(map(_names_a_file, systems)):
         files = [Path(system) for system in systems]
@@ -105,11 +109,12 @@ def build_comparison(
                 metrics,
                 allow_text_mismatch=allow_text_mismatch,
                 encoding=encoding,
+                mapping=rules,
             )
         ]
     else:
         names = [str(system) for system in systems]
-        contests = _stored(data, names, metrics, split, start, dataset, encoding, db)
+        contests = _stored(data, names, metrics, split, start, dataset, encoding, db, rules)
     return Comparison(contests, Cell("", base, by, labels, bucket), relevance, resamples, seed)
 
 
@@ -128,6 +133,7 @@ def _stored(
     dataset: str | None,
     encoding: str | None,
     db: str | None,
+    mapping: LabelMapping | None,
 ) -> list[Contest]:
     from stagewise.comparison.stored_data import find_stored_data
     from stagewise.storage.database import Database
@@ -140,4 +146,4 @@ def _stored(
                 raise InputError(f"to compare files such as {name}, give the gold file first")
         explain_left_out(found.runs, found.on_other_gold, names, title)
         first = Stage.named(start) if start else None
-        return stored_contests(database, found.runs, title, names, metrics, first)
+        return stored_contests(database, found.runs, title, names, metrics, first, mapping)

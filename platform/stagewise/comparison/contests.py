@@ -14,12 +14,15 @@ from stagewise.comparison.stored_runs import (
     displaced_notes,
 )
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, unknown_name, warn
+from stagewise.core.errors import InputError, unknown_name, warn, withheld_warnings
 from stagewise.core.stages import Stage
 from stagewise.formats.packing import content_hash
 from stagewise.formats.reading import read_document
+from stagewise.scoring.absence import describe_layers
 from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.mappings import LabelMapping
 from stagewise.scoring.metrics import metric_named
+from stagewise.scoring.relabelling import relabelled
 from stagewise.storage.records import StoredRun
 from stagewise.storage.results import Condition, Result
 
@@ -55,12 +58,15 @@ def file_contest(
     *,
     allow_text_mismatch: bool,
     encoding: str | None,
+    mapping: LabelMapping | None = None,
 ) -> Contest:
     gold = read_document(gold_file, encoding=encoding)
     systems = {}
     for name, file in zip(_short_names(files), files, strict=True):
         output = read_document(file, gold=False, encoding=encoding)
-        systems[name] = [Evaluation(gold, output, allow_text_mismatch=allow_text_mismatch)]
+        mapped = relabelled(output, mapping, gold)
+        label = mapping.named(name) if mapping and mapped is not output else name
+        systems[label] = [Evaluation(gold, mapped, allow_text_mismatch=allow_text_mismatch)]
     evaluations = [runs[0] for runs in systems.values()]
     shared = [s.headline for s in Stage if all(s.headline in e.metrics for e in evaluations)]
     for metric in metrics:
@@ -84,6 +90,7 @@ def stored_contests(
     names: Sequence[str],
     metrics: Sequence[str],
     start: Stage | None,
+    mapping: LabelMapping | None = None,
 ) -> list[Contest]:
     """`runs` are all on the same gold. With `names`, a contest must hold every one of them."""
     found = {
@@ -119,17 +126,61 @@ def stored_contests(
             warn(note)
         asked = [metric for metric in metrics if metric_named(metric).stage is condition.stage]
         scored = {name: [evaluations.of(r.run) for r in seeds] for name, seeds in systems.items()}
-        asked = asked or [default_metric(condition.stage, itertools.chain(*scored.values()))]
         origins = {name: Origin.of(seeds) for name, seeds in systems.items()}
+        if mapping is not None:
+            scored, origins = _with_mapping(mapping, systems, scored, origins)
+        asked = asked or [default_metric(condition.stage, itertools.chain(*scored.values()))]
         heading = f"{title}, from {condition.inputs}"
         contests.append(Contest(heading, asked, scored, condition, origins))
     return contests
 
 
+def _with_mapping(
+    mapping: LabelMapping,
+    systems: Mapping[str, Sequence[Result]],
+    scored: Mapping[str, list[Evaluation]],
+    origins: Mapping[str, Origin],
+) -> tuple[dict[str, list[Evaluation]], dict[str, Origin]]:
+    """Each system that it changes is scored anew under its mapped name. Nothing is stored."""
+    evaluations, renamed = {}, {}
+    for name, seeds in systems.items():
+        label, own, origin = name, scored[name], origins[name]
+        if not seeds[0].run.info.mapping and mapping.named(name) not in systems:
+            mapped = [_mapped(mapping, name, *pair) for pair in zip(seeds, own, strict=True)]
+            if mapped != own:
+                label, own = mapping.named(name), mapped
+                earlier = tuple(f"before the mapping, {text}" for text in origin.warnings)
+                origin = origin._replace(warnings=earlier)
+        evaluations[label], renamed[label] = own, origin
+    return evaluations, renamed
+
+
+def _mapped(mapping: LabelMapping, name: str, seed: Result, stored: Evaluation) -> Evaluation:
+    stages = [info.stage for info in seed.run.info.stages]
+    output = Document(stored.system, source=f"the output of {name}")
+    if (mapped := relabelled(output, mapping, stored.gold, stages)) is output:
+        return stored
+    counts = stored.units.frequencies
+    with withheld_warnings():
+        return Evaluation(
+            stored.gold, mapped, stages=stages, frequencies=counts, allow_text_mismatch=True
+        )
+
+
+def why_unscored(metric: str, seeds: Iterable[Evaluation]) -> str:
+    """The end of a sentence that says that a system has no such score."""
+    layers = [layer for evaluation in seeds for layer in evaluation.absent.get(metric, ())]
+    return f": {describe_layers(layers)}" if layers else ""
+
+
 def default_metric(stage: Stage, evaluations: Iterable[Evaluation]) -> str:
     """The headline, unless no system has it: CoNLL-2009 has XPOS and no UPOS."""
-    found = [m for e in evaluations for m in e.metrics if metric_named(m).stage is stage]
-    return found[0] if found and stage.headline not in found else stage.headline
+    found = []
+    for evaluation in evaluations:
+        if stage.headline in evaluation.metrics:
+            return stage.headline
+        found += [metric for metric in evaluation.metrics if metric_named(metric).stage is stage]
+    return found[0] if found else stage.headline
 
 
 def explain_left_out(

@@ -6,7 +6,7 @@ from typing import Any
 
 from stagewise import __version__
 from stagewise.comparison import gaps
-from stagewise.comparison.contests import Contest
+from stagewise.comparison.contests import Contest, why_unscored
 from stagewise.comparison.origins import Origin
 from stagewise.comparison.statistics import Statistics, holm, resample, verdict, warn_of_few_draws
 from stagewise.core.errors import InputError, warn
@@ -89,7 +89,7 @@ class Comparison:
                 if all(metric in evaluation.metrics for evaluation in runs):
                     systems[name] = runs
                 else:
-                    warn(f"{name} has no {metric} score")
+                    warn(f"{name} has no {metric} score{why_unscored(metric, runs)}")
             if not systems:
                 raise InputError(f"no system has a {metric} score on {contest.title}")
             statistics = resample(

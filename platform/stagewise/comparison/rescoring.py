@@ -11,9 +11,8 @@ from stagewise.core.progress import progress_bar
 from stagewise.datasets.gold import CV, GoldData
 from stagewise.datasets.loading import DataLike
 from stagewise.experiments.added_cells import add_missing_cells
-from stagewise.scoring.comment_factors import CommentFactor, names_a_comment
-from stagewise.scoring.in_use import added_scorers, adding, check_added
-from stagewise.scoring.plugins import Factors, Plugins, takes_plugins
+from stagewise.scoring.in_use import AddedScorer, added_scorers, adding, check_added
+from stagewise.scoring.plugins import Factors, Plugins, asked_factor, needs_asking, takes_plugins
 from stagewise.scoring.user_scorers import PluginError
 from stagewise.storage.added_scores import marks_of
 from stagewise.storage.database import Database
@@ -59,15 +58,15 @@ def rescore(
     return run_frame(runs).assign(added=[added[run.run_id] for run in runs])
 
 
-def stored_comment_factors(runs: list[StoredRun], gold: Document) -> list[CommentFactor]:
-    """The `meta:` factors that any of the runs has and the command has not. They need no code."""
+def stored_comment_factors(runs: list[StoredRun], gold: Document) -> list[AddedScorer]:
+    """The factors, such as `meta:`, that a run has and the command has not, and need no code."""
     marks = (m for run in runs for m in marks_of(run.info.versions, run.info.gold_hash))
     known = {one.name for one in added_scorers()}
     found = []
-    for name in dict.fromkeys(m.name for m in marks if names_a_comment(m.name)):
+    for name in dict.fromkeys(m.name for m in marks if needs_asking(m.name) and not m.source):
         try:
             if name not in known:
-                (factor := CommentFactor(name)).check(gold)
+                (factor := asked_factor(name)).check(gold)
                 found.append(factor)
         except InputError as error:
             warn(f"{name} is left out: {error}")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from stagewise.comparison.contests import default_metric, explain_left_out
+from stagewise.comparison.contests import default_metric, explain_left_out, why_unscored
 from stagewise.comparison.origins import Origin, cautions, run_warnings
 from stagewise.comparison.stored_data import StoredData, find_stored_data
 from stagewise.comparison.stored_runs import StoredEvaluations, comparable_results, displaced_notes
@@ -80,7 +80,8 @@ class Study:
             if all(self.cell.metric in evaluation.metrics for evaluation in own):
                 found[system] = own
             else:
-                warn(f"{system} has no {self.cell.metric} score on {treebank}")
+                reason = why_unscored(self.cell.metric, own)
+                warn(f"{system} has no {self.cell.metric} score on {treebank}{reason}")
         return found
 
 
@@ -150,7 +151,8 @@ def find_studies(
         from_start = f" from {start}" if start else ""
         raise InputError(f"no run of {chosen or 'any stage'}{from_start} is stored for {names}")
     shown = [seed for by_name in found[chosen].values() for seed in _seeds(by_name.values())]
-    metric = cell.metric or default_metric(chosen, [StoredEvaluations(database).of(shown[0].run)])
+    evaluations = (StoredEvaluations(database).of(seed.run) for seed in shown)
+    metric = cell.metric or default_metric(chosen, evaluations)
     labels = cell.labels if metric_named(metric).labelled else "main"
     cell = cell._replace(metric=metric, labels=labels)
     check_cell(cell)

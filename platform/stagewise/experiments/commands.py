@@ -25,7 +25,11 @@ from stagewise.experiments.session import Session
 from stagewise.experiments.training import trained_chain, with_trained
 from stagewise.formats.reading import read_document
 from stagewise.registry.spec import SystemLike
+from stagewise.scoring.absence import absent_metrics
+from stagewise.scoring.mappings import MappingLike, read_mapping
 from stagewise.scoring.plugins import Factors, Plugins, takes_plugins
+from stagewise.scoring.relabelling import usable
+from stagewise.scoring.sides import Side
 from stagewise.storage.added_scores import is_earlier
 from stagewise.storage.database import Database
 from stagewise.storage.records import StoredRun
@@ -54,6 +58,7 @@ def run(
     timeout: float | None = None,
     by: Factors = None,
     plugin: Plugins = None,
+    mapping: MappingLike = None,
     name: str | None = None,
     dataset: str | None = None,
     again: bool = False,
@@ -67,9 +72,12 @@ def run(
     `train_on` is one data set, or a list of those to join.
     `limit` evaluates a sample of that many sentences, under the data set name `NAME[limit=N]`.
     `by` adds `meta:` factors to the stored scores, and `plugin` your own metrics and factors.
+    `mapping` renames the system's tags and labels before they are scored, and joins its name.
     Returns the runs' rows of the `results` view, with each stage's two speeds, the `warnings`,
-    the measures of confidence and what the system counted.
+    the measures of confidence and what the system counted. Its `attrs["absent"]` has, for each
+    run, the metrics for which the system lacks layers, with those.
     """
+    rules = read_mapping(mapping)
     training = Training.of(train_on, train_size, folds)
     split = evaluated_split(split, training)
     if limit is not None and folds is not None:
@@ -92,8 +100,10 @@ def run(
         gold, database = session.data.read(split), session.database
         planned = plan(session.systems, request, gold, session.trainings)
         label = _checked_name(planned.label if name is None else name)
+        rules = usable(rules, {stage for chain in planned.chains for stage in chain.evaluated})
+        label = rules.named(label) if rules else label
         steps = [run_step(session, chain, split, label, again=again) for chain in planned.chains]
-        steps = [replace(step, warnings=(*cautions, *step.warnings)) for step in steps]
+        steps = [replace(s, warnings=(*cautions, *s.warnings), mapping=rules) for s in steps]
         stored = {step: _announced(step.outcome(session)) for step in _least_gold_first(steps)}
         return _results(database, [stored[step] for step in steps])
 
@@ -157,6 +167,7 @@ def import_predictions(
     start: str | None = None,
     by: Factors = None,
     plugin: Plugins = None,
+    mapping: MappingLike = None,
     split: str = "test",
     dataset: str | None = None,
     again: bool = False,
@@ -170,7 +181,15 @@ def import_predictions(
     ) as session:
         first = Stage.named(start) if start else Stage.TOKENIZATION
         predictions = read_document(Path(file), gold=False, encoding=session.encoding)
-        outcome = import_run(session, predictions, split, _checked_name(name), first, again=again)
+        outcome = import_run(
+            session,
+            predictions,
+            split,
+            _checked_name(name),
+            first,
+            again=again,
+            mapping=read_mapping(mapping),
+        )
         return _results(session.database, [_announced(outcome)])
 
 
@@ -222,4 +241,14 @@ def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:
     for name in COUNT_COLUMNS:
         results[name] = pd.array([info.counts.get(name) for info in infos], "Int64")
     results["counts"] = pd.Series([info.counts or None for info in infos], dtype=object)
+    results.attrs["absent"] = {run.run_id: _absent(database, run, results) for run in stored}
     return results
+
+
+def _absent(database: Database, run: StoredRun, results: pd.DataFrame) -> dict[str, list[str]]:
+    gold = Side("gold", database.gold(run.info.gold_hash))
+    system = Side("system", database.predictions(run.run_id))
+    absent = absent_metrics(gold, system, [info.stage for info in run.info.stages])
+    # An earlier release stored MLAS and BLEX for systems without tags or lemmas.
+    scored = set(results.loc[results["run_id"] == run.run_id, "metric"])
+    return {metric: layers for metric, layers in absent.items() if metric not in scored}

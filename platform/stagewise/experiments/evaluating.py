@@ -22,6 +22,7 @@ from stagewise.hosting.parts import Part
 from stagewise.hosting.resources import Resources
 from stagewise.registry.hashing import digest
 from stagewise.registry.pipeline_file import spec_table
+from stagewise.scoring.mappings import LabelMapping
 from stagewise.storage.records import RunInfo, Speed, StageInfo, StoredRun
 
 
@@ -37,6 +38,8 @@ class Run(Step):
     timed_here: bool = False
     # What planning warned of.
     warnings: tuple[str, ...] = ()
+    # What the chain's output goes through before it is scored. Its stages never see the result.
+    mapping: LabelMapping | None = None
 
     @property
     def parts(self) -> list[Part]:
@@ -79,7 +82,14 @@ class Run(Step):
             return stored
         prediction, frequencies = self._predict(session), self._frequencies(session)
         info = self._info(session, prediction)
-        return recording.score(session, info, prediction.document, frequencies, is_repeat=is_repeat)
+        return recording.score(
+            session,
+            info,
+            prediction.document,
+            frequencies,
+            is_repeat=is_repeat,
+            mapping=self.mapping,
+        )
 
     def finish(self, session: Session, prepared: StoredRun | ScoredRun) -> Outcome:
         if isinstance(prepared, ScoredRun):
@@ -111,7 +121,7 @@ class Run(Step):
 
     def _namesakes(self, session: Session) -> list[StoredRun]:
         source, frequencies = self._source_key(session), self._frequencies(session)
-        key = recording.run_key(session, self.split, source, frequencies)
+        key = recording.run_key(session, self.split, source, frequencies, self.mapping)
         return session.database.find_runs(key, session.data.name, self.name)
 
     def _suits(self, run: StoredRun, session: Session) -> bool:
@@ -136,6 +146,7 @@ class Run(Step):
             frequencies=self._frequencies(session),
             seed=chains[0].seed,
             versions=versions,
+            mapping=self.mapping,
             stages=[
                 self._stage_info(session, s, prediction)
                 for s in self.chain.evaluated

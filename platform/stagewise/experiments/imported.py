@@ -17,10 +17,19 @@ from stagewise.formats.packing import content_hash
 from stagewise.hosting.allow_list import copy_stage
 from stagewise.registry.hashing import digest
 from stagewise.scoring.in_use import check_added
+from stagewise.scoring.mappings import LabelMapping
+from stagewise.scoring.relabelling import usable
 
 
 def import_run(
-    session: Session, predictions: Document, split: str, name: str, start: Stage, *, again: bool
+    session: Session,
+    predictions: Document,
+    split: str,
+    name: str,
+    start: Stage,
+    *,
+    again: bool,
+    mapping: LabelMapping | None = None,
 ) -> Outcome:
     """`start` is the first stage for which the system was not given gold."""
     gold = session.data.read(split)
@@ -38,6 +47,8 @@ def import_run(
             raise InputError(f"{predictions.source} has nothing to score from {start} on")
         if start not in stages and has_stage(gold, start):
             warn(f"{predictions.source} has no {' or '.join(start.layers)}: {start} has no scores")
+    mapping = usable(mapping, stages)
+    name = mapping.named(name) if mapping else name
     chain = Chain.starting_at(start, dict.fromkeys(stages, Given.FILE))
     counts = None if split == CV else session.data.training_counts
     info = recording.run_info(
@@ -49,10 +60,11 @@ def import_run(
         seed=None,
         stages=[stage_info(session.data, chain, stage) for stage in stages],
         warnings=warned,
+        mapping=mapping,
     )
     if not again and (stored := session.database.find_run(info.key, info.dataset, name)):
         return recording.reuse(session, stored, info)
-    scored = recording.score(session, info, predictions, counts, is_repeat=again)
+    scored = recording.score(session, info, predictions, counts, is_repeat=again, mapping=mapping)
     return recording.store(session, scored)
 
 

@@ -16,7 +16,9 @@ from stagewise.experiments.session import Session
 from stagewise.registry.hashing import digest
 from stagewise.scoring.confidence import reliability
 from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
-from stagewise.storage.records import NewRun, RunInfo, StageInfo, StoredRun
+from stagewise.scoring.mappings import LabelMapping
+from stagewise.scoring.relabelling import relabelled
+from stagewise.storage.records import MAPPING_KEY, NewRun, RunInfo, StageInfo, StoredRun
 
 # How often each form occurs in the training data, if that is known.
 Frequencies = Mapping[str, int] | None
@@ -35,8 +37,15 @@ class Outcome:
     scored: ScoredRun | None = None
 
 
-def run_key(session: Session, split: str, source_key: str, frequencies: Frequencies) -> str:
+def run_key(
+    session: Session,
+    split: str,
+    source_key: str,
+    frequencies: Frequencies,
+    mapping: LabelMapping | None = None,
+) -> str:
     """Equal for runs that must give equal scores. Stored runs are found by it."""
+    source_key = digest(source_key, mapping.hash) if mapping else source_key
     data, is_lenient = session.data, session.allow_text_mismatch
     return digest(split, data.hash(split), source_key, frequencies, is_lenient, SCORING_VERSION)
 
@@ -52,9 +61,16 @@ def run_info(
     stages: Sequence[StageInfo],
     warnings: Iterable[str],
     versions: Mapping[str, str] | None = None,
+    mapping: LabelMapping | None = None,
 ) -> RunInfo:
+    if mapping is not None:
+        versions = {**(versions or {}), MAPPING_KEY: mapping.label}
+        stages = [
+            replace(one, system_hash=one.system_hash and digest(one.system_hash, mapping.hash))
+            for one in stages
+        ]
     return RunInfo(
-        key=run_key(session, split, source_key, frequencies),
+        key=run_key(session, split, source_key, frequencies, mapping),
         dataset=session.data.name,
         split=split,
         gold_hash=session.data.hash(split),
@@ -72,14 +88,24 @@ def run_info(
 
 
 def score(
-    session: Session, info: RunInfo, predictions: Document, counts: Frequencies, *, is_repeat: bool
+    session: Session,
+    info: RunInfo,
+    predictions: Document,
+    counts: Frequencies,
+    *,
+    is_repeat: bool,
+    mapping: LabelMapping | None = None,
 ) -> ScoredRun:
-    """`is_repeat` stores it beside a run that has the same key and names."""
+    """`is_repeat` stores it beside a run that has the same key and names.
+
+    The predictions are stored as the mapping leaves them, so whatever reads them gets these scores.
+    """
     gold = session.data.read(info.split)
     stages = [stage.stage for stage in info.stages]
     with collected_warnings() as warned:
         for message in info.warnings:  # such as those of a model that was trained last week
             warn(message)
+        predictions = relabelled(predictions, mapping, gold, stages)
         evaluation = Evaluation(
             gold,
             predictions,
@@ -87,6 +113,8 @@ def score(
             frequencies=counts,
             allow_text_mismatch=session.allow_text_mismatch,
         )
+        if (note := evaluation.multiword_note) and note not in warned:
+            warn(note)
         scores = {stage: evaluation.cube(stage) for stage in stages}
         for stage in stages:
             if not scores[stage]:

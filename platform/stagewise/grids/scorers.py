@@ -9,9 +9,8 @@ from stagewise.experiments.session import Session
 from stagewise.grids.execution import StepRow
 from stagewise.grids.file import Job
 from stagewise.grids.tasks import Task, TaskGraph
-from stagewise.scoring.comment_factors import names_a_comment
 from stagewise.scoring.in_use import added_scorers, adding, check_added
-from stagewise.scoring.plugins import using
+from stagewise.scoring.plugins import needs_asking, using
 
 
 def check_scorers(graph: TaskGraph, jobs: Sequence[Job]) -> None:
@@ -39,7 +38,7 @@ def add_users_cells(graph: TaskGraph, jobs: Sequence[Job], rows: dict[str, StepR
 def _runs(graph: TaskGraph, jobs: Sequence[Job]) -> Iterator[tuple[Job, Session, Run]]:
     """Those of the jobs that add a scorer. The survey reports a job that cannot be planned."""
     for job in jobs:
-        if not added_scorers() and not any(map(names_a_comment, job.by)):
+        if not added_scorers() and not any(map(needs_asking, job.by)):
             continue
         try:
             with adding((), alone=True):

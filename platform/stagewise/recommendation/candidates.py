@@ -100,6 +100,12 @@ def candidate(
     return None
 
 
+def comparable(options: Sequence[Candidate]) -> list[Candidate]:
+    """A tagger without UPOS is judged by XPOS, which cannot be set against the others' UPOS."""
+    is_by_xpos = [one.judge.cell.metric == "XPOS" for one in options]
+    return [one for one, xpos in zip(options, is_by_xpos, strict=True) if xpos == all(is_by_xpos)]
+
+
 def speed_limit(parts: Sequence[Candidate]) -> float | None:
     """The most that a chain can reach, by its parts' speeds alone. It needs no run."""
     seconds: dict[object, float] = {}

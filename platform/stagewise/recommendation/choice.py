@@ -17,7 +17,7 @@ from stagewise.datasets.derived import Training
 from stagewise.experiments.chain import Chain
 from stagewise.experiments.recording import Frequencies
 from stagewise.experiments.session import Session
-from stagewise.recommendation.candidates import Candidate, run_candidates, speed_limit
+from stagewise.recommendation.candidates import Candidate, comparable, run_candidates, speed_limit
 from stagewise.recommendation.entrants import Entrant
 from stagewise.recommendation.fit import Fit
 from stagewise.recommendation.objective import Objective
@@ -192,6 +192,7 @@ def on_dev(session: Session, chain: Chain, objective: Objective, training: Train
             stages=[objective.stage],
             frequencies=session.trainings.data(training).training_counts,
         )
+    objective.check_scored(evaluation)
     return (
         objective.score(evaluation) or 0.0,
         prediction.chain_speeds[chain.last],
@@ -214,6 +215,7 @@ def _shortlists(
     candidates: Mapping[Stage, Sequence[Candidate]], objective: Objective, size: int
 ) -> Iterator[list[Candidate]]:
     for stage, options in candidates.items():
+        options = comparable(options)
         # A chain is slower than each of its parts.
         usable = [c for c in options if objective.is_fast_enough(c)] or list(options)
         ranked = sorted(usable, key=lambda c: (-round(c.score, 9), -(c.words_per_second or 0)))

@@ -97,6 +97,13 @@ def stored_entrants(session: Session, runs: Sequence[StoredRun]) -> list[Entrant
     return _with_distinct_names(list(entrants.values()))
 
 
+def without_mapped(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """A pipeline would write the system's own labels, and so not be what was scored."""
+    for name in dict.fromkeys(run.info.system for run in runs if run.info.mapping):
+        warn(f"{name} is left out: it was scored with a mapping, which a pipeline does not apply")
+    return [run for run in runs if not run.info.mapping]
+
+
 def _claim_to_name(result: Result) -> tuple[bool, float]:
     """Lower for the run whose name suits its system better."""
     # A pipeline's name covers several systems. Without a hash, the latest run is the likeliest
@@ -123,6 +130,7 @@ def has_changed(resolver: Resolver, result: Result) -> bool:
 
 def _repeatable(runs: Sequence[StoredRun]) -> Iterable[Result]:
     """The leaderboard's results that can be run again, each from the split that it last met."""
+    runs = without_mapped(runs)
     shown = [one for one in latest_results(runs) if one.info.recipe and not one.info.oracle]
     for note in displaced_notes(runs, shown):
         warn(note)

@@ -100,6 +100,7 @@ class FoldBench:
             with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
                 prediction = out_of_fold(self.session, chains, self.folds, timed=False)
             evaluation = self._evaluated(prediction.document)
+            self._objective.check_scored(evaluation)
             scores = self._scores(evaluation, self._objective)
             self._tried[key] = _Tried(prediction, evaluation, scores)
         return self._tried[key]

@@ -82,6 +82,11 @@ class Objective:
         found = (row for row in rows if row[: len(self.cell)] == self.cell)
         return next((getattr(row, self.relevance) for row in found), None)
 
+    def check_scored(self, evaluation: Evaluation) -> None:
+        """A chain that lacks a layer has no score, which must not compete as one of 0."""
+        if self.cell.metric not in evaluation.metrics:
+            raise InputError(evaluation.why_absent(self.cell.metric))
+
     def score(self, evaluation: Evaluation) -> float | None:
         metric, base, factor, labels, _ = self.cell
         return self.value(

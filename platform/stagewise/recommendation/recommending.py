@@ -19,7 +19,13 @@ from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate
 from stagewise.recommendation.choice import choose
 from stagewise.recommendation.confirmation import confirm
-from stagewise.recommendation.entrants import Entrant, has_changed, named_entrants, stored_entrants
+from stagewise.recommendation.entrants import (
+    Entrant,
+    has_changed,
+    named_entrants,
+    stored_entrants,
+    without_mapped,
+)
 from stagewise.recommendation.objective import Objective
 from stagewise.recommendation.on_sample import recommend_on_sample, usual_folds
 from stagewise.recommendation.result import Recommendation
@@ -96,6 +102,7 @@ def recommend(
         if no_run:
             dev = find_stored_data(database, data, "dev", dataset=dataset, encoding=encoding)
             stored = {run.info.system for run in dev.runs}
+            dev = replace(dev, runs=without_mapped(dev.runs))
             names = [str(s) for s in listed if s in stored]
             others = named_entrants(
                 session.systems, [s for s in listed if s not in stored], preset, seed

@@ -8,7 +8,7 @@ from stagewise.comparison.stored_data import StoredData
 from stagewise.comparison.stored_runs import comparable_results, displaced_notes
 from stagewise.core.errors import InputError, warn
 from stagewise.core.stages import Stage
-from stagewise.recommendation.candidates import Candidate, candidate, speed_limit
+from stagewise.recommendation.candidates import Candidate, candidate, comparable, speed_limit
 from stagewise.recommendation.confirmation import objective_settings, pipeline_names, stage_rows
 from stagewise.recommendation.notes import notes_on
 from stagewise.recommendation.objective import Objective, frontier
@@ -92,6 +92,7 @@ def _fast_enough_chain(
     candidates: Mapping[Stage, Sequence[Candidate]], objective: Objective
 ) -> list[Candidate]:
     """The best of each stage; under a floor, the fast enough chain whose scores sum highest."""
+    candidates = {stage: comparable(options) for stage, options in candidates.items()}
     best = [objective.best(options) for options in candidates.values()]
     floor = objective.min_speed
     if floor is None or (speed_limit(best) or 0) >= floor:

@@ -20,6 +20,9 @@ def shown_scores(database: Database, result: Result, evaluation: Evaluation) -> 
     run, stage = result.run, result.info.stage
     marks = present_marks(run, evaluation.gold)
     stored = [row for _, row in database.scores(run.run_id, stage=stage)]
+    # An earlier release stored MLAS and BLEX for systems without tags or lemmas.
+    absent = evaluation.absent
+    stored = [row for row in stored if row.metric not in absent]
     present = {(row.metric, row.factor) for row in stored}
     if marks:
         present = database.scored_pairs(run.run_id, marks)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Indices
+from stagewise.core.columns import Indices, Mask
 from stagewise.scoring.arrays import UNALIGNED, Both, marked, runs
 from stagewise.scoring.characters import without_spaces
 from stagewise.scoring.differences import Stretch, shared_spans
@@ -92,6 +92,15 @@ class Alignment:
         found = np.searchsorted(self._sentence_spans.gold.starts, starts - trailing, "right") - 1
         found[self.tokens.system] = gold.sentences[gold.surface.first_words[self.tokens.gold]]
         return Both(gold.sentences, np.repeat(np.maximum(found, 0), system.surface.word_counts))
+
+    @cached_property
+    def overlaps_multiword(self) -> Mask:
+        """For each system token, whether it shares a character with a gold multiword token."""
+        gold, system = self._spans
+        multiword = self._sides.gold.surface.is_multiword
+        begun = np.searchsorted(gold.starts[multiword], system.ends, "left")
+        ended = np.searchsorted(gold.ends[multiword], system.starts, "right")
+        return np.greater(begun, ended)
 
     def _plain_tokens(self) -> Both[Indices]:
         """The aligned tokens whose words pair off in order, without a search."""

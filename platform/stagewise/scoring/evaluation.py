@@ -8,10 +8,11 @@ import numpy as np
 
 from stagewise.core.columns import Indices, Mask
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, unknown_name
+from stagewise.core.errors import InputError, unknown_name, warn
 from stagewise.core.rows import Cell, ScoreRow
 from stagewise.core.stages import Stage
 from stagewise.scoring import oddities
+from stagewise.scoring.absence import absent_metrics, unwritten_layers
 from stagewise.scoring.aggregation import Slices, score_rows
 from stagewise.scoring.alignment import Alignment
 from stagewise.scoring.arrays import Both
@@ -28,6 +29,8 @@ from stagewise.scoring.metrics import (
     factor_named,
     metric_named,
 )
+from stagewise.scoring.mismatches import LEAST_WORDS
+from stagewise.scoring.multiwords import MultiwordLoss, describe_loss, loss_of, unsplit_words
 from stagewise.scoring.outcomes import Confusion, Grouping, Outcomes, merge_buckets
 from stagewise.scoring.units import Places, Unit, Units
 from stagewise.scoring.words import AlignedWords, has_relation
@@ -75,16 +78,27 @@ class Evaluation:
             for name, metric in known.items()
             if metric.stage in predicted
             and all(map(shared, metric.needs))
+            and not (metric.reads and unwritten_layers(metric, *units.sides))
             and metric.scorable(units)
         )
         self.stages: tuple[Stage, ...] = tuple(
             dict.fromkeys(known[name].stage for name in self.metrics)
         )
-        oddities.check(units, self.metrics)
+        self._predicted = predicted
         self._places: dict[Unit, Both[Places]] = {}
         self._outcomes: dict[tuple[str, str], Both[Outcomes]] = {}
         self._groupings: dict[tuple[Unit, str, str], Grouping | None] = {}
         self._crowded_factors: set[str] = set()
+        oddities.check(units, self.metrics)
+        if Stage.POS in predicted:
+            oddities.check_upos(units)
+        # What the system loses by writing no multiword tokens, if anything.
+        self.multiword_note: str | None = None
+        if "Words" in self.metrics and (lost := unsplit_words(units)):
+            losses = self.multiword_loss(["Words", "UPOS", "Lemmas", "LAS"])
+            self.multiword_note = describe_loss(units, losses)
+            if lost >= LEAST_WORDS:
+                warn(self.multiword_note)
 
     def rows(
         self,
@@ -187,12 +201,29 @@ class Evaluation:
             return role_confusions(self._units.semantics)
         return word_confusions(AlignedWords(self._units, labels), layer)
 
+    @property
+    def absent(self) -> dict[str, list[str]]:
+        """The metrics that have no rows only because the system lacks these layers."""
+        return absent_metrics(*self._units.sides, self._predicted)
+
+    def multiword_loss(self, metrics: Iterable[str] | None = None) -> list[MultiwordLoss]:
+        """For those of the metrics (None: all) that are scored and count words."""
+        found = (self._known[name] for name in metrics or self.metrics if name in self.metrics)
+        return [
+            loss_of(self._units, one.name, self.outcomes(one.name), heads="heads" in one.needs)
+            for one in found
+            if one.unit is Unit.WORD
+        ]
+
     def why_absent(self, metric: str) -> str:
         """A sentence for the user on why a metric that is not in `metrics` has no rows."""
         found = metric_named(metric)
         for side in self._units.sides:
             if lacking := [layer for layer in found.needs if not side.has(layer)]:
                 return f"there is no {metric} score: {side.source} has no {' or '.join(lacking)}"
+        if lacking := unwritten_layers(found, *self._units.sides):
+            source = self._units.system.source
+            return f"there is no {metric} score: {source} has no {' or '.join(lacking)}"
         if not found.scorable(self._units):
             return f"there is no {metric} score: {self._units.system.source} lacks a layer it reads"
         return f"there is no {metric} score: the {found.stage} stage was not predicted"

@@ -6,10 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stagewise.core.document import Document
+from stagewise.core.errors import withheld_warnings
 from stagewise.core.rows import ScoreRow
 from stagewise.formats.reading import read_document
 from stagewise.scoring.evaluation import Evaluation
+from stagewise.scoring.mappings import MappingLike, read_mapping
+from stagewise.scoring.multiwords import MultiwordLoss
 from stagewise.scoring.plugins import Plugins, takes_plugins
+from stagewise.scoring.relabelling import relabelled
 from stagewise.scoring.selection import Selection
 
 if TYPE_CHECKING:
@@ -31,6 +35,7 @@ def score(
     all: bool = False,
     train: Source | None = None,
     plugin: Plugins = None,
+    mapping: MappingLike = None,
     allow_text_mismatch: bool = False,
     encoding: str | None = None,
 ) -> "pd.DataFrame":
@@ -40,6 +45,8 @@ def score(
     `by` (a factor), `base` and `labels` each take a name or several. With `all`, those that are
     not given take every value. `train` is the training split, for the frequency factor.
     `plugin` is a file of your own metrics and factors, such a function, or several of either.
+    `mapping` renames the system's tags and labels first: a file, a shipped name, or several.
+    The frame's `attrs["absent"]` has each metric for which the system lacks layers, with those.
 
         >>> score("gold.conllu", "parsed.conllu", metric="LAS", by="distance")
     """
@@ -49,10 +56,46 @@ def score(
     metrics, bases, factors, label_names = names
     selection = Selection(metrics, bases, factors, label_names, whole_cube=all)
     evaluation = evaluate(
-        gold, system, train=train, allow_text_mismatch=allow_text_mismatch, encoding=encoding
+        gold,
+        system,
+        train=train,
+        mapping=mapping,
+        allow_text_mismatch=allow_text_mismatch,
+        encoding=encoding,
     )
     frame = pd.DataFrame(selection.rows(evaluation), columns=ScoreRow._fields)
-    return frame.astype(dict.fromkeys(("precision", "recall", "f1"), float))
+    frame = frame.astype(dict.fromkeys(("precision", "recall", "f1"), float))
+    frame.attrs["absent"] = evaluation.absent
+    return frame
+
+
+def multiword_loss(
+    gold: Source,
+    system: Source,
+    *,
+    mapping: MappingLike = None,
+    allow_text_mismatch: bool = False,
+    encoding: str | None = None,
+) -> "pd.DataFrame":
+    """How much of each word metric's loss comes from the gold's multiword tokens.
+
+    `loss` is 100 less `f1`. `multiword_loss` is the points of it that fall on words which the
+    system lacks inside those tokens, on what it has in their place, and in a metric with heads on
+    their dependents. `share` is that part in percent, and `lost_words` counts the gold's.
+
+        >>> multiword_loss("gold.conllu", predictions("treebank", "mine", start="tokenization"))
+    """
+    import pandas as pd
+
+    with withheld_warnings():  # `score` gives them
+        evaluation = evaluate(
+            gold,
+            system,
+            mapping=mapping,
+            allow_text_mismatch=allow_text_mismatch,
+            encoding=encoding,
+        )
+    return pd.DataFrame(evaluation.multiword_loss(), columns=MultiwordLoss._fields)
 
 
 def evaluate(
@@ -60,6 +103,7 @@ def evaluate(
     system: Source,
     *,
     train: Source | None = None,
+    mapping: MappingLike = None,
     allow_text_mismatch: bool = False,
     encoding: str | None = None,
 ) -> Evaluation:
@@ -68,12 +112,13 @@ def evaluate(
             return source
         return read_document(Path(source), gold=gold, encoding=encoding)
 
-    frequencies = None
+    frequencies, rules = None, read_mapping(mapping)
     if train is not None:
         frequencies = read(train, gold=False).columns.layers["forms"].counts()
+    answers = read(gold, gold=True)
     return Evaluation(
-        read(gold, gold=True),
-        read(system, gold=False),
+        answers,
+        relabelled(read(system, gold=False), rules, answers),
         frequencies=frequencies,
         allow_text_mismatch=allow_text_mismatch,
     )

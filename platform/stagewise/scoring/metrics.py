@@ -19,6 +19,7 @@ from stagewise.scoring.words import AlignedWords
 
 TREE = ("heads", "deprels")
 TAGS = ("upos", "xpos", "feats")
+MORPHOLOGY = ("upos", "feats")
 FRAMES = ("senses", "arguments")
 
 WordRule = Callable[[AlignedWords], Mask]
@@ -42,6 +43,8 @@ class Metric:
     # For a user's metric: the words that count, and whether the system has all that it reads.
     eligible: Callable[[Units, str], Both[Mask]] | None = None
     scorable: Callable[[Units], bool] = lambda units: True
+    # The layers that the system must have if the gold does.
+    reads: tuple[str, ...] = ()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -78,7 +81,7 @@ def factor_named(name: str) -> Factor:
         return known[name]
     if names_a_comment(name):
         return CommentFactor(name).scorer
-    unknown = unknown_name("factor", name, ("all", *known, "meta:KEY"))
+    unknown = unknown_name("factor", name, ("all", *known, "multiword", "meta:KEY"))
     raise InputError(f"{unknown}. A plug-in's factor needs its --plugin in every command")
 
 
@@ -130,6 +133,7 @@ def word_metric(
     *,
     labelled: bool = False,
     relations: frozenset[str] | None = None,
+    reads: tuple[str, ...] = (),
 ) -> Callable[[WordRule], WordRule]:
     """Registers a function that marks the correct pairs. A word without a partner is wrong."""
 
@@ -141,8 +145,9 @@ def word_metric(
                 marked(gold[right], units.gold.size), marked(system[right], units.system.size)
             )
 
+        about = rule.__doc__ or ""
         METRICS[name] = Metric(
-            name, stage, Unit.WORD, rule.__doc__ or "", needs, judge, labelled, relations
+            name, stage, Unit.WORD, about, needs, judge, labelled, relations, reads=reads
         )
         return rule
 
@@ -223,14 +228,18 @@ def content_attachment(pairs: AlignedWords) -> Mask:
     return labelled_attachment(pairs)
 
 
-@word_metric("MLAS", Stage.DEPENDENCY, TREE, labelled=True, relations=CONTENT_RELATIONS)
+@word_metric(
+    "MLAS", Stage.DEPENDENCY, TREE, labelled=True, relations=CONTENT_RELATIONS, reads=MORPHOLOGY
+)
 def morphology_aware_attachment(pairs: AlignedWords) -> Mask:
     """CLAS with the right UPOS and features, on the word and on its functional children."""
-    right = labelled_attachment(pairs) & pairs.same("upos", "feats")
+    right = labelled_attachment(pairs) & pairs.same(*MORPHOLOGY)
     return right & pairs.function_words(right)
 
 
-@word_metric("BLEX", Stage.DEPENDENCY, TREE, labelled=True, relations=CONTENT_RELATIONS)
+@word_metric(
+    "BLEX", Stage.DEPENDENCY, TREE, labelled=True, relations=CONTENT_RELATIONS, reads=("lemmas",)
+)
 def bilexical_attachment(pairs: AlignedWords) -> Mask:
     """CLAS with the right lemma."""
     return labelled_attachment(pairs) & lemma(pairs)

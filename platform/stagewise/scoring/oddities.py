@@ -8,6 +8,7 @@ import numpy as np
 from stagewise.core.errors import warn
 from stagewise.core.trees import check_gold_trees, list_faults
 from stagewise.scoring.labels import UD_V1_RELATIONS, main_label
+from stagewise.scoring.mismatches import LEAST_WORDS, advice, label_pairs, upos_advice
 from stagewise.scoring.sides import Side
 from stagewise.scoring.tag_sets import case_variants, count_labels, foreign_labels
 from stagewise.scoring.units import Units
@@ -16,6 +17,7 @@ from stagewise.scoring.units import Units
 _TAG_SETS = {
     "UPOS": ("upos", "UPOS tags"),
     "XPOS": ("xpos", "XPOS tags"),
+    "UFeats": ("feats", "features"),
     "LA": ("deprels", "dependency labels"),
     "Arguments": ("arguments", "roles"),
 }
@@ -38,6 +40,16 @@ def check(units: Units, metrics: Collection[str]) -> None:
         _check_automatic_columns(units.gold, units.system)
 
 
+def check_upos(units: Units) -> None:
+    """A tagger with XPOS alone has no headline score, which a mapping can give it."""
+    gold, system = units.sides
+    if gold.has("upos") and system.has("xpos") and not system.has("upos"):
+        warn(
+            f"{system.source} has no UPOS, so the scores that need it are absent. "
+            + upos_advice(count_labels(system.document, "xpos"))
+        )
+
+
 def _check_trees(gold: Side, system: Side) -> None:
     check_gold_trees(gold.document, gold.trees)
     # Several roots are normal in some data, such as CoNLL-2009.
@@ -58,13 +70,34 @@ def _check_blank_tokens(units: Units) -> None:
 
 def _check_tag_set(units: Units, layer: str, kind: str) -> None:
     gold, system = (_label_counts(units, side, layer) for side in units.sides)
-    variants = case_variants(gold, system)
+    # Systems differ freely in the features that they write, and only some are scored.
+    is_set = layer != "feats"
+    variants = case_variants(gold, system) if is_set else {}
+    foreign = foreign_labels(gold, system) if is_set else []
+    may_be_renamed = all(
+        any(count >= LEAST_WORDS and label not in other for label, count in own.items())
+        for own, other in ((gold, system), (system, gold))
+    )
+    if not (variants or foreign or may_be_renamed):
+        return
+    pairs = label_pairs(units, layer, gold, system)
+    # The gold's label never occurs in the output, and one that the gold lacks stands for it.
+    renamed = [
+        pair.system
+        for pair in pairs
+        if pair.is_usual and pair.total >= LEAST_WORDS and pair.gold not in system
+        if pair.system not in variants
+    ]
+    is_foreign = bool(set(foreign) - set(variants))
     if variants:
         listed = _some([f"{label} for {spelling}" for label, spelling in variants.items()])
         place = _first_place(units, units.system, layer, next(iter(variants)))
-        warn(f"{place}: {kind} that differ from the gold's only in case count as wrong: {listed}")
-    foreign = foreign_labels(gold, system)
-    if set(foreign) - set(variants):
+        more = "" if is_foreign or renamed else advice(layer, pairs)
+        warn(
+            f"{place}: {kind} that differ from the gold's only in case count as wrong: {listed}"
+            + f".{more}" * bool(more)
+        )
+    if is_foreign:
         share = sum(system[label] for label in foreign) / system.total()
         unused = [label for label, _ in gold.most_common() if label not in system]
         warn(
@@ -72,6 +105,13 @@ def _check_tag_set(units: Units, layer: str, kind: str) -> None:
             f"overlap with the gold's, so it seems to follow another scheme and its scores say "
             f"little. {share:.0%} of them never occur in the gold: {_some(foreign)}."
             + (f" Only the gold has: {_some(unused)}." if unused else "")
+            + advice(layer, pairs)
+        )
+    elif renamed:
+        warn(
+            f"{_first_place(units, units.system, layer, renamed[0])}: the system seems to have "
+            f"other names for some of the gold's {kind}, which count as wrong."
+            + advice(layer, pairs)
         )
 
 
@@ -88,7 +128,8 @@ def _first_place(units: Units, side: Side, layer: str, label: str) -> str:
     else:
         words, column = np.arange(side.size), side.column(layer)
     values = map(main_label, column.values) if layer == "deprels" else column.values
-    found = words[np.array([value == label for value in values], bool)[column.codes]]
+    held = ((value or "").split("|") if layer == "feats" else [value] for value in values)
+    found = words[np.array([label in own for own in held], bool)[column.codes]]
     return side.place(int(found[0])) if len(found) else side.source
 
 
@@ -100,6 +141,8 @@ def _check_version(units: Units) -> None:
             f"{_first_place(units, side, 'deprels', labels[0])}: UD v1 labels "
             f"({', '.join(labels)}) are not on the official lists of content and function "
             "relations, so CLAS, MLAS and BLEX leave those words out, as the official scorer does"
+            + ". Try --mapping ud-v1-to-v2"
+            * (not used[0])
         )
 
 

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 from stagewise.scoring.comment_factors import CommentFactor, names_a_comment
 from stagewise.scoring.in_use import AddedScorer, added_scorers, adding
 from stagewise.scoring.metrics import check_name
+from stagewise.scoring.multiwords import MultiwordFactor
 
 Plugin = str | os.PathLike[str] | Callable[..., Any]
 Plugins = Plugin | Sequence[Plugin] | None
@@ -39,7 +40,7 @@ def takes_plugins(command: Callable[P, R]) -> Callable[P, R]:
 
 @contextmanager
 def using(plugin: Plugins = None, by: Factors = None) -> Iterator[None]:
-    """Adds the installed scorers, those of `plugin`, and the `meta:` factors among `by`."""
+    """Adds the installed scorers, those of `plugin`, and the factors that only `by` asks for."""
     outer = _loaded.get()
     listed = [plugin] if isinstance(plugin, str | os.PathLike) or callable(plugin) else plugin or ()
     new = [one for one in listed if one not in (outer or ())]
@@ -49,7 +50,9 @@ def using(plugin: Plugins = None, by: Factors = None) -> Iterator[None]:
 
         scorers += given_scorers(new)
     known = {one.name for one in added_scorers()}
-    scorers += [CommentFactor(n) for n in factor_names(by) if names_a_comment(n) and n not in known]
+    # A plug-in may have a factor of the same name.
+    known |= {one.name for one in scorers}
+    scorers += [asked_factor(n) for n in factor_names(by) if needs_asking(n) and n not in known]
     token = _loaded.set((*(outer or ()), *new))
     try:
         with adding(scorers):
@@ -58,6 +61,15 @@ def using(plugin: Plugins = None, by: Factors = None) -> Iterator[None]:
             yield
     finally:
         _loaded.reset(token)
+
+
+def needs_asking(factor: str) -> bool:
+    """Whether it takes no plug-in, and yet is scored only where `--by` names it."""
+    return names_a_comment(factor) or factor == MultiwordFactor.name
+
+
+def asked_factor(name: str) -> AddedScorer:
+    return CommentFactor(name) if names_a_comment(name) else MultiwordFactor()
 
 
 def factor_names(by: Factors) -> list[str]:

@@ -17,7 +17,10 @@ _FOREIGN_KINDS = 3
 
 
 def count_labels(document: Document, layer: str) -> Counter[str]:
-    """How often each value of "upos", "xpos", "deprels" (main labels) or "arguments" occurs."""
+    """How often each value of "upos", "xpos", "feats", "deprels" or "arguments" occurs.
+
+    Features are counted one by one, and dependency labels without their subtypes.
+    """
     if layer == "arguments":
         found = (argument for sentence in document for argument in sentence.arguments or ())
         roles = (role for argument in found for role in argument.role.split("|"))
@@ -26,7 +29,9 @@ def count_labels(document: Document, layer: str) -> Counter[str]:
     if column := document.columns.layers.get(layer):
         for value, count in zip(column.values, np.bincount(column.codes).tolist(), strict=False):
             if count and (label := main_label(value) if layer == "deprels" else value):
-                counts[label] += count
+                counts.update(
+                    dict.fromkeys(label.split("|") if layer == "feats" else [label], count)
+                )
     del counts[MALFORMED]  # which is no label of any scheme
     return counts
 

@@ -10,6 +10,9 @@ from stagewise.core.document import Document
 from stagewise.core.rows import Reliability, ScoreRow
 from stagewise.core.stages import Stage
 
+# In a run's `versions`.
+MAPPING_KEY = "label mapping"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Speed:
@@ -67,6 +70,11 @@ class RunInfo:
     stages: Sequence[StageInfo]
     # Those that change what the scores mean.
     warnings: Sequence[str] = ()
+
+    @property
+    def mapping(self) -> str | None:
+        """The one that its output went through. Its name shows it too, but can be changed."""
+        return self.versions.get(MAPPING_KEY)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -91,6 +91,7 @@ def recipe_differences(a: Result, b: Result) -> list[str]:
         return ["adapters"]
     settings = sorted({name for pair in pairs for name in _differing_settings(*pair)})
     found = ["code"] * any(_version(x) != _version(y) for x, y in pairs)
+    found += ["mapping"] * (a.run.info.mapping != b.run.info.mapping)
     return found + [f"settings ({', '.join(settings)})"] * bool(settings)
 
 
