@@ -33,7 +33,8 @@ def test_the_corenlp_description_is_valid(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["command", "comparing", "formats", "messages", "plugins", "training-data"]
+    "page",
+    ["command", "comparing", "conventions", "formats", "messages", "plugins", "training-data"],
 )
 def test_a_page_prints_what_it_shows(page, tmp_path):
     assert follow(f"docs/{page}.md", tmp_path)
