@@ -41,6 +41,7 @@ _KEYS: dict[str, Any] = {
     "env": ('a table of strings, like { LANG = "C.UTF-8" }', _variables),
     "files": ("a list of file or folder names", _strings),
     "version": str,
+    "keep_running": bool,
 }
 _SHARED_KEYS = {
     "stages": ('a list, like ["pos", "dependency"]', _strings),
@@ -60,10 +61,14 @@ class Program:
     timeout: float
     env: Mapping[str, str]
     files: tuple[str, ...]
+    keep_running: bool
 
     @property
     def folder(self) -> Path:
         return self.description.parent
+
+    def uses(self, placeholder: str) -> bool:
+        return any(f"{{{placeholder}}}" in text for text in (*self.arguments, *self.env.values()))
 
 
 def read_description(path: Path) -> dict[Stage, Program]:
@@ -96,7 +101,7 @@ def _programs(content: dict[str, Any], path: Path) -> dict[Stage, Program]:
             if tables[stage].get("input", "text") != "text":
                 raise InputError("command.tokenization.input can only be text")
             kind = "text"
-        programs[stage] = Program(
+        program = programs[stage] = Program(
             description=path,
             arguments=tuple(values["run"]),
             input=kind,
@@ -104,5 +109,12 @@ def _programs(content: dict[str, Any], path: Path) -> dict[Stage, Program]:
             timeout=values.get("timeout", 600),
             env=values.get("env", {}),
             files=tuple(values.get("files", ())),
+            keep_running=values.get("keep_running", False),
         )
+        uses_files = program.output or any(map(program.uses, ("input", "output", "scratch")))
+        if program.keep_running and uses_files:
+            raise InputError(
+                f"with keep_running, the {stage} stage talks through standard input and output, "
+                "so it can have no `output`, {input}, {output} or {scratch}"
+            )
     return programs

@@ -1,4 +1,4 @@
-"""Runs a program once, within its limits."""
+"""Starts a program, and runs it once within its limits."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import shlex
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from stagewise import AdapterError, ChildProcess, InputError
 from stagewise_adapters.command.description import Program
@@ -17,7 +18,7 @@ from stagewise_adapters.command.description import Program
 # A program in a loop could fill the disk long before its time is up.
 _OUTPUT_ALLOWANCE = 64 * 2**20
 _OUTPUT_PER_INPUT_BYTE = 200
-_TAIL_BYTES = 4000
+TAIL_BYTES = 4000
 _TAIL_LINES = 15
 
 
@@ -31,33 +32,22 @@ def run_program(
         source.write_bytes(text.encode())
         values = {"input": str(source), "output": str(scratch / "output.conllu"), "scratch": name}
         values |= placeholders
-
-        def fill(template: str) -> str:
-            return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
-
-        arguments = [fill(argument) for argument in program.arguments]
         stdout, stderr = scratch / "stdout", scratch / "stderr"
-        result = Path(values["output"]) if uses(program, "output") else stdout
+        result = Path(values["output"]) if program.uses("output") else stdout
         if program.output is not None:
-            result = scratch / fill(program.output)
+            result = scratch / filled(program.output, values)
             if not result.resolve().is_relative_to(scratch.resolve()):
                 # A file left from an earlier run would be scored as this one's.
                 raise InputError(f"{program.description}: output must lie in {{scratch}}")
-        stdin = Path(os.devnull) if uses(program, "input") else source
-        most_bytes = _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * source.stat().st_size
-        with stdin.open("rb") as given, stdout.open("wb") as out, stderr.open("wb") as errors:
-            env = {key: fill(value) for key, value in program.env.items()}
-            try:
-                process = ChildProcess(
-                    arguments, stdin=given, stdout=out, stderr=errors, cwd=program.folder, env=env
-                )
-            except OSError as error:
-                raise InputError(
-                    f"{program.description}: cannot start {arguments[0]}: {error.strerror}"
-                ) from None
-            with process:
-                outputs = {stdout, stderr, result}
-                failure = _wait(process, program.timeout, outputs, most_bytes, alive)
+        stdin = Path(os.devnull) if program.uses("input") else source
+        most_bytes = most_output(source.stat().st_size)
+        with (
+            stdin.open("rb") as given,
+            stdout.open("wb") as out,
+            stderr.open("wb") as errors,
+            start(program, values, stdin=given, stdout=out, stderr=errors) as process,
+        ):
+            failure = _wait(process, program, {stdout, stderr, result}, most_bytes, alive)
         if failure is None:
             try:
                 if (output := result.read_bytes().decode("utf-8-sig")).strip():
@@ -67,25 +57,55 @@ def run_program(
                 failure = f"did not write {result}"
             except UnicodeDecodeError as error:
                 failure = f"wrote output that is not UTF-8 (at byte {error.start})"
-        raise AdapterError(
-            f"{program.description}: the program {failure}\n"
-            f"  command: {shlex.join(arguments)}{_tail(stderr)}"
-        )
+        with stderr.open("rb") as stream:
+            stream.seek(max(0, stderr.stat().st_size - TAIL_BYTES))
+            arguments = [filled(argument, values) for argument in program.arguments]
+            raise program_error(program, failure, arguments, stream.read())
 
 
-def uses(program: Program, placeholder: str) -> bool:
-    return any(f"{{{placeholder}}}" in text for text in (*program.arguments, *program.env.values()))
+def filled(template: str, values: Mapping[str, str]) -> str:
+    return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
+
+
+def start(program: Program, values: Mapping[str, str], **streams: Any) -> ChildProcess:
+    arguments = [filled(argument, values) for argument in program.arguments]
+    env = {key: filled(value, values) for key, value in program.env.items()}
+    try:
+        return ChildProcess(arguments, cwd=program.folder, env=env, **streams)
+    except OSError as error:
+        raise InputError(
+            f"{program.description}: cannot start {arguments[0]}: {error.strerror}"
+        ) from None
+
+
+def most_output(input_bytes: int) -> int:
+    return _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * input_bytes
+
+
+def out_of_time(program: Program) -> str:
+    return f"was stopped at its time limit of {program.timeout:g} s; raise `timeout` if need be"
+
+
+def program_error(
+    program: Program, failure: str, arguments: Sequence[str], stderr: bytes
+) -> AdapterError:
+    lines = stderr.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
+    shown = "".join("\n    " + line for line in lines)
+    tail = f"\n  its standard error ends:{shown}" if lines else ""
+    return AdapterError(
+        f"{program.description}: the program {failure}\n  command: {shlex.join(arguments)}{tail}"
+    )
 
 
 def _wait(
     process: ChildProcess,
-    seconds: float,
+    program: Program,
     outputs: set[Path],
     most_bytes: int,
     alive: Callable[[], None],
 ) -> str | None:
     """How the process failed, if it did."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + program.timeout
     # Popen.wait polls when given a timeout, which would add its delay to the measured speed.
     waiter = threading.Thread(target=process.wait, daemon=True)
     waiter.start()
@@ -96,13 +116,5 @@ def _wait(
         if not waiter.is_alive():
             return process.ending() if process.returncode else None
         if time.monotonic() >= deadline:
-            return f"was stopped at its time limit of {seconds:g} s; raise `timeout` if need be"
+            return out_of_time(program)
         alive()
-
-
-def _tail(stderr: Path) -> str:
-    with stderr.open("rb") as stream:
-        stream.seek(max(0, stderr.stat().st_size - _TAIL_BYTES))
-        lines = stream.read().decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
-    shown = "".join("\n    " + line for line in lines)
-    return f"\n  its standard error ends:{shown}" if lines else ""

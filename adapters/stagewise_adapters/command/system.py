@@ -20,9 +20,11 @@ from stagewise import (
     parse_conllu,
     setting,
     to_conllu,
+    warn,
 )
 from stagewise_adapters.command.description import Program, read_description
-from stagewise_adapters.command.process import run_program, uses
+from stagewise_adapters.command.process import run_program
+from stagewise_adapters.command.resident import Resident
 from stagewise_adapters.pretrained import hash_files
 
 
@@ -40,6 +42,8 @@ class Command(NLPSystem):
     def __init__(self) -> None:
         self._programs: dict[Stage, Program] = {}
         self._models: dict[Stage, str] = {}
+        # One for each stage, so that none can pass on the gold that another was shown.
+        self._residents: dict[Stage, Resident] = {}
 
     def configure(
         self,
@@ -91,35 +95,65 @@ class Command(NLPSystem):
         program = self._program(stage)
         if model is not None:
             self._models[stage] = str(model.absolute())
-        elif uses(program, "model"):
+        elif program.uses("model"):
             raise InputError(f"{program.description} uses {{model}}: pass --model PATH")
+        if program.keep_running:
+            self.may_remember = True
+            self._resident(stage)
 
     def predict(self, stage: Stage, document: Document) -> Document:
         program = self._program(stage)
         given = _written(document, stage, program.input)
         if not given.strip():
             return Document()
-        placeholders = {
+        if not program.keep_running:
+            text = run_program(program, given, self._placeholders(stage), self._alive)
+            return _taken(text, given, document, stage, program)
+        resident = self._resident(stage)
+        try:
+            return _taken(resident.ask(given), given, document, stage, program)
+        except AdapterError:
+            # Its next answer might be the rest of this one.
+            self._residents.pop(stage).stop()
+            raise
+
+    def _resident(self, stage: Stage) -> Resident:
+        program = self._program(stage)
+        if stage in self._residents and not self._residents[stage].is_running:
+            self._residents.pop(stage).stop()
+            warn(f"{program.description}: the program ended between calls, and was started again")
+        if stage not in self._residents:
+            self._residents[stage] = Resident(program, self._placeholders(stage), self._alive)
+        return self._residents[stage]
+
+    def _placeholders(self, stage: Stage) -> dict[str, str]:
+        return {
             "stage": str(stage),
             "model": self._models.get(stage, ""),
             "python": sys.executable,
             "seed": str(self.seed),
             "threads": str(self.threads),
         }
-        text = run_program(program, given, placeholders, lambda: self.progress(0, None))
-        try:
-            output = parse_conllu(text, source="output")
-        except InputError as error:
-            raise AdapterError(
-                f"{program.description}: the program did not write valid CoNLL-U\n{error}"
-            ) from None
-        if stage is Stage.TOKENIZATION:
-            return _tokenized(output, given)
-        _check_words(document, output, stage, program)
-        return Document(
-            sentence.replace(**{layer: getattr(result, layer) for layer in stage.layers})
-            for sentence, result in zip(document, output, strict=True)
-        )
+
+    def _alive(self) -> None:
+        self.progress(0, None)
+
+
+def _taken(text: str, given: str, document: Document, stage: Stage, program: Program) -> Document:
+    """The stage's layers from the program's `text`. `given` is `document` as it was written."""
+    try:
+        output = parse_conllu(text, source="output")
+    except InputError as error:
+        raise AdapterError(
+            f"{program.description}: the program did not write valid CoNLL-U\n{error}"
+        ) from None
+    if stage is Stage.TOKENIZATION:
+        return _tokenized(output, given)
+    _check_words(document, output, stage, program)
+    return Document(
+        sentence.replace(**{layer: getattr(result, layer) for layer in stage.layers})
+        for sentence, result in zip(document, output, strict=True)
+    )
 
 
 def _written(document: Document, stage: Stage, kind: str) -> str:

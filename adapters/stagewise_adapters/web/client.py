@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -112,7 +113,9 @@ class Client:
                 answer = self._connections.exchange(url, body, headers, self._watch)
             except (exceptions.HTTPError, OSError) as error:
                 failure = ServiceError(f"{url} {self._trouble(error)}")
-                may_pass = not isinstance(error, exceptions.SSLError)
+                may_pass = not isinstance(
+                    error.__cause__ or error.__context__, ssl.CertificateError
+                )
             else:
                 if 200 <= answer.status < 300:
                     return self._key.masked_answer(self._parsed(url, answer), body or b"")

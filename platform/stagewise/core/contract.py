@@ -44,6 +44,9 @@ class NLPSystem(ABC):
     stages: Collection[Stage]
     # Those that one model serves. They use `train_shared` and `load_shared`.
     shared_stages: Collection[Stage] = ()
+    # Whether it may keep its input where the runner cannot look, as in another process. It is
+    # then loaded anew before it meets the same words with other tags.
+    may_remember: bool = False
     # Raise it when a change to the code makes earlier models or results stale.
     version: str = "1"
     # A dataclass of `setting(...)` fields for each stage that has settings.
@@ -142,6 +145,14 @@ class NLPSystem(ABC):
 
         Each name has its code in Universal Dependencies, such as `fr_sequoia`, or None. A
         language's code alone stands for treebanks of that language that are not named.
+        """
+        return {}
+
+    def pinned_options(self) -> Mapping[str, str]:
+        """Settings that are looked up once, such as a server's default model, after the notice.
+
+        They then count as the user's, in the run's name and in every process. It may narrow
+        `stages` too.
         """
         return {}
 

@@ -96,7 +96,7 @@ class HostedAdapter:
             seconds = sum(told) if told else None
         device = "cpu" if self._adapter.device == "auto" else str(self._adapter.device)
         peak = peak and max(peak, self._loading_peak or 0)
-        remembers = kept_items(self._adapter) > self._loaded_items
+        remembers = adapter.may_remember or kept_items(adapter) > self._loaded_items
         counted, is_self_timed = added_counts(counts), adapter.times_itself
         usage = Usage(seconds, peak, device, adapter.threads, remembers, counted, is_self_timed)
         return output, usage

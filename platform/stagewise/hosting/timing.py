@@ -67,6 +67,7 @@ class Stopwatch:
             expected = _spent(together)
             patience = self._pool.resources.patience(sum(size(q.document) for q in questions))
             with self._pool.worker(last.part, last.gold, is_scored=False) as worker:
+                worker.remembers |= last.usage.remembers  # it may have been loaded just for this
                 seconds = worker.host.call(
                     last.part.name, "time", questions, expected, timeout=patience, report=report
                 )

@@ -32,7 +32,6 @@ class ResolvedStage:
     members: tuple[ResolvedSystem, ...]
     # The names of the settings that cannot change the output.
     neutral_settings: frozenset[str] = frozenset()
-    notice: str | None = None
 
     @cached_property
     def content(self) -> dict[str, Any]:

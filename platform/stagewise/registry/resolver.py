@@ -29,30 +29,34 @@ class Resolver:
 
     def __init__(self, timeout: float | None = None, *, is_quiet: bool = False) -> None:
         self._timeout, self._is_quiet = timeout, is_quiet
-        self._known: list[ResolvedSystem] = []
+        self._known: list[tuple[SystemSpec, ResolvedSystem]] = []
         self._notices: set[str] = set()
 
     def resolve(self, system: SystemSpec | SystemLike) -> ResolvedSystem:
         spec = system if isinstance(system, SystemSpec) else SystemSpec.parse(system)
-        known = next((known for known in self._known if known.spec == spec), None)
+        known = next((one for asked, one in self._known if spec in (asked, one.spec)), None)
         if known is None:
-            self._known.append(known := self._resolved(spec))
-            if not self._is_quiet:
-                self._give_notice(known)
+            self._known.append((spec, known := self._resolved(spec)))
         return known
 
-    def _give_notice(self, system: ResolvedSystem) -> None:
-        """Here it comes before any worker. A warning could be filtered, withheld or late."""
-        for declared in system.stages.values():
-            if declared.notice and declared.notice not in self._notices:
-                self._notices.add(declared.notice)
-                say(f"note: {declared.notice}")
+    def _give_notice(self, adapter: NLPSystem, spec: SystemSpec) -> None:
+        """Here it comes before any request. A warning could be filtered, withheld or late."""
+        with blaming(spec.name):
+            notices = dict.fromkeys(map(adapter.privacy_notice, adapter.stages))
+        for notice in notices:
+            if notice and notice not in self._notices and not self._is_quiet:
+                self._notices.add(notice)
+                say(f"note: {notice}")
 
     def _resolved(self, spec: SystemSpec) -> ResolvedSystem:
         limit = self._timeout
         with own_modules(spec.system):
             _within(limit and max(limit, IMPORT_SECONDS), spec, partial(adapter_class, spec))
             adapter = _within(limit, spec, partial(build_adapter, spec))
+            self._give_notice(adapter, spec)
+            if pinned := _ask(adapter, spec, "pinned_options"):
+                spec = spec.with_options(pinned)
+                adapter.options = dict(spec.options)
             stages = _within(limit, spec, partial(_declarations, adapter, spec))
             differences = _differences(adapter, spec)
             member_names = _within(limit, spec, partial(_member_names, adapter, spec, stages))
@@ -152,7 +156,6 @@ def _declaration(adapter: NLPSystem, stage: Stage) -> ResolvedStage:
         path_settings=frozenset(f.name for f in fields if f.metadata.get("path")),
         members=(),
         neutral_settings=frozenset(f.name for f in fields if not _identifies(f)),
-        notice=adapter.privacy_notice(stage),
     )
 
 

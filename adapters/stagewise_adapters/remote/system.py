@@ -1,0 +1,167 @@
+"""The `remote` system: asks a server for one stage at a time."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from stagewise import (
+    AdapterError,
+    Document,
+    InputError,
+    NLPSystem,
+    Sentence,
+    Stage,
+    setting,
+    to_conllu,
+)
+from stagewise_adapters.remote.fingerprint import fingerprint
+from stagewise_adapters.remote.pieces import batches, in_windows, letters
+from stagewise_adapters.remote.protocol import ServedModel, find_model, process
+from stagewise_adapters.web import Client, ServiceError, WebSettings
+
+_COMPONENTS = {
+    Stage.TOKENIZATION: "tokenizer",
+    Stage.POS: "tagger",
+    Stage.LEMMA: "tagger",
+    Stage.DEPENDENCY: "parser",
+}
+# What a form takes besides its data.
+_FORM_BYTES = 1_000
+
+
+@dataclass(frozen=True)
+class RemoteSettings(WebSettings):
+    model_id: str | None = setting(None, "The model's ID or alias. Otherwise the server's default.")
+    request_bytes: int = setting(250_000, "The largest request.", minimum=2 * _FORM_BYTES)
+    batch_words: int = setting(
+        2_000, "Words in a request to the tagger or parser.", minimum=1, identifies=False
+    )
+
+
+class Remote(NLPSystem):
+    """Any server that speaks UDPipe's REST protocol, such as `stagewise serve`."""
+
+    stages: Collection[Stage] = tuple(_COMPONENTS)
+    settings_classes = dict.fromkeys(_COMPONENTS, RemoteSettings)
+    cpu_only = True
+    # Repeats would send the text three more times, to a server that may charge for it or cache it.
+    times_itself = True
+
+    def __init__(self) -> None:
+        self._models: dict[RemoteSettings, ServedModel] = {}
+        self._fingerprints: dict[RemoteSettings, str] = {}
+        self._loaded: dict[Stage, tuple[Client, str]] = {}
+
+    def privacy_notice(self, stage: Stage) -> str | None:
+        return self._settings(stage).notice("remote")
+
+    def choose_model(self, model: Path) -> None:
+        raise InputError(f"remote has no model file: name the server's with --set model_id={model}")
+
+    def reads(self, stage: Stage) -> Collection[Stage]:
+        # The protocol's tagger gives the lemmas too, and so works from tags of its own.
+        return stage.upstream[:1] if stage is Stage.LEMMA else stage.upstream
+
+    def pinned_options(self) -> Mapping[str, str]:
+        """The model's full ID, so that a run is named after it and no other model can answer."""
+        addressed = [stage for stage in _COMPONENTS if self._settings(stage).address]
+        models = {stage: self._model(stage) for stage in addressed or _COMPONENTS}
+        self.stages = [s for s, model in models.items() if _COMPONENTS[s] in model.components]
+        if not self.stages:
+            raise InputError(f"the model {models[addressed[0]].id!r} serves none of these stages")
+        own = {s for s in models if {f"{s}.address", f"{s}.model_id"} & self.options.keys()}
+        return {f"{s}." * (s in own) + "model_id": model.id for s, model in models.items()}
+
+    def model_identity(self, stage: Stage, model: Path | None) -> str:
+        """A server can swap the model behind an ID, as `stagewise serve` does after retraining."""
+        settings = self._settings(stage)
+        if settings not in self._fingerprints:
+            self._fingerprints[settings] = fingerprint(Client(settings), self._model(stage))
+        return self._fingerprints[settings]
+
+    def load(self, stage: Stage, model: Path | None) -> None:
+        settings = self._settings(stage)
+        model_id = settings.model_id or self._model(stage).id
+        self._loaded[stage] = Client(settings, self.progress), model_id
+
+    def predict(self, stage: Stage, document: Document) -> Document:
+        with self._measured(self._loaded[stage][0]):
+            if stage is Stage.TOKENIZATION:
+                return self._tokenized(document.text or "")
+            return self._annotated(stage, document)
+
+    def tokenize_each(self, texts: Sequence[str]) -> Sequence[Document]:
+        return self._loaded[Stage.TOKENIZATION][0].map(self._tokenized, texts)
+
+    def _settings(self, stage: Stage) -> RemoteSettings:
+        settings: RemoteSettings = self.settings(stage)
+        return settings
+
+    def _model(self, stage: Stage) -> ServedModel:
+        settings = self._settings(stage)
+        if settings not in self._models:
+            self._models[settings] = find_model(Client(settings), settings.model_id)
+        return self._models[settings]
+
+    @contextmanager
+    def _measured(self, client: Client) -> Iterator[None]:
+        start, retried = time.perf_counter(), client.retried
+        yield
+        self.took(time.perf_counter() - start)
+        if client.retried > retried:
+            self.count("retries", client.retried - retried)
+
+    def _tokenized(self, text: str) -> Document:
+        most_bytes = self._settings(Stage.TOKENIZATION).request_bytes - _FORM_BYTES
+        return in_windows(text, most_bytes, lambda window: self._ask(Stage.TOKENIZATION, window))
+
+    def _annotated(self, stage: Stage, document: Document) -> Document:
+        client, settings, sentences = self._loaded[stage][0], self._settings(stage), list(document)
+        written = [to_conllu([sentence]) for sentence in sentences]
+
+        def annotate(batch: slice) -> list[Sentence]:
+            try:
+                answer = self._ask(stage, "".join(written[batch]))
+                _check_words(sentences[batch], answer, client.address)
+            except AdapterError as error:
+                first = sentences[batch.start].excerpt()
+                raise AdapterError(
+                    f"{error}\nThe request held sentences {batch.start + 1} to {batch.stop}, "
+                    f"from {first}"
+                ) from None
+            return [
+                given.replace(**{layer: getattr(result, layer) for layer in stage.layers})
+                for given, result in zip(sentences[batch], answer, strict=True)
+            ]
+
+        most_bytes = settings.request_bytes - _FORM_BYTES
+        cut = list(batches(sentences, written, settings.batch_words, most_bytes))
+        return Document(sentence for batch in client.map(annotate, cut) for sentence in batch)
+
+    def _ask(self, stage: Stage, data: str) -> Document:
+        client, model_id = self._loaded[stage]
+        try:
+            return process(client, model_id, [_COMPONENTS[stage]], data)
+        except ServiceError as error:
+            # UDPipe 2 says it with status 400.
+            if error.status == 413 or "too large" in error.said:
+                raise AdapterError(f"{error}\nSend less at a time: --set request_bytes=N") from None
+            raise
+
+
+def _check_words(given: Sequence[Sentence], answer: Document, address: str) -> None:
+    for sentence, result in zip(given, answer, strict=False):
+        if sentence.forms != result.forms and _spelt(sentence) != _spelt(result):
+            raise AdapterError(
+                f"{address} changed the words of a sentence\n"
+                f"  given:    {' | '.join(sentence.forms):.500}\n"
+                f"  returned: {' | '.join(result.forms):.500}"
+            )
+    if len(given) != len(answer):
+        raise AdapterError(f"{address} returned {len(answer)} sentences for {len(given)}")
+
+
+def _spelt(sentence: Sentence) -> list[str]:
+    return list(map(letters, sentence.forms))
