@@ -5,7 +5,7 @@ import re
 import ssl
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -30,18 +30,30 @@ _MESSAGE_CHARACTERS = 500
 class ServiceError(AdapterError):
     """A request failed for good. `status` is None if no answer came, and `said` is its message."""
 
-    def __init__(self, message: str, status: int | None = None, said: str = "") -> None:
+    def __init__(
+        self, message: str, status: int | None = None, said: str = "", codes: Iterable[str] = ()
+    ) -> None:
         super().__init__(message)
         self.status, self.said = status, said
+        # The `type` and the `code` of a JSON error.
+        self.codes = frozenset(codes)
 
 
 class Client:
     """Give it the adapter's `progress`, so that a wait is not taken for a hang.
 
     Only the thread that calls `map`, or that calls `get` or `post` outside it, reports progress.
+    An error with one of `final_codes` is not tried again, whatever its status.
     """
 
-    def __init__(self, settings: WebSettings, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        settings: WebSettings,
+        progress: Progress | None = None,
+        *,
+        final_codes: Iterable[str] = (),
+    ) -> None:
+        self._final_codes = frozenset(final_codes)
         self.address = settings.required_address()
         # How many requests were sent again.
         self.retried = 0
@@ -121,7 +133,7 @@ class Client:
                     return self._key.masked_answer(self._parsed(url, answer), body or b"")
                 failure, may_pass = self._refusal(url, answer), answer.status in _PASSING_STATUSES
                 asked = _retry_after(answer)
-            if not may_pass:
+            if not may_pass or failure.codes & self._final_codes:
                 raise failure
             if tries > self._settings.retries:
                 raise _with_line(failure, f"It was tried {tries} times.") if tries > 1 else failure
@@ -181,7 +193,7 @@ class Client:
             variable = self._settings.key_variable
             advice = "No key was sent: name its environment variable with --set key_variable=NAME."
             message += f"\nThe key came from {variable}." if variable else f"\n{advice}"
-        return ServiceError(message, answer.status, said)
+        return ServiceError(message, answer.status, said, _codes(answer.body))
 
     def _trouble(self, error: Exception) -> str:
         # urllib3 counts a refused connection among its timeouts.
@@ -200,7 +212,7 @@ class Client:
 
 
 def _with_line(error: ServiceError, line: str) -> ServiceError:
-    return ServiceError(f"{error}\n{line}", error.status, error.said)
+    return ServiceError(f"{error}\n{line}", error.status, error.said, error.codes)
 
 
 def _message(body: bytes) -> str:
@@ -214,6 +226,14 @@ def _message(body: bytes) -> str:
         if isinstance(found, dict):
             found = found.get(name, found)
     return found if isinstance(found, str) else text
+
+
+def _codes(body: bytes) -> list[str]:
+    try:
+        error = json.loads(body)["error"]
+        return [code for code in (error.get("type"), error.get("code")) if isinstance(code, str)]
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        return []
 
 
 def _retry_after(answer: Answer) -> float | None:

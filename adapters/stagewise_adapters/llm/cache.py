@@ -1,0 +1,68 @@
+"""Answers on disk, a file for each, with what they cost."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import filelock
+
+from stagewise import StagewiseError, home_folder, write_atomically
+from stagewise_adapters.llm.protocol import Reply
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Reply
+    token_limit: int
+    # Its share of the time, with at most this many requests under way. None: it was rejected.
+    seconds: float | None
+    concurrency: int
+
+    def holds_for(self, token_limit: int) -> bool:
+        """An answer that ended by itself would have been the same under any limit above it."""
+        if self.reply.fault:
+            return token_limit == self.token_limit
+        return token_limit >= min(self.token_limit, self.reply.completion_tokens or 2**31)
+
+
+def cached(question: object, token_limit: int, ask: Callable[[], Answer]) -> tuple[Answer, bool]:
+    """The answer, and whether it was there. `question` holds all else that decides it."""
+    name = hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()
+    path = home_folder() / "cache" / "llm" / name[:2] / f"{name}.json"
+
+    def find() -> Answer | None:
+        return next((answer for answer in _read(path) if answer.holds_for(token_limit)), None)
+
+    if found := find():
+        return found, True
+    # Two jobs of a grid may come to one question together. The lock also shows, before anything
+    # is paid for, that the answer can be kept.
+    lock = filelock.FileLock(path.with_suffix(".lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise StagewiseError(
+            f"cannot keep answers in {path.parent}: {error.strerror}. "
+            "Set STAGEWISE_HOME, or do without with --set cache=false"
+        ) from None
+    try:
+        if found := find():
+            return found, True
+        answer = ask()
+        write_atomically(path, json.dumps([asdict(one) for one in (*_read(path), answer)]))
+        Path(lock.lock_file).unlink(missing_ok=True)  # whoever waits for it will find the answer
+        return answer, False
+    finally:
+        lock.release()
+
+
+def _read(path: Path) -> list[Answer]:
+    """One for each token limit that gave another. A damaged file counts as none."""
+    try:
+        entries = json.loads(path.read_bytes())
+        return [Answer(**entry | {"reply": Reply(**entry["reply"])}) for entry in entries]
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError):
+        return []

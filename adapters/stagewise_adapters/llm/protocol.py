@@ -1,0 +1,79 @@
+"""One chat completion, as OpenAI's API and its imitators give it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from stagewise import AdapterError
+from stagewise_adapters.web import Client, ServiceError
+
+# It comes with status 429, as a rate limit does, but no wait will help.
+FINAL_CODES = ("insufficient_quota",)
+
+CUT_OFF = "cut off at the token limit (--set max_tokens=N)"
+REFUSED = "refused or filtered"
+TOO_LONG = "too long for the model's context (--set examples=N)"
+
+_TOO_LONG_CODES = {"context_length_exceeded", "exceed_context_size_error"}
+# For servers that have no code for it, such as vLLM.
+_TOO_LONG_WORDS = re.compile(r"(?i)context (length|size|window)")
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    # Why the text is no whole answer.
+    fault: str | None
+    # None if the server does not say.
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    model: str | None = None
+
+
+class Rejected(Exception):
+    """The server will not take this one question, and has charged nothing."""
+
+
+def complete(client: Client, request: Mapping[str, Any]) -> Reply:
+    try:
+        return _reply(client.post("/chat/completions", request), client.address)
+    except ServiceError as error:
+        if error.status in (400, 413, 422):
+            if error.codes & _TOO_LONG_CODES or _TOO_LONG_WORDS.search(error.said):
+                raise Rejected(TOO_LONG) from None
+            if "content_filter" in error.codes:
+                raise Rejected(REFUSED) from None
+        raise AdapterError(f"{error}{_advice(error)}") from None
+
+
+def _advice(error: ServiceError) -> str:
+    if error.codes & {*FINAL_CODES}:
+        return "\nThe account's quota is spent, so waiting will not help."
+    if error.status == 404:
+        return "\nCheck model_name, and the address, which most often ends in /v1."
+    if error.status == 400 and "max_completion_tokens" in error.said:
+        return "\nTry --set limit_field=max_completion_tokens."
+    if error.status == 400 and "temperature" in error.said:
+        return "\nTry --set temperature=none."
+    return ""
+
+
+def _reply(content: Any, address: str) -> Reply:
+    try:
+        choice, usage = content["choices"][0], content.get("usage") or {}
+        message, reason = choice["message"], choice.get("finish_reason")
+        text = message.get("content") or ""
+        if not isinstance(text, str):
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        tokens = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
+    except (AttributeError, LookupError, TypeError):
+        raise AdapterError(f"{address} gave no chat completion: {content!s:.300}") from None
+    # Gateways pass on their provider's failure so. It is not the model's answer.
+    if reason == "error":
+        raise AdapterError(f"{address} failed in mid-answer: {choice.get('error')!s:.300}")
+    is_refused = reason == "content_filter" or message.get("refusal")
+    fault = REFUSED if is_refused else CUT_OFF if reason == "length" else None
+    prompt, completion = (n if type(n) is int and 0 <= n < 2**31 else None for n in tokens)
+    model = content.get("model")
+    return Reply(text, fault, prompt, completion, model if isinstance(model, str) else None)

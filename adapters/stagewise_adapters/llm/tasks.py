@@ -1,0 +1,185 @@
+"""For each stage: what is asked about a sentence, and how the answer is written and read."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+
+from stagewise import MALFORMED, Argument, Sentence, Stage
+from stagewise_adapters.llm.lines import (
+    COLUMNS,
+    NOTHING,
+    Malformed,
+    answer_lines,
+    has_layer,
+    read_line,
+    read_number,
+    table,
+    word_rows,
+)
+
+READS = {
+    Stage.POS: (),
+    Stage.LEMMA: (Stage.POS,),
+    Stage.DEPENDENCY: (Stage.POS,),
+    Stage.PREDICATE: (Stage.POS, Stage.LEMMA, Stage.DEPENDENCY),
+    Stage.SRL: (Stage.POS, Stage.LEMMA, Stage.DEPENDENCY, Stage.PREDICATE),
+}
+
+# Generous, so that only an answer that runs away is cut off.
+_TOKENS = {"feats": 56, "xpos": 12}
+_OTHER_TOKENS = 8
+_FRAME_TOKENS = 160
+
+
+class Task(ABC):
+    def __init__(self, stage: Stage, layers: Sequence[str]) -> None:
+        self.stage, self.layers = stage, layers
+
+    @property
+    @abstractmethod
+    def format(self) -> str:
+        """How to answer, for the instructions."""
+
+    @abstractmethod
+    def answer(self, sentence: Sentence) -> str:
+        """The right one, for an example."""
+
+    @abstractmethod
+    def read(self, sentence: Sentence, answer: str) -> Sentence:
+        """Raises `Malformed` unless all of the answer can be read."""
+
+    @abstractmethod
+    def failed(self, sentence: Sentence) -> Sentence:
+        """What a malformed answer gives: nothing that could be right."""
+
+    def unasked(self, sentence: Sentence) -> Sentence | None:
+        """The result, if there is nothing to ask."""
+        return None
+
+    def question(self, sentence: Sentence) -> str:
+        """It depends on this sentence alone, so a sample's answers serve the whole split."""
+        tag = "upos" if has_layer(sentence, "upos") else "xpos"
+        wanted = ("lemmas", tag, "heads", "deprels", "senses")
+        given = {layer for stage in READS[self.stage] for layer in stage.layers}
+        shown = [layer for layer in wanted if layer in given and has_layer(sentence, layer)]
+        return table([["ID", "FORM", *map(COLUMNS.get, shown)], *word_rows(sentence, shown)])
+
+    def token_allowance(self, sentence: Sentence) -> int:
+        values = sum(_TOKENS.get(layer, _OTHER_TOKENS) for layer in self.layers)
+        copies = 1 + (self.stage in (Stage.LEMMA, Stage.PREDICATE))
+        spelt = len("".join(sentence.forms).encode())
+        return len(sentence) * (_OTHER_TOKENS + values) + copies * spelt
+
+
+class WordTask(Task):
+    """Tags, lemmas and trees: a line for each word."""
+
+    @property
+    def format(self) -> str:
+        columns = ", ".join(COLUMNS[layer] for layer in self.layers)
+        return (
+            "Answer with one line for each word, in order, and nothing else. "
+            f"A line has these columns, separated by tabs: ID, FORM, {columns}."
+        ) + " Write _ where a column has no value." * bool({"xpos", "feats"} & {*self.layers})
+
+    def answer(self, sentence: Sentence) -> str:
+        return table(word_rows(sentence, self.layers))
+
+    def read(self, sentence: Sentence, answer: str) -> Sentence:
+        lines = answer_lines(answer)
+        if len(lines) != len(sentence):
+            raise Malformed("too few or too many lines")
+        rows = [read_line(line, sentence, len(self.layers)) for line in lines]
+        if [word for (word,), _ in rows] != list(range(1, len(sentence) + 1)):
+            raise Malformed("lines out of order")
+        columns = zip(self.layers, zip(*(values for _, values in rows), strict=True), strict=True)
+        return sentence.replace(**{n: self._layer(n, cells, sentence) for n, cells in columns})
+
+    def failed(self, sentence: Sentence) -> Sentence:
+        size = len(sentence)
+        return sentence.replace(
+            **{layer: [size + 1 if layer == "heads" else MALFORMED] * size for layer in self.layers}
+        )
+
+    def _layer(self, layer: str, cells: Sequence[str], sentence: Sentence) -> Sequence[object]:
+        if layer == "heads":
+            return [read_number(cell, 0, len(sentence)) for cell in cells]
+        # A word may lack features, an XPOS or, as a part of a broken word, a lemma.
+        is_blank = layer in ("upos", "deprels") and "_" in cells
+        is_main = layer == self.layers[0] != "feats"
+        if is_blank or (is_main and set(cells) == {"_"} != set(sentence.forms)):
+            raise Malformed("blanks")
+        return [None if cell == "_" else cell for cell in cells]
+
+
+class PredicateTask(Task):
+    @property
+    def format(self) -> str:
+        return (
+            "Answer with one line for each predicate, and nothing else. A line has these columns, "
+            f"separated by tabs: ID, FORM, SENSE. If there is no predicate, answer {NOTHING}."
+        )
+
+    def answer(self, sentence: Sentence) -> str:
+        return table(row for row in word_rows(sentence, ["senses"]) if row[-1] is not None)
+
+    def read(self, sentence: Sentence, answer: str) -> Sentence:
+        senses: list[str | None] = [None] * len(sentence)
+        for line in answer_lines(answer):
+            (word,), (sense,) = read_line(line, sentence, 1)
+            if senses[word - 1] is not None:
+                raise Malformed("a predicate twice")
+            senses[word - 1] = "" if sense == "_" else sense
+        return sentence.replace(senses=senses)
+
+    def failed(self, sentence: Sentence) -> Sentence:
+        """To give no predicate would be right wherever the gold has none."""
+        return sentence.replace(senses=[MALFORMED] + [None] * (len(sentence) - 1))
+
+
+class RoleTask(Task):
+    @property
+    def format(self) -> str:
+        return (
+            "Answer with one line for each argument of each predicate, and nothing else. A line "
+            "has these columns, separated by tabs: the predicate's ID, the argument's ID, the "
+            f"argument's FORM, ROLE. If there is no argument, answer {NOTHING}."
+        )
+
+    def answer(self, sentence: Sentence) -> str:
+        arguments = sorted(sentence.arguments or ())
+        return table((p, word, sentence.forms[word - 1], role) for p, word, role in arguments)
+
+    def unasked(self, sentence: Sentence) -> Sentence | None:
+        if not sentence.predicates:
+            return sentence if sentence.senses is None else sentence.replace(arguments=())
+        return self.failed(sentence) if MALFORMED in (sentence.senses or ()) else None
+
+    def question(self, sentence: Sentence) -> str:
+        listed = ", ".join(map(str, sentence.predicates))
+        return f"{super().question(sentence)}\nPredicates: {listed}"
+
+    def read(self, sentence: Sentence, answer: str) -> Sentence:
+        roles: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
+        for line in answer_lines(answer):
+            (predicate, word), (role,) = read_line(line, sentence, 1, numbers=2)
+            if predicate not in sentence.predicates:
+                raise Malformed("another predicate")
+            if "_" in (listed := role.split("|")) or not all(listed):
+                raise Malformed("blanks")
+            roles[predicate, word] |= dict.fromkeys(listed)
+        return sentence.replace(
+            arguments=[Argument(*cell, "|".join(roles[cell])) for cell in sorted(roles)]
+        )
+
+    def failed(self, sentence: Sentence) -> Sentence:
+        return sentence.replace(arguments=[(p, p, MALFORMED) for p in sentence.predicates])
+
+    def token_allowance(self, sentence: Sentence) -> int:
+        return _FRAME_TOKENS * len(sentence.predicates)
+
+
+def task_for(stage: Stage, layers: Sequence[str]) -> Task:
+    if stage is Stage.PREDICATE:
+        return PredicateTask(stage, layers)
+    return RoleTask(stage, layers) if stage is Stage.SRL else WordTask(stage, layers)
