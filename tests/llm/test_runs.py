@@ -81,6 +81,7 @@ def test_the_key_is_sent_and_written_nowhere(cli, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     with web_server(careless) as server:
         system = f"{LLM}[address={server.address},key_variable=TOY_KEY,model_name=%s]"
+        name = f"LanguageModel[address={server.address},model_name=toy]"
         done = [
             cli("run", DATA, system % "locked", "lemma"),
             cli(
@@ -97,7 +98,7 @@ def test_the_key_is_sent_and_written_nowhere(cli, monkeypatch, tmp_path):
             ),
             cli("report", DATA, "-o", "report.html"),
             cli("export", "p.toml", "exported"),
-            cli("predictions", DATA, "LanguageModel", "--split", "dev"),
+            cli("predictions", DATA, name, "--split", "dev"),
             cli("sql", "SELECT * FROM runs", "--format", "json"),
         ]
     assert [one.returncode for one in done] == [1, 0, 0, 0, 0, 0], [one.stderr for one in done]

@@ -30,7 +30,7 @@ def check_evaluation(session: Session, chain: Chain, split: str) -> None:
     if chain.parts:
         _check_masked_text(gold, split)
         _check_held_out(session, chain, split)
-        _check_published(session.data, chain, split)
+        _check_published(session.data.whole, chain, split)
         _check_schemes(session, chain, split)
     if Stage.TOKENIZATION in chain.parts:
         _check_raw_text(gold)
