@@ -5,9 +5,8 @@ Each stage gets gold input. The answers and the runs are kept in STAGEWISE_HOME.
 
 import argparse
 
-from common import data_folder
-
 import stagewise
+from common import data_folder
 from stagewise.registry.spec import parse_pairs
 
 METRICS = {"pos": ["UPOS"], "lemma": ["Lemmas"], "dependency": ["UAS", "LAS"]}
