@@ -50,6 +50,7 @@ def test_shared_steps_run_once_and_a_failure_stops_nothing_else(write, cli, toy_
     done = cli("grid", path, "--workers", "2")
     assert done.returncode == 1 and "2 of 10 steps failed" in done.stderr
     assert "Faulty (pos) failed" in done.stderr and "unknown system 'nonesuch'" in done.stderr
+    assert done.stderr.index("unknown system 'nonesuch'") < done.stderr.index("[1/")
     assert Counter(entry["trains"] for entry in toy_log()) == {"pos": 3, "dependency": 2}
 
     again = stagewise.grid(path, only=["Parsers"])

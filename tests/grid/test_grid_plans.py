@@ -131,8 +131,9 @@ def test_a_table_carries_its_warnings_and_says_that_training_data_differs(write,
     for system in systems:
         stagewise.run(tmp_path / "small", system, "pos")
     path = write(f'data = "small"\nsystems = {systems}\nstage = "pos"')
-    table = cli("grid", path, "--results", "--format", "latex").stdout
-    assert "trained on different data" in table and "too high" in table
+    done = cli("grid", path, "--results", "--format", "latex")
+    assert "trained on different data" in done.stdout and "too high" in done.stdout
+    assert all(line.startswith("warning: Memoriser") for line in done.stderr.splitlines())
     assert stagewise.grid_results(path)["warnings"].str.contains("too high").all()
 
 

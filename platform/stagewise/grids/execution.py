@@ -63,6 +63,9 @@ def execute(
     if not pending:
         return
     check_installed("grid", {"distributed": "grid"})
+    # The summary names them too, but may be hours away.
+    for error in dict.fromkeys(row.error for row in rows.values() if row.error):
+        warn(f"the grid goes on without a job that cannot run: {error}")
     from stagewise.grids.cluster import run_tasks
 
     for count, (key, end) in enumerate(run_tasks(pending, graph.base, workers, scheduler), 1):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from stagewise.comparison.origins import Origin, cautions
-from stagewise.core.errors import InputError, StagewiseError, warn
+from stagewise.core.errors import InputError, StagewiseError, warn, withheld_warnings
 from stagewise.core.rows import Cell
 from stagewise.experiments.added_cells import cell_scores
 from stagewise.experiments.evaluating import Run
@@ -95,7 +95,9 @@ def _notes(lines: Sequence[_Line]) -> dict[str, list[str]]:
 def _lines(graph: TaskGraph, job: Job) -> Iterator[tuple[object, _Line]]:
     """Each with a key, since a pipeline's first stage is the run of that stage alone over again."""
     session = graph.session(job.data, job.device)
-    for step in graph.runs(job):
+    with withheld_warnings():  # a stored run has its own
+        steps = graph.runs(job)
+    for step in steps:
         chain, run = step.chain, _stored_run(session, step)
         place = (job.table, job.data, session.data.name, job.split, step.name)
         results = {info.stage: Result(run, info) for info in run.info.stages} if run else {}
