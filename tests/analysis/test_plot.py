@@ -5,7 +5,7 @@ import pytest
 from matplotlib.text import Text
 
 import stagewise
-from stagewise import InputError, StagewiseWarning
+from stagewise import Document, InputError, Sentence, StagewiseWarning
 from stagewise.figures.plotting import KINDS, draw
 from support import staged_systems
 from support.treebanks import store_tagger, write_treebank
@@ -63,7 +63,7 @@ def test_a_ranking_draws_what_rank_gives(study):
         (axes,) = stagewise.plot("ranking", "north", "south", db=study).axes
     macro = stagewise.rank("north", "south", db=study).query("dataset == 'macro'")
     assert list(axes.lines[0].get_xdata()) == list(macro["f1"])
-    assert axes.get_yticklabels()[0].get_text() == f"1. {ODD}"
+    assert axes.get_yticklabels()[0].get_text().split() == f"1. {ODD}".split()
 
 
 def test_a_factor_has_each_buckets_score_and_names_what_it_leaves_out(study):
@@ -76,6 +76,15 @@ def test_a_factor_has_each_buckets_score_and_names_what_it_leaves_out(study):
     assert "NOUN (40)" in texts(figure)
 
 
+def test_a_factor_leaves_out_a_bucket_that_is_one_long_sentence(tmp_path):
+    sentences = (Sentence(["a"] * size, upos=["NOUN"] * size) for size in [8] * 5 + [45])
+    (path := tmp_path / "own.conllu").write_text(stagewise.to_conllu(Document(sentences)))
+    stagewise.import_predictions(path, path, name="right", start="pos")
+    with pytest.warns(StagewiseWarning, match="not drawn: 1 of 2, with 52.9%"):
+        rows = draw("factor", [path], resamples=10).rows
+    assert [(row["bucket"], row["sentences"]) for row in rows] == [("1-10", 5)]
+
+
 def test_a_frontier_has_the_chains_that_recommend_tried(tmp_path):
     data = staged_systems.write_treebank(tmp_path / "bank")
     advice = stagewise.recommend(data, systems=[staged_systems.Sharp, staged_systems.Blunt])
@@ -85,6 +94,8 @@ def test_a_frontier_has_the_chains_that_recommend_tried(tmp_path):
         c["name"]: (c["score"], c["words_per_second"], c["frontier"]) for c in advice.chains
     }
     assert [row["system"] for row in rows if row["recommended"]] == [advice.name]
+    assert all(row["ci_low"] <= row["f1"] <= row["ci_high"] for row in rows)
+    assert sum(row["ci_low"] < row["ci_high"] for row in rows) == 3
     assert {"A: Blunt (tags), Sharp (trees)", "Sharp", "Blunt"} <= set(texts(figure))
     assert "(dev)" in figure.get_suptitle()
     assert {row["system"] for row in draw("frontier", [data], split="test").rows} == {

@@ -80,6 +80,32 @@ def test_a_warning_that_only_a_losing_chain_draws_is_in_the_notes(data, tmp_path
     assert result.notes == ["hybrid[pos=Sharp,dependency=Fussy]: odd tags"]
 
 
+def test_a_plug_in_that_reads_lemmas_gets_the_lemmatizer_that_suits_it(data, tmp_path):
+    @stagewise.metric("Verb", stage="dependency", needs=("lemmas", "heads"))
+    def verb(gold, system):
+        return [gold.lemmas[1] == system.lemmas[1]] * 3
+
+    for path in data.iterdir():
+        lemmatized = stagewise.read_document(path).map(lambda s: s.replace(lemmas=list("abc")))
+        path.write_text(stagewise.to_conllu(lemmatized))
+    (file := tmp_path / "lemmatizers.py").write_text(
+        "from stagewise import *\n"
+        "class Nouns(NLPSystem):\n"
+        "    stages, lemmas = {Stage.LEMMA}, list('axc')\n"
+        "    def predict(self, stage, document):\n"
+        "        return document.map(lambda s: s.replace(lemmas=self.lemmas))\n"
+        "class Verbs(Nouns): lemmas = list('xbx')\n"
+        "class Blind(NLPSystem):\n"
+        "    stages = {Stage.DEPENDENCY}\n"
+        "    def reads(self, stage): return set()\n"
+        "    def predict(self, stage, document):\n"
+        "        return document.map(lambda s: s.replace(heads=[2, 0, 2], deprels=['dep'] * 3))\n"
+    )
+    systems = [f"{file}:{name}" for name in ("Nouns", "Verbs", "Blind")]
+    result = stagewise.recommend(data, systems=systems, metric="Verb", plugin=verb)
+    assert result.pipeline == {"lemma": "Verbs", "dependency": "Blind"}
+
+
 def test_changing_the_test_split_cannot_change_the_choice(data, tmp_path):
     first = stagewise.recommend(data, systems=named("Sharp", "Blunt"))
     # On this test split the loser is the better system, and its test scores are stored first.

@@ -8,6 +8,7 @@ import stagewise
 from stagewise import Document, InputError, Sentence, read_document, to_conllu
 from stagewise.comparison.stored_data import find_stored_data
 from stagewise.datasets.folds import Folds
+from stagewise.figures.plotting import draw
 from stagewise.recommendation.leaders import sentences_needed
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.storage.database import Database
@@ -106,6 +107,27 @@ def test_it_chooses_by_a_comment_and_by_a_plug_in(own):
     ]:
         result = stagewise.recommend(own, systems=systems, folds=2, **aim)
         assert (result.name, result.confirmation[0]["score"]) == (name, pytest.approx(score))
+
+
+def test_a_genre_that_lies_in_one_fold_confirms_nothing(own):
+    marks = [["# newdoc", f"# genre = {genre}"] for genre in ("note", "list", "list")]
+    write(own, (tagged(**{f"v{i}": "VERB"}).replace(comments=m) for i, m in enumerate(marks)))
+    aim = {"systems": [CONSTANT, f"{CONSTANT}[tag=VERB]"], "by": "meta:genre"}
+    result = stagewise.recommend(own, bucket="note", **aim)
+    assert (result.name, result.confirmed, result.confirmation) == ("Constant[tag=VERB]", False, [])
+    assert "lies in one fold" in result.verdict
+    assert stagewise.recommend(own, bucket="list", **aim).confirmation[0]["score"] == 100
+
+
+def test_a_frontier_has_each_seed_under_the_name_that_the_tables_give_it(own):
+    stagewise.run(own, MEMORISER, "pos", folds=2)
+    stagewise.run(own, MEMORISER, "pos", folds=2, seed=2)
+    stagewise.recommend(own, folds=2, start="pos")
+    figure, rows = draw("frontier", [own], resamples=10)
+    labels = {"Memoriser (sample)", "Memoriser (seed 2) (sample)"}
+    assert {row["label"] for row in rows} == labels
+    assert labels < {text.get_text() for text in figure.legends[0].texts}
+    assert sum(row["recommended"] for row in rows) == 1
 
 
 def test_a_small_sample_is_told_how_many_sentences_would_do(own):

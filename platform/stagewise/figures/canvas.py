@@ -133,7 +133,7 @@ class Canvas:
     ) -> None:
         columns = panel_columns(width, panels, narrowest)
         rows = math.ceil(panels / columns)
-        self.width, self.panel_width = width, width / columns
+        self.width, self.panel_width, self._panel_height = width, width / columns, height
         self.figure = Figure(figsize=(width, rows * height), dpi=200, layout="constrained")
         FigureCanvasAgg(self.figure)
         self.panels = [self.figure.add_subplot(rows, columns, n + 1) for n in range(panels)]
@@ -144,7 +144,7 @@ class Canvas:
         for axes in self.bottom:
             axes.set_xlabel(wrapped(x, self.panel_width * 0.8))
         for axes in self.left:
-            axes.set_ylabel(wrapped(y, 1.3))
+            axes.set_ylabel(wrapped(y, max(1.3, self._panel_height * 0.65)))
 
     def finish(
         self, title: str, legend: Mapping[str, Artist] | None = None, key: Sequence[str] = ()

@@ -13,6 +13,9 @@ from stagewise.core.errors import warn
 from stagewise.figures.canvas import Canvas, look, name_rows, sample, wrapped
 from stagewise.figures.points import Drawing, Order, check_count, title
 
+# Sentences are what an interval draws, so one long sentence would look perfectly certain.
+_FEWEST_SENTENCES = 5
+
 
 def draw(study: Study, order: Order) -> Drawing:
     systems = chosen_systems(order.systems, study.systems)
@@ -47,9 +50,10 @@ def _is_number(bucket: str) -> bool:
 
 
 def _shown(rows: list[Row]) -> list[Row]:
-    """The largest buckets, and none so small that its interval would dwarf the rest."""
+    """The largest buckets, and none so small that its interval would dwarf the rest, or vanish."""
     sizes = {row["bucket"]: row["gold_total"] for row in rows}
-    large = [bucket for bucket, size in sizes.items() if size >= SMALL_BUCKET]
+    spread = {row["bucket"] for row in rows if row["sentences"] >= _FEWEST_SENTENCES}
+    large = [bucket for bucket, size in sizes.items() if size >= SMALL_BUCKET and bucket in spread]
     found = large or [bucket for bucket, size in sizes.items() if size]
     kept = sorted(found, key=lambda bucket: -sizes[bucket])[: limits.PLOTTED_BUCKETS]
     if left := [bucket for bucket in sizes if sizes[bucket] and bucket not in kept]:

@@ -30,6 +30,8 @@ _RING |= {"markerfacecolor": "none", "markeredgewidth": 0.7}
 
 class Point(NamedTuple):
     system: str
+    # What the legend calls it. `recommend`'s tables tell seeds and training sets apart by it.
+    label: str
     score: float
     ci_low: float | None
     ci_high: float | None
@@ -41,11 +43,13 @@ class Point(NamedTuple):
 
 def draw(study: Study, order: Order, advice: StoredRecommendation | None = None) -> Drawing:
     """`advice` was chosen on the study's split, by its cell."""
-    points = {point.system: point for point in _stored_points(study, order)}
-    for chain in advice.content["chains"] if advice else ():
-        # They were timed together, so they take the place of stored runs with their names.
-        points[chain["name"]] = _chain_point(chain, points.get(chain["name"]))
-    chosen = [points[name] for name in chosen_systems(order.systems, points)]
+    stored = {point.system: point for point in _stored_points(study, order)}
+    chains = advice.content["chains"] if advice else ()
+    # They were timed together, so they take the place of stored runs with their names.
+    points = [_chain_point(chain, stored.pop(chain["name"], None)) for chain in chains]
+    points += stored.values()
+    names = chosen_systems(order.systems, (point.system for point in points))
+    chosen = [point for name in names for point in points if point.system == name]
     if untimed := [point.system for point in chosen if not point.words_per_second]:
         warn(f"no speed is stored for {', '.join(untimed)}, so the figure leaves that out")
     if not (timed := [point for point in chosen if point.words_per_second]):
@@ -69,14 +73,12 @@ def _stored_points(study: Study, order: Order) -> list[Point]:
         warn(note)
     points, setups = [], {}
     for row in order.points(study):
-        seeds = entries[row["system"]]
+        seeds = entries[name := row["system"]]
         speed = chain_speed(seeds, study.database.predictions(seeds[-1].run.run_id))
         if speed:
-            setups[f"{speed['hardware']} with {speed['threads']} threads"] = row["system"]
+            setups[f"{speed['hardware']} with {speed['threads']} threads"] = name
         rate = speed["words_per_second"] if speed else None
-        points.append(
-            Point(row["system"], row[order.relevance], row["ci_low"], row["ci_high"], rate)
-        )
+        points.append(Point(name, name, row[order.relevance], row["ci_low"], row["ci_high"], rate))
     if len(setups) > 1:
         listed = "; ".join(f"{system} on {setup}" for setup, system in setups.items())
         warn(f"the speeds were not measured alike: {listed}")
@@ -84,12 +86,13 @@ def _stored_points(study: Study, order: Order) -> list[Point]:
 
 
 def _chain_point(chain: Row, stored: Point | None) -> Point:
-    low, high = chain.get("ci_low"), chain.get("ci_high")
+    low, high = chain.get("ci_low"), chain.get("ci_high")  # an earlier release stored none
     if low is None and stored and abs(stored.score - chain["score"]) < 1e-9:
         low, high = stored.ci_low, stored.ci_high
-    hybrid = chain["pipeline"] if len(set(chain["pipeline"].values())) > 1 else None
+    first, *others = dict.fromkeys(chain["pipeline"].values())
+    label, hybrid = (chain["name"], chain["pipeline"]) if others else (first, None)
     speed = chain["words_per_second"]
-    return Point(chain["name"], chain["score"], low, high, speed, hybrid, chain["winner"])
+    return Point(chain["name"], label, chain["score"], low, high, speed, hybrid, chain["winner"])
 
 
 def _row(point: Point, relevance: str) -> Row:
@@ -103,13 +106,13 @@ def _draw_points(
     """Returns the legend, the key to the letters, and what the title must add to the names."""
     singles = [point for point in points if not point.hybrid]
     check_count(len(singles), "systems")
-    parts = (name for p in points for name in (p.hybrid.values() if p.hybrid else [p.system]))
+    parts = (name for p in points for name in (p.hybrid.values() if p.hybrid else [p.label]))
     names, shared = short_names(parts)
     legend: dict[str, Artist] = {}
     for number, point in enumerate(singles):
         style = look(number) | {"linestyle": "none", "markersize": 5, "zorder": 3}
         _draw_point(axes, point, style)
-        legend[names[point.system]] = sample(**style)
+        legend[names[point.label]] = sample(**style)
     hybrids = sorted((p for p in points if p.hybrid), key=lambda point: -point.score)
     lettered = [point for point in hybrids if point in best or point.recommended][: len(_LETTERS)]
     for point in hybrids:

@@ -1,9 +1,11 @@
 """What a figure is asked to show, and the scores with intervals that it is made of."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,6 +14,8 @@ from stagewise.comparison.statistics import resample
 from stagewise.comparison.studies import Study
 from stagewise.core import limits
 from stagewise.core.errors import InputError
+from stagewise.core.rows import Cell
+from stagewise.scoring.evaluation import Evaluation
 
 
 class Drawing(NamedTuple):
@@ -43,6 +47,7 @@ class Order:
                 resamples=self.resamples, seed=self.seed, paired=False,
             )  # fmt: skip
             origins, place = study.origins(treebank), found.buckets.index
+            spans = {name: _sentences(own[0], study.cell) for name, own in evaluations.items()}
             for e in sorted(found.estimates, key=lambda e: place(e.bucket)):
                 origin = origins[e.system]
                 rows.append(
@@ -50,6 +55,7 @@ class Order:
                     | {self.relevance: e.score, "ci_low": e.ci_low, "ci_high": e.ci_high}
                     | {"gold_total": e.gold_total, "seeds": e.seeds}
                     | {"trained_on": origin.trained_on, "train_words": origin.train_words}
+                    | {"sentences": spans[e.system][e.bucket]}
                 )
         if not rows:
             raise InputError(f"no system has a {study.cell.metric} score")
@@ -67,6 +73,15 @@ class Order:
         axes.hlines(y, lows, highs, color=look["color"], linewidth=0.7)
         look["linestyle"] = "none"
         axes.plot([row[self.relevance] for row in rows], y, **look)
+
+
+def _sentences(evaluation: Evaluation, cell: Cell) -> Counter[str]:
+    """How many gold sentences each bucket's units lie in."""
+    gold, _ = evaluation.outcomes(cell.metric, cell.labels)
+    grouping = evaluation.grouping(cell.metric, cell.factor, cell.labels)
+    assert grouping is not None
+    pairs = np.unique([grouping.gold[gold.eligible], gold.sentences[gold.eligible]], axis=1)
+    return Counter(grouping.names[code] for code in pairs[0])
 
 
 def title(study: Study, *more: str) -> str:

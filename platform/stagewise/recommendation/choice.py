@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, StagewiseError, StagewiseWarning, unknown_name
+from stagewise.core.errors import InputError, StagewiseError, unknown_name, withheld_warnings
 from stagewise.core.layers import has_stage
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
@@ -170,7 +169,7 @@ def _check_aim(
             raise InputError(f"none of the systems has a {stage} stage: {names}")
         if not has_stage(gold, stage):
             raise InputError(f"the {split} split has no gold for {stage}")
-    with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+    with withheld_warnings():
         perfect = Evaluation(gold, gold, frequencies=frequencies)
     if metric not in perfect.metrics:
         raise InputError(perfect.why_absent(metric))
@@ -182,22 +181,23 @@ def _check_aim(
 
 
 def on_dev(session: Session, chain: Chain, objective: Objective, training: Training) -> Measured:
-    gold = session.data.read("dev")
     # The isolated runs have said most of it, and the recommendation's notes say the rest.
-    with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
-        prediction = session.chains.predict(chain, gold, timed=False)
-        evaluation = Evaluation(
-            gold,
-            prediction.document,
-            stages=[objective.stage],
-            frequencies=session.trainings.data(training).training_counts,
-        )
+    with withheld_warnings():
+        prediction = session.chains.predict(chain, session.data.read("dev"), timed=False)
+    evaluation = dev_evaluation(session, chain, objective, training)
     objective.check_scored(evaluation)
-    return (
-        objective.score(evaluation) or 0.0,
-        prediction.chain_speeds[chain.last],
-        prediction.warnings,
-    )
+    score = objective.score(evaluation) or 0.0
+    return score, prediction.chain_speeds[chain.last], prediction.warnings
+
+
+def dev_evaluation(
+    session: Session, chain: Chain, objective: Objective, training: Training
+) -> Evaluation:
+    """The session keeps a chain's output, so this runs no system a second time."""
+    gold, counts = session.data.read("dev"), session.trainings.data(training).training_counts
+    with withheld_warnings():
+        output = session.chains.output(chain, gold)
+        return Evaluation(gold, output, stages=[objective.stage], frequencies=counts)
 
 
 def _single_systems(candidates: Mapping[Stage, Sequence[Candidate]]) -> Iterator[Parts]:
@@ -235,7 +235,7 @@ def _matters(
     stage: Stage, candidates: Mapping[Stage, Sequence[Candidate]], objective: Objective
 ) -> bool:
     """False for lemmas that nothing reads or scores: trying several would only repeat chains."""
-    if stage is not Stage.LEMMA or objective.cell.metric in ("Lemmas", "BLEX"):
+    if stage is not Stage.LEMMA or objective.may_read_lemmas:
         return True
     parts = (c.part for options in candidates.values() for c in options if c.part)
     return any(

@@ -14,7 +14,7 @@ from stagewise.experiments.recording import Outcome
 from stagewise.experiments.scheduling import run_step
 from stagewise.experiments.session import Session
 from stagewise.recommendation.candidates import Candidate
-from stagewise.recommendation.choice import Choice, Trial, on_dev
+from stagewise.recommendation.choice import Choice, Trial, dev_evaluation
 from stagewise.recommendation.notes import notes_on
 from stagewise.recommendation.objective import Objective, frontier
 from stagewise.recommendation.result import Recommendation, Row
@@ -29,9 +29,12 @@ def confirm(
         chain = replace(trial.chain, training=training)
         return run_step(session, chain, split, trial.name).outcome(session)
 
+    def on_dev(chain: Chain) -> Evaluation:
+        return dev_evaluation(session, chain, objective, training)
+
     winner = choice.winner
     runs = [stored(winner, "dev").run]
-    costs = cost_rows(winner, lambda chain: on_dev(session, chain, objective, training)[0])
+    costs = cost_rows(winner, lambda chain: objective.score(on_dev(chain)) or 0.0)
     trials = {"winner": winner}
     if choice.single is not None and choice.single is not winner:
         trials["best single"] = choice.single
@@ -43,7 +46,7 @@ def confirm(
     if tested and (share := overlap(session.data, "test", "dev")):
         notes.append(f"{share:.2%} of the test words are in sentences that dev has too.")
     return replace(
-        written_up(session, choice, objective),
+        written_up(session, choice, objective, lambda trial: on_dev(trial.chain)),
         verdict=_verdict(choice, objective, tested, obstacle),
         confirmed=bool(tested),
         costs=costs,
@@ -52,7 +55,12 @@ def confirm(
     )
 
 
-def written_up(session: Session, choice: Choice, objective: Objective) -> Recommendation:
+def written_up(
+    session: Session,
+    choice: Choice,
+    objective: Objective,
+    evaluation: Callable[[Trial], Evaluation],
+) -> Recommendation:
     """All but what the confirmation adds."""
     winner, on_frontier = choice.winner, frontier(choice.trials)
     return Recommendation(
@@ -73,11 +81,19 @@ def written_up(session: Session, choice: Choice, objective: Objective) -> Recomm
                 "frontier": any(trial is other for other in on_frontier),
                 "winner": trial is winner,
                 "best_single": trial is choice.single,
+                **interval_columns(evaluation(trial), objective),
             }
             for trial in sorted(choice.trials, key=lambda trial: -trial.score)
         ],
         rejected=[{"pipeline": pipeline_names(p), "reason": why} for p, why in choice.rejected],
     )
+
+
+def interval_columns(evaluation: Evaluation, objective: Objective) -> Row:
+    if objective.score(evaluation) is not None:
+        for found in resample({"": [evaluation]}, objective.cell, objective.relevance).estimates:
+            return {"ci_low": found.ci_low, "ci_high": found.ci_high}
+    return {"ci_low": None, "ci_high": None}
 
 
 def objective_settings(objective: Objective) -> Row:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 from stagewise.comparison.sentence_counts import sentence_counts
 from stagewise.comparison.stored_runs import StoredEvaluations
 from stagewise.core.document import Document
-from stagewise.core.errors import InputError, StagewiseWarning
+from stagewise.core.errors import InputError, withheld_warnings
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
 from stagewise.datasets.folds import Folds
@@ -75,6 +74,12 @@ class FoldBench:
         """On all the sentences."""
         return self._try(parts, chain).scores[-1]
 
+    def scored_folds(self, trial: Trial) -> int:
+        """How many have gold units that the objective counts. A genre may lie in one alone."""
+        counts = sentence_counts([self.evaluation(trial)], self._objective.cell, "recall")
+        within = np.array(self.folds.numbers) == np.arange(self.folds.count)[:, None]
+        return int(np.count_nonzero(counts.totals(within.astype(np.float64))[:, 0, 0].sum(axis=1)))
+
     def held_out(self, trials: Sequence[Trial]) -> Evaluation:
         """Each fold as annotated by its own one of `trials`."""
         outputs = [
@@ -97,7 +102,7 @@ class FoldBench:
             labels = (one.label for one in parts if one.stage in chain.parts)
             say(f"Cross-validating {', '.join(labels)}")
             # The isolated runs have said most of it, and the recommendation's notes say the rest.
-            with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+            with withheld_warnings():
                 prediction = out_of_fold(self.session, chains, self.folds, timed=False)
             evaluation = self._evaluated(prediction.document)
             self._objective.check_scored(evaluation)
@@ -106,7 +111,7 @@ class FoldBench:
         return self._tried[key]
 
     def _evaluated(self, output: Document) -> Evaluation:
-        with warnings.catch_warnings(action="ignore", category=StagewiseWarning):
+        with withheld_warnings():
             return Evaluation(self.folds.gold, output, stages=[self._objective.stage])
 
     def _scores(self, evaluation: Evaluation, judge: Objective) -> list[float]:

@@ -50,6 +50,12 @@ class Objective:
     def name(self) -> str:
         return self.cell.measure(self.relevance)
 
+    @property
+    def may_read_lemmas(self) -> bool:
+        """A plug-in need not say what it reads."""
+        is_plugin = any(one.source for one in added_in(self.cell))
+        return is_plugin or self.cell.metric in ("Lemmas", "BLEX")
+
     def for_stage(self, stage: Stage) -> "Objective":
         """An upstream stage is judged by its headline metric."""
         if stage is self.stage:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from stagewise.comparison.statistics import resample
 from stagewise.core.errors import warn
 from stagewise.core.progress import say
 from stagewise.core.stages import Stage
@@ -17,7 +16,13 @@ from stagewise.experiments.session import Session
 from stagewise.hosting.models import store_name
 from stagewise.hosting.parts import Part
 from stagewise.recommendation.choice import Choice, Trial, find_candidates, hybrid_name
-from stagewise.recommendation.confirmation import cost_rows, gain_words, tested_rows, written_up
+from stagewise.recommendation.confirmation import (
+    cost_rows,
+    gain_words,
+    interval_columns,
+    tested_rows,
+    written_up,
+)
 from stagewise.recommendation.entrants import Entrant
 from stagewise.recommendation.fold_candidates import (
     BOTH,
@@ -68,7 +73,7 @@ def recommend_on_sample(
     say("Getting the winner's models ready to deploy")
     deployed = {one.stage: one.deployed(session) for one in parts}
     result = replace(
-        written_up(session, choice, objective),
+        written_up(session, choice, objective, bench.evaluation),
         folds=folds.count,
         verdict=" ".join([verdict, *map(size_advice, leading)]),
         confirmed=bool(tested),
@@ -89,9 +94,13 @@ def recommend_on_sample(
 
 def _why_unconfirmed(bench: FoldBench, chosen: Sequence[Trial]) -> str | None:
     share = max(fold_overlap(bench.session, bench.chains(t.parts, t.chain)) for t in chosen)
-    if share <= ORDINARY_OVERLAP:
+    if share > ORDINARY_OVERLAP:
+        reason = f"{share:.0%} of the words are in sentences that the chosen models were trained on"
+    elif bench.scored_folds(chosen[0]) == 1:
+        # Without that fold every chain ties, so it would score whichever ran fastest.
+        reason = "all that the objective counts lies in one fold"
+    else:
         return None
-    reason = f"{share:.0%} of the words are in sentences that the chosen models were trained on"
     warn(f"{reason}, so the folds cannot confirm the choice")
     return reason
 
@@ -128,11 +137,11 @@ def _training_rows(bench: FoldBench, choice: Choice, objective: Objective) -> li
             best.setdefault(last.source, trial)
     if len(best) < 2:
         return []
-    systems = {source: [bench.evaluation(trial)] for source, trial in best.items()}
     return [
-        {"training": e.system, "name": best[e.system].name}
-        | {"score": e.score, "ci_low": e.ci_low, "ci_high": e.ci_high}
-        for e in resample(systems, objective.cell, objective.relevance, paired=False).estimates
+        {"training": source, "name": trial.parts[-1].with_seed(trial.name), "score": trial.score}
+        | interval
+        for source, trial in best.items()
+        if (interval := interval_columns(bench.evaluation(trial), objective))["ci_low"] is not None
     ]
 
 

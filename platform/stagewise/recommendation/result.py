@@ -33,7 +33,8 @@ class Recommendation:
     # Each candidate alone on dev: stage, system, measure, score, words_per_second, threads, chosen,
     # trained_on, run_id.
     stages: list[Row]
-    # Each chain on dev: name, pipeline, score, words_per_second, frontier, winner, best_single.
+    # Each chain on dev: name, pipeline, score, words_per_second, frontier, winner, best_single,
+    # ci_low, ci_high.
     chains: list[Row] = field(default_factory=list)
     # The chains that were not run: pipeline, reason.
     rejected: list[Row] = field(default_factory=list)
