@@ -142,8 +142,9 @@ def test_chains_that_lack_a_required_layer_are_rejected(data):
         document = stagewise.read_document(path).map(lambda s: s.replace(xpos=s.upos))
         path.write_text(stagewise.to_conllu(document))
     result = stagewise.recommend(data, systems=named("Untagged", "Sharp", "Needy"))
-    assert "Needy (dependency) needs upos" in " ".join(row["reason"] for row in result.rejected)
     assert result.pipeline["pos"] == "Sharp"
+    with pytest.raises(InputError, match=r"Needy \(dependency\) needs upos"):
+        stagewise.recommend(data, systems=named("Untagged", "Needy"))
 
 
 def test_speeds_from_other_hardware_are_measured_again_or_not_compared(data, monkeypatch):
