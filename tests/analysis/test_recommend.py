@@ -145,6 +145,13 @@ def test_chains_that_lack_a_required_layer_are_rejected(data):
     assert result.pipeline["pos"] == "Sharp"
     with pytest.raises(InputError, match=r"Needy \(dependency\) needs upos"):
         stagewise.recommend(data, systems=named("Untagged", "Needy"))
+    # A perfect XPOS is no rival to another tagger's UPOS, and a chain without UPOS has no MLAS.
+    stagewise.run(data, named("Blunt"), "pos", split="dev")
+    taggers = stagewise.recommend(data, systems="Untagged,Blunt", no_run=True)
+    assert taggers.pipeline == {"pos": "Blunt"}
+    parser = "support.toy_systems:LeftBranching"
+    with pytest.raises(InputError, match=r"(?s)no chain fits.*no MLAS score: .* has no upos"):
+        stagewise.recommend(data, systems=f"{named('Untagged')},{parser}", metric="MLAS")
 
 
 def test_speeds_from_other_hardware_are_measured_again_or_not_compared(data, monkeypatch):

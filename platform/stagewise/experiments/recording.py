@@ -114,7 +114,7 @@ def score(
             allow_text_mismatch=session.allow_text_mismatch,
         )
         if (note := evaluation.multiword_note) and note not in warned:
-            warn(note)
+            say(f"{note[0].upper()}{note[1:]}")  # too few words for a warning
         scores = {stage: evaluation.cube(stage) for stage in stages}
         for stage in stages:
             if not scores[stage]:

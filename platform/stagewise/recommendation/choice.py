@@ -215,10 +215,11 @@ def _shortlists(
     candidates: Mapping[Stage, Sequence[Candidate]], objective: Objective, size: int
 ) -> Iterator[list[Candidate]]:
     for stage, options in candidates.items():
-        options = comparable(options)
         # A chain is slower than each of its parts.
         usable = [c for c in options if objective.is_fast_enough(c)] or list(options)
         ranked = sorted(usable, key=lambda c: (-round(c.score, 9), -(c.words_per_second or 0)))
+        alike = comparable(options)
+        ranked.sort(key=lambda c: all(c is not other for other in alike))
         # Seeds of the best system, or variants that share its model, would crowd the others out.
         unlike: list[Candidate] = []
         for option in ranked:

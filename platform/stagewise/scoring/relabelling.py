@@ -55,7 +55,8 @@ def renamed_label(table: Table, label: str) -> str:
 
 
 def renamed_features(table: Table, features: str) -> str:
-    found, given = [], features.split("|")
+    found: list[str] = []
+    given = features.split("|")
     for feature in given:
         name, equals, value = feature.partition("=")
         if feature in table:
