@@ -155,3 +155,19 @@ def test_a_model_that_is_reused_after_a_rename_is_trained_on_the_new_name(data):
     stagewise.rename("first", dataset="sample-ud")
     stagewise.run(data, MEMORISER, "pos", split="dev", dataset="first")
     assert list(stagewise.runs()["trained_on"]) == ["first", "first"]
+
+
+def test_a_model_that_joins_unnamed_treebanks_is_suspected_within_its_language(sample):
+    class Combined(stagewise.NLPSystem):
+        stages = {stagewise.Stage.LEMMA}
+
+        def training_corpora(self, stage, model):
+            return {"en_combined": "en", "fr_combined": "fr"}
+
+        def predict(self, stage, document):
+            return document.map(lambda sentence: sentence.replace(lemmas=sentence.forms))
+
+    with pytest.warns(stagewise.StagewiseWarning, match="en_combined, which .* may include this"):
+        results = stagewise.run(sample, Combined, dataset="en_sample")
+    assert set(results["trained_on"]) == {"en_combined + fr_combined"}
+    assert "fr_combined" not in results["warnings"][0]

@@ -147,6 +147,7 @@ def test_the_suggested_mapping_mends_the_mismatch(gold, written, layer, names):
 
 def test_plain_errors_get_no_advice(gold):
     assert warnings_of(gold, renamed(gold, "upos", {"NOUN": "VERB"})) == ""
+    assert warnings_of(gold, renamed(gold, "upos", {"ADP": "X"})) == ""
 
 
 def test_penn_tags_give_upos_from_either_column(gold):

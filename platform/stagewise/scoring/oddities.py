@@ -21,6 +21,8 @@ _TAG_SETS = {
     "LA": ("deprels", "dependency labels"),
     "Arguments": ("arguments", "roles"),
 }
+# What a system writes when it has no answer, which is no other name for one.
+_UNKNOWN = ("X", "dep")
 
 
 def check(units: Units, metrics: Collection[str]) -> None:
@@ -86,7 +88,7 @@ def _check_tag_set(units: Units, layer: str, kind: str) -> None:
         pair.system
         for pair in pairs
         if pair.is_usual and pair.total >= LEAST_WORDS and pair.gold not in system
-        if pair.system not in variants
+        if pair.system not in (*variants, *_UNKNOWN)
     ]
     is_foreign = bool(set(foreign) - set(variants))
     if variants:
