@@ -61,6 +61,11 @@ def test_sampled_sentences_keep_the_comments_that_they_inherit(tmp_path, mark):
         assert list(comment_values(drawn, key)) == [expected[int(s.sent_id)] for s in drawn]
 
 
+def test_run_tells_how_to_find_a_sample(sample, cli):
+    shown = cli("run", sample, "support.toy_systems:LeftBranching", "--limit", 10, "--split", "dev")
+    assert f"stagewise compare '{SAMPLE}' --split dev" in shown.stdout
+
+
 def test_a_limit_that_covers_the_split_is_a_whole_run(sample):
     results = stagewise.run(sample, "support.toy_systems:LeftBranching", limit=40)
     assert set(results["dataset"]) == {"sample-ud"} and "sample of" not in results["warnings"][0]

@@ -1,6 +1,7 @@
 """What `run` and `import` print: the unsliced scores, or in JSON and CSV the whole cube."""
 
 import math
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -131,6 +132,8 @@ def warning_notes(rows: Iterable[Mapping[Any, Any]]) -> list[str]:
 
 def _next_steps(results: "pd.DataFrame") -> list[str]:
     """A query that breaks the last stage's headline score down."""
+    from stagewise.experiments.samples import names_a_sample  # `runs` should not wait for it
+
     run_id, stage = results["run_id"].iloc[-1], Stage(results["stage"].iloc[-1])
     last = results[(results["run_id"] == run_id) & (results["stage"] == stage)]
     metric = stage.headline if stage.headline in set(last["metric"]) else last["metric"].iloc[0]
@@ -141,7 +144,9 @@ def _next_steps(results: "pd.DataFrame") -> list[str]:
         f"AND metric = '{metric}' AND factor = '{factor}' AND base = 'token' AND labels = 'main' "
         "ORDER BY bucket_order"
     )
-    data = "DATA" if (split := results["split"].iloc[0]) == "test" else f"DATA --split {split}"
+    name, split = results["dataset"].iloc[0], results["split"].iloc[0]
+    data = shlex.quote(name) if names_a_sample(name) else "DATA"
+    data += f" --split {split}" * (split != "test")
     return [
         f"{len(results):,} scores are stored. `stagewise report {data} -o report.html` draws them;",
         f"`stagewise compare {data}` tests systems against each other. For {metric} by {factor}:",
