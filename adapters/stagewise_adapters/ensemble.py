@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from stagewise import CombiningSystem, Document, InputError, Sentence, Stage, setting
+from stagewise import MALFORMED, CombiningSystem, Document, InputError, Sentence, Stage, setting
 from stagewise_adapters.trees import maximum_spanning_tree
 
 T = TypeVar("T")
@@ -127,6 +127,6 @@ def _vote_layer(
 
 
 def _commonest(values: Iterable[T]) -> T | None:
-    """Of equally common values, the one that comes first."""
+    """Of equally common values, the one that comes first. Any answer beats a malformed one."""
     counts = Counter(values)
-    return max(counts, key=counts.__getitem__, default=None)
+    return max(counts, key=lambda value: (value != MALFORMED, counts[value]), default=None)

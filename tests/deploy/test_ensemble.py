@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from stagewise import Document, InputError, Sentence, Stage
+from stagewise import MALFORMED, Document, InputError, Sentence, Stage
 from stagewise.registry.resolver import resolve
 from stagewise_adapters.ensemble import Ensemble, split_members
 
@@ -44,6 +44,12 @@ def test_no_features_is_a_vote_unless_the_member_never_gives_any():
 def test_a_missing_tag_or_lemma_never_outvotes_a_guess(stage, layer):
     given = [["A", None, None], ["A", None, None], ["B", "B", None]]
     assert getattr(vote(stage, *({layer: values} for values in given)), layer) == ("A", "B", None)
+
+
+def test_a_malformed_answer_never_outvotes_a_guess():
+    failed, guess = {"upos": [MALFORMED] * 3}, {"upos": ["X"] * 3}
+    assert vote(Stage.POS, failed, failed, guess).upos == ("X",) * 3
+    assert vote(Stage.POS, failed, failed).upos == (MALFORMED,) * 3
 
 
 def test_only_members_that_chose_the_arc_label_it():
