@@ -65,6 +65,9 @@ class Spacy(PretrainedSystem):
             language = meta["lang"]
         except (OSError, ValueError, KeyError, TypeError):  # `sources` is optional and free-form
             return {}
+        # The multilingual pipeline lists all its treebanks in one source.
+        listed = ((name, re.findall(r"UD_\w+-\w+", name)) for name in names)
+        names = [one for name, own in listed for one in (own if len(own) > 1 else [name])]
         treebanks = {
             name: f"{language}_{found[1].lower()}"
             for name in names

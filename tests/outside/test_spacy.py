@@ -111,6 +111,16 @@ def test_run_warns_that_the_labels_are_not_those_of_the_treebank(cli, sample):
     assert "ROOT" not in warnings
 
 
+def test_a_source_that_lists_treebanks_names_each(tmp_path):
+    listed = "Universal Dependencies v2.8 (UD_English-EWT, UD_French-GSD)"
+    (tmp_path / "meta.json").write_text(json.dumps({"lang": "xx", "sources": [{"name": listed}]}))
+    (tmp_path / "config.cfg").touch()
+    assert list(Spacy().training_corpora(Stage.TOKENIZATION, tmp_path)) == [
+        "UD_English-EWT",
+        "UD_French-GSD",
+    ]
+
+
 def test_the_french_pipeline_is_spelt_as_conllu():
     system = Spacy()
     system.configure(options={"pipeline": FRENCH}, device="cpu")

@@ -1,5 +1,7 @@
 """A mapping is part of a run, and whatever reads the run agrees with its scores."""
 
+import re
+
 import pytest
 
 import stagewise
@@ -47,11 +49,22 @@ def test_a_mapped_run_is_a_system_of_its_own(sample, gold, mapping):
     assert len({plain.system_hash, first.system_hash, edited.system_hash}) == 3
 
 
-def test_recommend_never_takes_a_mapped_run_even_under_another_name(sample, mapping, tmp_path):
-    name = stagewise.run(sample, PARSER, split="dev", mapping=mapping)["system"][0]
-    stagewise.rename("plain", system=name)
+def test_a_new_name_must_show_the_mapping(sample, mapping):
+    first = stagewise.run(sample, PARSER, mapping=mapping).iloc[0]
+    wanted = first.system.replace("LeftBranching", "plain")
+    for hiding in ("plain", "plain[mapping=other]", f"{wanted[:-1]}+other]"):
+        with pytest.raises(InputError, match=f"such as {re.escape(wanted)}$"):
+            stagewise.rename(hiding, system=first.system)
+    stagewise.rename(wanted, system=first.system)
+    stagewise.rename("elsewhere", dataset=first.dataset)
+    again = stagewise.run(sample, PARSER, mapping=mapping, name="plain", dataset="elsewhere")
+    assert set(again["run_id"]) == {first.run_id}
+
+
+def test_recommend_never_takes_a_mapped_run(sample, mapping, tmp_path):
+    stagewise.run(sample, PARSER, split="dev", mapping=mapping)
     for no_run in (True, False):
-        with pytest.warns(StagewiseWarning, match="plain is left out"), pytest.raises(InputError):
+        with pytest.warns(StagewiseWarning, match="] is left out"), pytest.raises(InputError):
             stagewise.recommend(sample, no_run=no_run, output=tmp_path / "best.toml")
     assert not (tmp_path / "best.toml").exists()
 

@@ -104,6 +104,8 @@ def test_a_name_follows_the_rules_and_not_how_they_were_saved(written):
         ('[deprel]\na = "_"', "not blank"),
         ('[feats]\n"A=b" = "C"', "Name=Value"),
         ('[upos]\na = "b"\na = "c"', "line 3"),
+        ('[deprel]\nnmod:poss = "det"', "line 2.*Quote the system's value"),
+        ('[upos]\nV.inf = "VERB"', "Quote the system's value"),
     ],
 )
 def test_a_bad_mapping_is_explained(written, text, message):
@@ -124,6 +126,8 @@ def test_version_1_is_recognised_and_mended(gold):
     assert set(f1(gold, old, mapping="ud-v1-to-v2").values()) == {100}
     assert warnings_of(gold, old, mapping="ud-v1-to-v2") == ""
     assert "turns dobj, which the gold has" in warnings_of(old, old, mapping="ud-v1-to-v2")
+    left = warnings_of(gold, renamed(old, "deprels", {"cc": "remnant"}), mapping="ud-v1-to-v2")
+    assert "UD v1 labels (remnant)" in left and "Try --mapping" not in left
     assert "changes nothing" in warnings_of(gold, gold, mapping="ud-v1-to-v2")
 
 
@@ -212,6 +216,28 @@ def test_the_loss_from_unsplit_tokens_is_counted():
         ["outside", 3, 3, 100],
         ["inside", 2, 1, 0],
     ]
+
+
+def test_a_system_that_only_leaves_tokens_whole_owes_every_loss_to_that():
+    """MLAS loses "port", whose function words are missing, and Branch loses "très"."""
+    gold = Sentence(
+        ["Il", "parle", "de", "le", "port", "de", "lequel", "très", "loin"],
+        multiwords=[(3, 4, "du"), (6, 7, "duquel")],
+        heads=[2, 0, 5, 5, 2, 7, 5, 9, 7],
+        deprels=["nsubj", "root", "case", "det", "obl", "case", "nmod", "advmod", "advmod"],
+    )
+    system = Sentence(
+        ["Il", "parle", "du", "port", "duquel", "très", "loin"],
+        heads=[2, 0, 4, 2, 4, 7, 5],
+        deprels=["nsubj", "root", "case", "obl", "nmod", "advmod", "advmod"],
+    )
+    losses = stagewise.multiword_loss(Document([gold]), Document([system])).set_index("metric")
+    assert {"MLAS", "Branch"} < set(losses.index) and set(losses["share"]) == {100}
+
+
+def test_the_loss_names_its_file(written):
+    system = written(to_conllu(Document([UNSPLIT] * 3)), "whole.conllu")
+    assert f"no multiword tokens in {system}," in warnings_of(Document([SPLIT] * 3), system)
 
 
 def test_a_system_that_has_the_words_loses_nothing(gold):

@@ -209,11 +209,8 @@ class Evaluation:
     def multiword_loss(self, metrics: Iterable[str] | None = None) -> list[MultiwordLoss]:
         """For those of the metrics (None: all) that are scored and count words."""
         found = (self._known[name] for name in metrics or self.metrics if name in self.metrics)
-        return [
-            loss_of(self._units, one.name, self.outcomes(one.name), heads="heads" in one.needs)
-            for one in found
-            if one.unit is Unit.WORD
-        ]
+        of_words = (one for one in found if one.unit is Unit.WORD)
+        return [loss_of(self._units, one, self.outcomes(one.name)) for one in of_words]
 
     def why_absent(self, metric: str) -> str:
         """A sentence for the user on why a metric that is not in `metrics` has no rows."""

@@ -80,8 +80,9 @@ def multiword_loss(
     """How much of each word metric's loss comes from the gold's multiword tokens.
 
     `loss` is 100 less `f1`. `multiword_loss` is the points of it that fall on words which the
-    system lacks inside those tokens, on what it has in their place, and in a metric with heads on
-    their dependents. `share` is that part in percent, and `lost_words` counts the gold's.
+    system lacks inside those tokens, on what it has in their place, and on the words that the
+    metric cannot count as right without them. `share` is that part in percent, and `lost_words`
+    counts the gold's.
 
         >>> multiword_loss("gold.conllu", predictions("treebank", "mine", start="tokenization"))
     """

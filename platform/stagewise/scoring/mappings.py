@@ -27,6 +27,8 @@ TABLES = {
 }
 
 _SHIPPED = Path(__file__).with_name("shipped_mappings")
+# Without quotes, TOML refuses `nmod:poss` and `PRP$`, and takes `V.inf` for a table.
+_FORM = 'Quote the system\'s value and then the gold\'s, as in: deprel = { "poss" = "nmod:poss" }'
 _VALUE = r"(?!_$)\S+"
 _LABEL = r"(?!_$)[^\s|]+"
 _NAME = r"(?!_$)[^\s|=]+"
@@ -81,24 +83,28 @@ def _read(source: str | PathLike[str]) -> tuple[str, Rules]:
         raise InputError(
             f"--mapping {source}: no such file, nor one of the shipped mappings: {', '.join(names)}"
         )
-    tables = read_toml(path)
+    try:
+        tables = read_toml(path)
+    except InputError as error:
+        raise InputError(f"{error}. {_FORM}") from None
     try:
         check_table(tables, dict.fromkeys(TABLES, dict))
         rules = {name: table for name, table in tables.items() if table}
         if not rules:
-            raise InputError('it has no rules. Write some, as in: deprel = { dobj = "obj" }')
+            raise InputError("it has no rules")
         for name, table in rules.items():
             check_table(table, dict.fromkeys(table, str), name)
-            for old, new in table.items():
-                _check_rule(name, old, new)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}. {_FORM}") from None
+    for name, table in rules.items():
+        for old, new in table.items():
+            _check_rule(path, name, old, new)
     # Commas and brackets have a meaning in a system's name.
     stem = re.sub(r"[^\w.-]+", "-", path.stem)
     return stem if is_shipped else f"{stem}@{_hash(rules)[:6]}", rules
 
 
-def _check_rule(table: str, old: str, new: str) -> None:
+def _check_rule(path: Path, table: str, old: str, new: str) -> None:
     if table == "feats":
         is_name = "=" not in old
         before, after = (_NAME, _NAME) if is_name else (_FEATURE, rf"{_FEATURE}(\|{_FEATURE})*")
@@ -110,7 +116,7 @@ def _check_rule(table: str, old: str, new: str) -> None:
         is_valid = re.fullmatch(pattern, old) and re.fullmatch(pattern, new)
         form = "one tag or label on each side, without spaces and not blank"
     if not is_valid:
-        raise InputError(f"[{table}] cannot map {old!r} to {new!r}. A rule has {form}")
+        raise InputError(f"{path}: [{table}] cannot map {old!r} to {new!r}. A rule has {form}")
 
 
 def _hash(rules: object) -> str:

@@ -10,8 +10,11 @@ from stagewise.core.document import Document
 from stagewise.scoring.arrays import UNALIGNED, Both, marked, runs
 from stagewise.scoring.factors import Buckets, Factor, View
 from stagewise.scoring.in_use import short_hash
+from stagewise.scoring.labels import FUNCTION_RELATIONS
+from stagewise.scoring.metrics import Metric
 from stagewise.scoring.outcomes import Outcomes
 from stagewise.scoring.units import Units
+from stagewise.scoring.words import has_relation
 
 _BUCKETS = ("outside", "inside")
 # The share of the gold's words that may be lost unsaid.
@@ -62,9 +65,11 @@ def unsplit_words(units: Units) -> int:
 
 def describe_loss(units: Units, losses: Sequence[MultiwordLoss]) -> str:
     costs = (f"{one.multiword_loss:.2f} of {one.loss:.2f} in {one.metric}" for one in losses)
+    # `compare` reads several files.
+    where = "" if units.system.columns.lines is None else f" in {units.system.source}"
     return (
-        f"the system writes no multiword tokens, and so misses {losses[0].lost_words:,} of the "
-        f"gold's {units.gold.size:,} words. Of the F1 points that it loses, that explains "
+        f"the system writes no multiword tokens{where}, and so misses {losses[0].lost_words:,} of "
+        f"the gold's {units.gold.size:,} words. Of the F1 points that it loses, that explains "
         f"{', '.join(costs)}. To compare systems without it, run them from gold words "
         "(--from pos), or pass --by multiword and read the bucket outside"
     )
@@ -79,21 +84,34 @@ def _lost_words(units: Units) -> Both[Mask]:
     )
 
 
-def loss_of(units: Units, metric: str, outcomes: Both[Outcomes], *, heads: bool) -> MultiwordLoss:
-    """With `heads`, a word whose gold head is lost counts too, since it cannot be attached."""
-    lost = blamed = _lost_words(units)
-    if heads:
-        orphans = np.append(lost.gold, False)[units.gold.trees.parents] & ~units.gold.trees.is_root
-        partners = np.append(orphans, False)[units.alignment.system_to_gold]
-        blamed = Both(lost.gold | orphans, lost.system | partners)
+def _blamed_words(units: Units, metric: Metric, lost: Both[Mask]) -> Both[Mask]:
+    """The lost words, and those that the metric cannot count as right without them."""
+    if "heads" not in metric.needs:
+        return lost
+    gold, system = units.gold.trees, units.system.trees
+    partners = units.alignment.system_to_gold
+    spoilt = np.append(lost.gold, False)[gold.parents] & ~gold.is_root
+    if metric.name == "Branch":
+        spoilt |= gold.path_sums(lost.gold) > 0
+    elif metric.name == "MLAS":
+        functional = has_relation(units, FUNCTION_RELATIONS)
+        spoilt |= gold.count_children(lost.gold & functional.gold) > 0
+        hosts = system.count_children(lost.system & functional.system) > 0
+        spoilt[partners[hosts & (partners != UNALIGNED)]] = True
+    return Both(lost.gold | spoilt, lost.system | np.append(spoilt, False)[partners])
+
+
+def loss_of(units: Units, metric: Metric, outcomes: Both[Outcomes]) -> MultiwordLoss:
+    lost = _lost_words(units)
+    blamed = _blamed_words(units, metric, lost)
     wrong = [side.eligible & ~side.correct for side in outcomes]
     # F1 falls short of 100 by the share of both sides' units that are wrong.
     point = 100 / max(sum(int(side.eligible.sum()) for side in outcomes), 1)
     errors = sum(int(side.sum()) for side in wrong)
     caused = sum(int((side & own).sum()) for side, own in zip(wrong, blamed, strict=True))
     share = 100 * caused / max(errors, 1)
-    loss = errors * point
-    return MultiwordLoss(metric, 100 - loss, loss, caused * point, share, int(lost.gold.sum()))
+    loss, words = errors * point, int(lost.gold.sum())
+    return MultiwordLoss(metric.name, 100 - loss, loss, caused * point, share, words)
 
 
 def _inside(units: Units) -> Both[Mask]:

@@ -139,12 +139,14 @@ def _check_version(units: Units) -> None:
     used = [sorted(UD_V1_RELATIONS & set(count_labels(s.document, "deprels"))) for s in units.sides]
     if any(used):
         side, labels = (units.gold, used[0]) if used[0] else (units.system, used[1])
+        # `remnant` has no rule, and is still there after the mapping.
+        would_help = not used[0] and labels != ["remnant"]
         warn(
             f"{_first_place(units, side, 'deprels', labels[0])}: UD v1 labels "
             f"({', '.join(labels)}) are not on the official lists of content and function "
             "relations, so CLAS, MLAS and BLEX leave those words out, as the official scorer does"
             + ". Try --mapping ud-v1-to-v2"
-            * (not used[0])
+            * would_help
         )
 
 

@@ -1,6 +1,7 @@
 """`rename` from Python."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -59,6 +60,8 @@ def rename(
         staying = [found for found in runs if found.run_id not in moved]
         if column == "dataset":
             _check_gold(list(moved.values()), staying, name)
+        else:
+            _check_mappings(list(moved.values()), name)
         _check_systems([found for found in chosen if found.run_id in moved], staying, column, name)
         for run_id in moved:
             _rename(connection, run_id, column, name)
@@ -87,6 +90,17 @@ def _check_gold(moved: Sequence[StoredRun], staying: Sequence[StoredRun], name: 
             raise InputError(
                 f"{name} is the name of a data set with another {split} split, so nothing was "
                 "renamed. Choose another name"
+            )
+
+
+def _check_mappings(moved: Sequence[StoredRun], name: str) -> None:
+    """Tables show only the name, so without it mapped scores would pass for the system's own."""
+    for run in moved:
+        label = run.info.mapping
+        if label and not re.search(rf"[\[,]mapping={re.escape(label)}[,\]]", name):
+            raise InputError(
+                f"run {run.run_id} was scored with a mapping, which its name must show, so nothing "
+                f"was renamed. Choose a name such as {name.partition('[')[0]}[mapping={label}]"
             )
 
 
