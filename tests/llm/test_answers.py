@@ -70,6 +70,8 @@ def test_a_word_may_hold_a_space():
             for h in ("4", "_", "-1", "²", "9" * 50)
         ),
         (Stage.LEMMA, "1 Owls _\n2 hunt _\n3 ’ _", "blanks"),
+        (Stage.POS, "1 Owls NOUN NNS Number=Plur\n2 hunt VERB VBP _\n3 ’ PUNCT _ .", "Name=Value"),
+        (Stage.SRL, "<think>\n2 1 Owls A0\nor perhaps not", "reasoning"),
         (Stage.PREDICATE, "I found none that I could name.", "no numbered lines"),
         (Stage.PREDICATE, "2 hunt hunt.01\n2 hunt hunt.02", "twice"),
         (Stage.SRL, "1 1 Owls A0", "another predicate"),
@@ -85,6 +87,25 @@ def test_what_is_malformed(stage, answer, fault):
 def test_finding_nothing_is_an_answer():
     assert task(Stage.PREDICATE).read(WORDS, "NONE").senses == (None,) * 3
     assert task(Stage.SRL).read(FRAME, "None.").arguments == ()
+
+
+def test_a_line_without_a_sense_marks_no_predicate():
+    own = task(Stage.PREDICATE)
+    assert own.read(WORDS, "1 Owls _\n2 hunt hunt.01\n3 ’ NONE") == FRAME
+    senseless = WORDS.replace(senses=(None, "", None))
+    assert own.read(WORDS, own.answer(senseless)) == senseless
+
+
+def test_the_mark_of_the_predicate_is_no_role_unless_the_treebank_has_it():
+    answer = "2 1 Owls A0\n2 2 hunt V\n2 3 ’ C-V"
+    for labels, roles in [(["A0"], ["A0"]), (["A0", "C-V"], ["A0", "C-V"])]:
+        read = task_for(Stage.SRL, ["arguments"], {"arguments": labels}).read(FRAME, answer)
+        assert [argument.role for argument in read.arguments] == roles
+
+
+def test_a_treebank_s_own_features_need_no_names():
+    own = task_for(Stage.POS, ["feats"], {"feats": ["pl", "sg"]})
+    assert own.read(WORDS, "1 Owls pl\n2 hunt pl\n3 ’ _").feats == ("pl", "pl", None)
 
 
 def test_an_earlier_failure_is_not_shown_or_asked_about():

@@ -106,6 +106,13 @@ def test_a_higher_limit_asks_again_only_for_what_was_cut_off():
     assert "cut off at the token limit" in runs[0][2] and len(server.requests) == 9
 
 
+def test_a_refusal_is_not_paid_for_again_under_a_higher_limit():
+    with web_server(in_turn(completion("", "content_filter"))) as server:
+        for limit in (20, 40):
+            assert ask(server, SENTENCES[:1], max_tokens=limit)[1].counts["malformed_answers"] == 1
+    assert len(server.requests) == 1
+
+
 def test_a_damaged_cache_file_is_asked_again(home):
     with web_server(oracle) as server:
         ask(server)

@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 
 from stagewise import StagewiseError, home_folder, write_atomically
-from stagewise_adapters.llm.protocol import Reply
+from stagewise_adapters.llm.protocol import CUT_OFF, Reply
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Answer:
 
     def holds_for(self, token_limit: int) -> bool:
         """An answer that ended by itself would have been the same under any limit above it."""
-        if self.reply.fault:
+        if self.reply.fault == CUT_OFF:
             return token_limit == self.token_limit
         return token_limit >= min(self.token_limit, self.reply.completion_tokens or 2**31)
 

@@ -46,6 +46,8 @@ def has_layer(sentence: Sentence, layer: str) -> bool:
 def answer_lines(answer: str) -> list[str]:
     """Those that start with a number. Reasoning, headings, fences and remarks are passed over."""
     answer = answer.rpartition("</think>")[2]
+    if answer.lstrip().startswith("<think>"):
+        raise Malformed("reasoning without an end")
     lines = [line.strip() for line in answer.split("\n") if _ROW.match(line.lstrip())]
     if not lines and not _NOTHING.search(answer):
         raise Malformed("no numbered lines")

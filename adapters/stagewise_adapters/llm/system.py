@@ -59,7 +59,7 @@ class LanguageModel(NLPSystem):
     def load(self, stage: Stage, model: Path | None) -> None:
         guide = self._guide(stage, model)
         messages = opening(self._prompt(stage), stage, guide)
-        self._task = task_for(stage, guide.layers)
+        self._task = task_for(stage, guide.layers, guide.labels)
         self._asker = Asker(self._settings(stage), messages, self.seed, self.progress)
 
     def predict(self, stage: Stage, document: Document) -> Document:

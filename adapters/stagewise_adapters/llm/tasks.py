@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from stagewise import MALFORMED, Argument, Sentence, Stage
 from stagewise_adapters.llm.lines import (
@@ -17,6 +17,9 @@ from stagewise_adapters.llm.lines import (
     word_rows,
 )
 
+# For each layer, those that the instructions list.
+Labels = Mapping[str, Sequence[str]]
+
 READS = {
     Stage.POS: (),
     Stage.LEMMA: (Stage.POS,),
@@ -30,10 +33,15 @@ _TOKENS = {"feats": 56, "xpos": 12}
 _OTHER_TOKENS = 8
 _FRAME_TOKENS = 160
 
+# For a predicate without a sense, since `_` is what the tables give every other word.
+_NO_SENSE = "Y"
+# PropBank's marks of the predicate itself, which are not read from a gold file either.
+_NOT_ROLES = ("V", "C-V")
+
 
 class Task(ABC):
-    def __init__(self, stage: Stage, layers: Sequence[str]) -> None:
-        self.stage, self.layers = stage, layers
+    def __init__(self, stage: Stage, layers: Sequence[str], labels: Labels) -> None:
+        self.stage, self.layers, self._labels = stage, layers, labels
 
     @property
     @abstractmethod
@@ -109,7 +117,15 @@ class WordTask(Task):
         is_main = layer == self.layers[0] != "feats"
         if is_blank or (is_main and set(cells) == {"_"} != set(sentence.forms)):
             raise Malformed("blanks")
+        # UFeats passes over anything else, which would so be right for a word without features.
+        is_named = layer == "feats" and _are_named(self._labels.get(layer, ()))
+        if is_named and not all(_are_named(cell.split("|")) for cell in cells if cell != "_"):
+            raise Malformed("features that are not Name=Value")
         return [None if cell == "_" else cell for cell in cells]
+
+
+def _are_named(features: Sequence[str]) -> bool:
+    return all("=" in feature[1:-1] for feature in features)
 
 
 class PredicateTask(Task):
@@ -121,15 +137,18 @@ class PredicateTask(Task):
         )
 
     def answer(self, sentence: Sentence) -> str:
-        return table(row for row in word_rows(sentence, ["senses"]) if row[-1] is not None)
+        rows = word_rows(sentence, ["senses"])
+        return table((*word, sense or _NO_SENSE) for *word, sense in rows if sense is not None)
 
     def read(self, sentence: Sentence, answer: str) -> Sentence:
         senses: list[str | None] = [None] * len(sentence)
         for line in answer_lines(answer):
             (word,), (sense,) = read_line(line, sentence, 1)
+            if sense in ("_", NOTHING):  # a model may list the other words too
+                continue
             if senses[word - 1] is not None:
                 raise Malformed("a predicate twice")
-            senses[word - 1] = "" if sense == "_" else sense
+            senses[word - 1] = "" if sense == _NO_SENSE else sense
         return sentence.replace(senses=senses)
 
     def failed(self, sentence: Sentence) -> Sentence:
@@ -167,7 +186,9 @@ class RoleTask(Task):
                 raise Malformed("another predicate")
             if "_" in (listed := role.split("|")) or not all(listed):
                 raise Malformed("blanks")
-            roles[predicate, word] |= dict.fromkeys(listed)
+            for one in listed:
+                if one not in _NOT_ROLES or one in self._labels.get("arguments", ()):
+                    roles[predicate, word][one] = None
         return sentence.replace(
             arguments=[Argument(*cell, "|".join(roles[cell])) for cell in sorted(roles)]
         )
@@ -179,7 +200,7 @@ class RoleTask(Task):
         return _FRAME_TOKENS * len(sentence.predicates)
 
 
-def task_for(stage: Stage, layers: Sequence[str]) -> Task:
+def task_for(stage: Stage, layers: Sequence[str], labels: Labels | None = None) -> Task:
     if stage is Stage.PREDICATE:
-        return PredicateTask(stage, layers)
-    return RoleTask(stage, layers) if stage is Stage.SRL else WordTask(stage, layers)
+        return PredicateTask(stage, layers, labels or {})
+    return (RoleTask if stage is Stage.SRL else WordTask)(stage, layers, labels or {})
