@@ -22,12 +22,14 @@ from stagewise import (
     to_conllu,
 )
 from stagewise_adapters.remote import Remote
+from support.confident_systems import write_treebank
 from support.pages import ROOT, is_shown
 from support.served import UDPIPE, serving
 from support.web_servers import in_turn, web_server
 
 WORDS = Document([Sentence(("Owls", "hunt")), Sentence(("Mice", "hide", "."))])
 KEY = "sk-0123456789abcdef"
+MEMORISER, SURE = "support.toy_systems:Memoriser", "support.confident_systems:Sure"
 
 
 def form(request):
@@ -191,6 +193,36 @@ def test_the_notice_comes_before_the_first_request(name, command, sample, tmp_pa
         )
     assert f"note: remote sends the text to {server.address}." in seen[0]
     assert log.read_text().count("note:") == 1
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+def test_recommend_asks_no_server_that_was_not_named(server, sample):
+    for system in (server.system, MEMORISER, f"ensemble[members={MEMORISER}+{server.system}]"):
+        stagewise.run(sample, system, "pos", threads=1)
+    server.requests.clear()
+    with pytest.warns(stagewise.StagewiseWarning) as warned:
+        stagewise.recommend(sample, metric="UPOS", start="pos", threads=1)
+    assert not server.requests
+    left_out = {str(one.message).split("[")[0] for one in warned if "--systems" in str(one.message)}
+    assert left_out == {"remote", "ensemble"}
+    stagewise.recommend(sample, systems=[server.system], metric="UPOS", start="pos", threads=1)
+    assert len(server.requests) > 2
+
+
+@pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
+def test_a_sample_does_not_send_all_of_dev_to_calibrate_a_parser(server, tmp_path):
+    data = write_treebank(tmp_path / "toy")
+
+    def run(**limit):
+        server.requests.clear()
+        sources = {"pos": server.system}
+        stagewise.run(data, SURE, "dependency", sources=sources, threads=1, **limit)
+        sent = [form(request) for request in server.requests if request.body]
+        return sum(len(parse_conllu(one["data"])) for one in sent if "tokenizer" not in one)
+
+    assert run(limit=3) == 3
+    assert "not sent the whole dev split" in "".join(stagewise.runs()["warnings"].dropna())
+    assert run() == 100 + 100
 
 
 def test_stages_are_those_of_each_model():

@@ -21,7 +21,7 @@ from stagewise.hosting.models import models_folder, read_manifest
 from stagewise.hosting.parts import Part
 from stagewise.registry.pipeline_file import spec_from_table
 from stagewise.registry.resolved import ResolvedSystem
-from stagewise.registry.resolver import Resolver
+from stagewise.registry.resolver import NeedsConsent, Resolver
 from stagewise.registry.spec import SystemLike, bracketed
 from stagewise.storage.latest import latest_results
 from stagewise.storage.records import StoredRun
@@ -80,12 +80,19 @@ def named_entrants(
 def stored_entrants(session: Session, runs: Sequence[StoredRun]) -> list[Entrant]:
     """The systems behind stored runs of any split. No score is looked at."""
     entrants: dict[object, Entrant] = {}
+    session.systems.has_consent = False
     results = [(one, has_changed(session.systems, one)) for one in _repeatable(runs)]
     results.sort(key=lambda found: (found[1], *_claim_to_name(found[0])))
     for result, is_changed in results:
         run = result.run
         try:
             entrant = entrants.setdefault(*_entrant(session, result, is_changed))
+        except NeedsConsent:
+            warn(
+                f"{run.info.system} is left out, since {result.adapter} would send the data to a "
+                "server. To let it compete, name it in --systems"
+            )
+            continue
         except StagewiseError as error:
             warn(f"{run.info.system} is left out, since it cannot be run now: {error}")
             continue

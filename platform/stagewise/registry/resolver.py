@@ -24,6 +24,10 @@ from stagewise.registry.spec import SystemLike, SystemSpec
 T = TypeVar("T")
 
 
+class NeedsConsent(InputError):
+    """The system has a privacy notice, and the user did not name it."""
+
+
 class Resolver:
     """Lives as long as a command, so that the next one sees an adapter's edits."""
 
@@ -31,6 +35,8 @@ class Resolver:
         self._timeout, self._is_quiet = timeout, is_quiet
         self._known: list[tuple[SystemSpec, ResolvedSystem]] = []
         self._notices: set[str] = set()
+        # False once the systems are Stagewise's own choice, so that none may send text anywhere.
+        self.has_consent = True
 
     def resolve(self, system: SystemSpec | SystemLike) -> ResolvedSystem:
         spec = system if isinstance(system, SystemSpec) else SystemSpec.parse(system)
@@ -43,8 +49,10 @@ class Resolver:
         """Here it comes before any request. A warning could be filtered, withheld or late."""
         with blaming(spec.name):
             notices = dict.fromkeys(map(adapter.privacy_notice, adapter.stages))
-        for notice in notices:
-            if notice and notice not in self._notices and not self._is_quiet:
+        for notice in filter(None, notices):
+            if not self.has_consent:
+                raise NeedsConsent(notice)
+            if notice not in self._notices and not self._is_quiet:
                 self._notices.add(notice)
                 say(f"note: {notice}")
 
