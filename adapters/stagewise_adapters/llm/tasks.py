@@ -201,6 +201,7 @@ class RoleTask(Task):
 
 
 def task_for(stage: Stage, layers: Sequence[str], labels: Labels | None = None) -> Task:
+    given = stage, layers, labels or {}
     if stage is Stage.PREDICATE:
-        return PredicateTask(stage, layers, labels or {})
-    return (RoleTask if stage is Stage.SRL else WordTask)(stage, layers, labels or {})
+        return PredicateTask(*given)
+    return RoleTask(*given) if stage is Stage.SRL else WordTask(*given)

@@ -72,15 +72,16 @@ def _fit(session: Session, chain: Chain, parsing: ParsingChain) -> Calibration:
         raise InputError(f"{data.name} has no dev split with trees")
     if data is session.data.whole and data.is_one_file:
         raise InputError(f"the dev split of {data.name} is the very file that is scored")
-    parts = (one for part in chain.up_to(Stage.DEPENDENCY).parts.values() for one in part.walk())
-    for part in parts if session.data is not session.data.whole else ():
-        if part.system.ask("privacy_notice", part.stage):
+    is_sample = session.data is not session.data.whole
+    up_to_parser = chain.up_to(Stage.DEPENDENCY)
+    for part in (one for whole in up_to_parser.parts.values() for one in whole.walk()):
+        if is_sample and part.system.ask("privacy_notice", part.stage):
             raise InputError(f"with --limit, {part.system.name} is not sent the whole dev split")
     dev = data.read("dev")
     if Stage.TOKENIZATION in chain.parts and not has_stage(dev, Stage.TOKENIZATION):
         raise InputError(f"the dev split of {data.name} has no raw text")
     say(f"Calibrating the confidences of {parsing.name} on dev")
-    parsed = session.chains.output(chain.up_to(Stage.DEPENDENCY), dev)
+    parsed = session.chains.output(up_to_parser, dev)
     evaluation = Evaluation(
         dev, parsed, stages=[Stage.DEPENDENCY], allow_text_mismatch=session.allow_text_mismatch
     )
