@@ -64,7 +64,9 @@ def main() -> None:
                 file, systems=arguments.systems, preset="quick", limit=FIRST, threads=1
             )
         found = [row for row in rows.itertuples() if (row.sent_id, row.word) in places]
-        mended = sum(row.deprel == gold[int(row.sent_id)].deprels[row.word - 1] for row in found)
+        mended = sum(
+            row.suggested_deprel == gold[int(row.sent_id)].deprels[row.word - 1] for row in found
+        )
         print(
             f"{treebank}: {len(places)} planted in {gold.word_count:,} words; {len(found)} of the "
             f"first {FIRST} are planted, and {mended} of those get their label back"

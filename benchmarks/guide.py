@@ -1,6 +1,6 @@
 """Runs the commands of a guide that needs real treebanks, such as docs/own-domain.md.
 
-    python benchmarks/guide.py PAGE
+    python benchmarks/guide.py PAGE [--figures FOLDER]
 
 Prints each command with its results; progress and warnings go to standard error. Trains whatever
 STAGEWISE_HOME lacks, and adds no runs to the usual database.
@@ -10,6 +10,7 @@ import argparse
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,7 +24,9 @@ TREEBANKS = ("UD_French-ParTUT", "UD_French-Sequoia")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("page", type=Path)
-    page = parser.parse_args().page.read_text(encoding="utf-8")
+    parser.add_argument("--figures", type=Path, help="where to keep the figures that it draws")
+    chosen = parser.parse_args()
+    page = chosen.page.read_text(encoding="utf-8")
     print(machine())
     program = f'stagewise() {{ {shlex.quote(sys.executable)} -m stagewise "$@"; }}\n'
     with tempfile.TemporaryDirectory() as folder:
@@ -34,6 +37,8 @@ def main() -> None:
             print(f"$ {line}", flush=True)
             command = ["bash", "-e", "-o", "pipefail", "-c", program + line]
             subprocess.run(command, cwd=folder, env=os.environ | own, check=True)
+        for figure in Path(folder).glob("*.png") if chosen.figures else ():
+            shutil.copy(figure, chosen.figures)
 
 
 if __name__ == "__main__":
