@@ -72,14 +72,14 @@ def test_a_kill_while_storing_leaves_no_partial_run(database_url):
     database = Database.open(database_url)
     # More than SQLite's page cache holds, so that the file itself is half written.
     run = new_run(scores=[SCORES[0]._replace(bucket="x" * 500)] * 5000)
-    insert_scores = writing._insert_scores
+    insert_scores = writing.insert_scores
 
     def insert_half_and_die(connection, rows):
         insert_scores(connection, rows[:-500])
         os.kill(os.getpid(), signal.SIGKILL)
 
     def work(number):
-        writing._insert_scores = insert_half_and_die
+        writing.insert_scores = insert_half_and_die
         database.store(run)
 
     assert in_processes(work) == [-signal.SIGKILL]
@@ -102,15 +102,15 @@ def test_a_kill_while_migrating_leaves_an_empty_database(database_url):
 def test_storing_outlasts_a_restart_in_mid_transaction(postgres, postgres_url, home, monkeypatch):
     database = Database.open(postgres_url)
     restart = threading.Thread(target=postgres.start)
-    insert_scores = writing._insert_scores
+    insert_scores = writing.insert_scores
 
     def crash_first(connection, rows):
-        monkeypatch.setattr(writing, "_insert_scores", insert_scores)
+        monkeypatch.setattr(writing, "insert_scores", insert_scores)
         postgres.stop()
         restart.start()
         insert_scores(connection, rows)
 
-    monkeypatch.setattr(writing, "_insert_scores", crash_first)
+    monkeypatch.setattr(writing, "insert_scores", crash_first)
     monkeypatch.setattr(database_module, "RECONNECT_DELAYS", (0.2,) * 300)
     stored = database.store(new_run())
     restart.join()
