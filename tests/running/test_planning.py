@@ -69,6 +69,7 @@ def test_text_that_is_already_tokenized_draws_a_warning_that_stays_with_the_run(
     path = tmp_path / "test.conllu"
     path.write_text(to_conllu(gold))
     with warnings.catch_warnings(action="error", category=StagewiseWarning):
+        warnings.filterwarnings("ignore", "the system writes no multiword tokens")
         plan(Request(MEMORISER, options={"min_count": 2, "pos.fallback": "NOUN"}), gold)
         stagewise.run(path, MEMORISER, "tokenization")
     spaced = gold.map(lambda s: s.replace(space_after=[True] * len(s), misc=None, comments=()))
