@@ -96,7 +96,9 @@ def test_a_frontier_has_the_chains_that_recommend_tried(tmp_path):
     assert [row["system"] for row in rows if row["recommended"]] == [advice.name]
     assert all(row["ci_low"] <= row["f1"] <= row["ci_high"] for row in rows)
     assert sum(row["ci_low"] < row["ci_high"] for row in rows) == 3
-    assert {"A: Blunt (tags), Sharp (trees)", "Sharp", "Blunt"} <= set(texts(figure))
+    # The key has a second line if the other hybrid happens to be the fastest.
+    lines = "\n".join(texts(figure)).splitlines()
+    assert {"A: Blunt (tags), Sharp (trees)", "Sharp", "Blunt"} <= set(lines)
     assert "(dev)" in figure.get_suptitle()
     assert {row["system"] for row in draw("frontier", [data], split="test").rows} == {
         advice.name,
