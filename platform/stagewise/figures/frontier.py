@@ -129,9 +129,14 @@ def _draw_points(
         axes.plot(point.words_per_second or 0, point.score, **_RING)
         legend["recommended"] = sample(**_RING | {"markersize": 8})
     key = []
+    above: tuple[float, float] | None = None
+    line = (max(p.score for p in points) - min(p.score for p in points)) / 25
     for letter, point in zip(_LETTERS, lettered, strict=False):
         place = (point.words_per_second or 0, point.score)
-        axes.annotate(letter, place, (4, 4), textcoords="offset points", fontsize=7)
+        # A letter that would cover the one before it goes beneath its point.
+        is_crowded = above and place[0] < 1.15 * above[0] and above[1] - place[1] < line
+        offset, above = ((4, -8), None) if is_crowded else ((4, 4), place)
+        axes.annotate(letter, place, offset, textcoords="offset points", fontsize=7)
         key.append(f"{letter}: {_described(point, names)}")
     axes.margins(x=0.08, y=0.1)
     return legend, key, shared
