@@ -50,6 +50,11 @@ def estimates(data: Path, start: str, metric: str, **cell: str) -> dict[str, str
     }
 
 
+def chain_speed(run_id: int) -> str:
+    query = f"SELECT * FROM runs WHERE run_id = {run_id} AND stage = 'dependency'"
+    return f"{stagewise.sql(query)['chain_words_per_second'].iloc[0]:,.0f}"
+
+
 def own_speed(gold: stagewise.Document) -> float:
     """A chain asks for each stage apart, which makes spaCy repeat work that one call shares."""
     pipeline, texts = spacy.load(PIPELINE, exclude=["ner"]), [sentence.text for sentence in gold]
@@ -72,7 +77,9 @@ def main() -> None:
         if start == "tokenization":
             outside = estimates(data, start, "LAS", by="multiword", bucket="outside")
             columns["LAS outside multiword tokens"] = outside
-        columns["Words a second"] = {s: f"{r.chain_words_per_second:,.0f}" for s, r in runs.items()}
+        columns["Words a second"] = {
+            system: chain_speed(row.run_id) for system, row in runs.items()
+        }
         columns["Trained on"] = {system: row.trained_on for system, row in runs.items()}
         print(f"\n| From {start} | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
         for system in runs:
