@@ -74,7 +74,7 @@ def _fit(session: Session, chain: Chain, parsing: ParsingChain) -> Calibration:
         raise InputError(f"the dev split of {data.name} is the very file that is scored")
     is_sample = session.data is not session.data.whole
     up_to_parser = chain.up_to(Stage.DEPENDENCY)
-    for part in (one for whole in up_to_parser.parts.values() for one in whole.walk()):
+    for part in up_to_parser.walk():
         if is_sample and part.system.ask("privacy_notice", part.stage):
             raise InputError(f"with --limit, {part.system.name} is not sent the whole dev split")
     dev = data.read("dev")

@@ -147,7 +147,7 @@ def _check_published(data: GoldData, chain: Chain, split: str) -> None:
         if split in ("train", CV)
         else "So the scores say little about other text, and are too high if it has seen this split"
     )
-    for part in (one for whole in chain.parts.values() for one in whole.walk()):
+    for part in chain.walk():
         for corpus, code in part.published_corpora.items():
             said = f"by its own metadata, {part.system.name}'s model was trained on {corpus}"
             if code and "_" not in code:

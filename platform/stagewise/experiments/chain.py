@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -117,6 +117,10 @@ class Chain:
 
     def prunes(self, stage: Stage) -> bool:
         return self.autodel and stage is Stage.DEPENDENCY
+
+    def walk(self) -> Iterator[Part]:
+        """Every stage's part, with its members."""
+        return (one for part in self.parts.values() for one in part.walk())
 
     def up_to(self, last: Stage) -> Chain:
         sources = {s: source for s, source in self.sources.items() if s.position <= last.position}

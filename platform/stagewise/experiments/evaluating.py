@@ -134,7 +134,7 @@ class Run(Step):
 
     def _info(self, session: Session, prediction: Prediction | None) -> RunInfo:
         gold, chains = session.data.read(self.split), self.trained_chains(session)
-        parts = [one for chain in chains for part in chain.parts.values() for one in part.walk()]
+        parts = [one for chain in chains for one in chain.walk()]
         versions = {name: number for part in parts for name, number in part.system.versions.items()}
         trained = [warning for part in parts if part.model for warning in part.model.warnings]
         predicted = prediction.warnings if prediction else ()
@@ -176,8 +176,7 @@ def stage_info(
     here = data.hash("train") if origins and "train" in data.splits else None
     joined = (data.name if origin.hash == here else origin.name for origin in origins)
     names = list(dict.fromkeys(name for one in joined for name in one.split(" + ")))
-    others = [one for whole in so_far.parts.values() for one in whole.walk()]
-    others = [one for one in others if not (one.model and one.model.trained_on)]
+    others = [one for one in so_far.walk() if not (one.model and one.model.trained_on)]
     names += dict.fromkeys(name for one in others for name in one.published_corpora)
     # Naming only some of the data would pass the chain off as trained on no other.
     if names and any(one.model and not one.published_corpora for one in others):
