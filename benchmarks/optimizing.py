@@ -22,15 +22,16 @@ import torch
 
 import stagewise
 from common import data_folder, machine
-from stagewise import ConlluDataset, Document, NLPSystem, Stage
-from stagewise_adapters.transformer import Transformer
+from stagewise import ConlluDataset, Document, Stage
+from stagewise_adapters.neural.device import tune_cpu
 from stagewise_adapters.transformer.dev_score import dev_sample
-from stagewise_adapters.transformer.int8 import TransformerInt8
-from stagewise_adapters.transformer.int8.runtime import open_graph
+from stagewise_adapters.transformer.int8.runtime import OnnxRuntime, open_graph
+from stagewise_adapters.transformer.network import Network
+from stagewise_adapters.transformer.prediction import Predictor
 from stagewise_adapters.transformer.segments import running_text
+from stagewise_adapters.transformer.torch_runtime import TorchRuntime
 
 PARAGRAPH_SENTENCES = 50
-FLOAT32 = {"precision": "float32"}
 # Its entity recogniser is left out, since the others have none.
 SPACY = """
 import json, sys, time, spacy, torch
@@ -51,30 +52,39 @@ def seconds(work: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def annotate(system: NLPSystem, stages: Sequence[Stage], text: str) -> None:
-    system.cache.clear()
-    document = Document(text=text)
+def spacy_seconds(arguments: argparse.Namespace, paragraphs: list[str]) -> list[float]:
+    command = [arguments.spacy, "-c", SPACY, str(arguments.threads)]
+    return json.loads(subprocess.check_output(command, input=json.dumps(paragraphs), text=True))
+
+
+def annotate(predictor: Predictor, stages: Sequence[Stage], text: str) -> None:
+    document, cache = Document(text=text), {}
     for stage in stages:
-        document = system.predict(stage, document)
+        document = predictor.predict(stage, document, cache)
 
 
 def race(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]) -> None:
     sample = dev_sample(ConlluDataset(arguments.data).read("dev").sentences, arguments.words)
     starts = range(0, len(sample), PARAGRAPH_SENTENCES)
     paragraphs = [running_text(sample[at : at + PARAGRAPH_SENTENCES]).strip() for at in starts]
-    taken = {}
-    for name, system, model, options in [
-        ("int8", TransformerInt8(), converted, {}),
-        ("torch float32", Transformer(), arguments.model, FLOAT32),
-    ]:
-        system.configure(options=options, device="cpu", threads=arguments.threads)
-        system.load_shared(model)
-        annotate(system, stages, paragraphs[0][:200])
-        taken[name] = seconds(partial(annotate, system, stages, "\n\n".join(paragraphs)))
+    tune_cpu(arguments.threads)
+    uncut = OnnxRuntime(converted, arguments.threads)
+    uncut.sure_breaks = frozenset()
+    runtimes = {
+        "int8": OnnxRuntime(converted, arguments.threads),
+        "int8, no sure breaks": uncut,
+        "torch float32": TorchRuntime(Network.load(arguments.model), "float32"),
+    }
+    runners = {}
+    for name, runtime in runtimes.items():
+        work = partial(annotate, Predictor(runtime, lambda *progress: None), stages)
+        work(paragraphs[0][:200])
+        runners[name] = partial(seconds, partial(work, "\n\n".join(paragraphs)))
     if arguments.spacy:
-        command = [arguments.spacy, "-c", SPACY, str(arguments.threads)]
-        answer = subprocess.check_output(command, input=json.dumps(paragraphs), text=True)
-        taken["spaCy en_core_web_trf"] = json.loads(answer)
+        runners["spaCy en_core_web_trf"] = partial(spacy_seconds, arguments, paragraphs)
+    # They take turns, so that a change in the machine's speed falls on all alike.
+    rounds = [[run() for run in runners.values()] for _ in range(arguments.rounds)]
+    taken = dict(zip(runners, np.median(rounds, axis=0), strict=True))
     words = sum(map(len, sample))
     print(f"\n{words:,} words of raw text: words a second, a CPU second, and int8's speed over it")
     for name, (wall, cpu) in taken.items():
@@ -111,6 +121,7 @@ def main() -> None:
     parser.add_argument("--spacy")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--words", type=int, default=5000, help="the size of the race's sample")
+    parser.add_argument("--rounds", type=int, default=3, help="of the race, whose median counts")
     arguments = parser.parse_args()
     arguments.data = data_folder() / arguments.data
     print(machine())

@@ -42,7 +42,7 @@ def test_threads_get_their_own_answers(udpipe, texts):
 
 
 def test_a_paused_or_abandoned_generator_holds_nobody_up(udpipe, texts, monkeypatch):
-    monkeypatch.setattr(annotator, "BATCH_WORDS", 1)
+    monkeypatch.setattr(annotator, "RAW_BATCH_WORDS", 1)
     sources = ["\n\n".join(texts[:4]), "\n\n".join(texts[4:8])]
     expected = [list(udpipe.annotate(source)) for source in sources]
     paused, abandoned = udpipe.annotate(sources[0]), udpipe.annotate_many(texts)
@@ -62,6 +62,7 @@ def test_an_answer_does_not_depend_on_its_neighbours(udpipe, texts, monkeypatch,
     monkeypatch.setattr(segmenting, "MARGIN_CHARACTERS", 10)
     monkeypatch.setattr(annotator, "WINDOW_CHARACTERS", 900)
     monkeypatch.setattr(annotator, "BATCH_WORDS", 50)
+    monkeypatch.setattr(annotator, "RAW_BATCH_WORDS", 50)
     rng = random.Random(1)
     mixed = [*texts, " ".join(texts), *pasted(rng, 8)[1], "no end", "no end", "", " \n", "\u200d"]
     mixed.append(to_conllu(udpipe.annotate(texts[0])))

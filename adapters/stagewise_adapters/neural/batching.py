@@ -31,12 +31,15 @@ def by_sentence(values: Sequence[T], lengths: Iterable[int]) -> list[Sequence[T]
 
 
 def length_batches(
-    lengths: ArrayLike, batch_words: int, rng: np.random.Generator | None = None
+    lengths: ArrayLike,
+    batch_words: int,
+    rng: np.random.Generator | None = None,
+    most_padding: int | None = None,
 ) -> list[Indices]:
     """Groups sentences so that a padded batch has at most `batch_words` words, or one sentence.
 
     With `rng`, sentences of one length are dealt at random and the batches are shuffled. Their
-    number stays the same.
+    number stays the same. With `most_padding`, no batch is padded by more than that in all.
     """
     sizes = np.asarray(lengths, dtype=np.int64)
     order = np.arange(len(sizes)) if rng is None else rng.permutation(len(sizes))
@@ -44,6 +47,9 @@ def length_batches(
     batches, start = [], 0
     while start < len(order):
         count = max(1, batch_words // max(1, int(sizes[order[start]])))
+        if most_padding is not None:
+            own = sizes[order[start : start + count]]
+            count = int(np.sum(np.cumsum(own[0] - own) <= most_padding))
         batches.append(order[start : start + count])
         start += count
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]

@@ -17,6 +17,8 @@ from stagewise_adapters.transformer.settings import Settings
 from stagewise_adapters.transformer.windows import LONGEST_WINDOW, MARGIN, framed
 
 BATCH_PIECES = 2048
+# In float32 on a CPU, one more call of the encoder costs about as much as this many pieces of padding.
+MOST_PADDING = 24
 _HIDDEN_DROPOUTS = ("hidden_dropout_prob", "dropout", "mlp_dropout")
 _ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
 
@@ -82,11 +84,17 @@ class Encoder(nn.Module):
         width = min(width, self.width)
         parts = list(framed(sequences, width, int(width * MARGIN), self.description["ends"]))
         kept: dict[int, Tensor] = {}
-        for batch in length_batches([len(pieces) for pieces, _ in parts], BATCH_PIECES):
+        lengths = [len(pieces) for pieces, _ in parts]
+        for batch in length_batches(lengths, BATCH_PIECES, most_padding=self._most_padding()):
             states = self._encode([parts[index][0] for index in batch])
             for index, rows in zip(batch, states.unbind(), strict=True):
                 kept[index] = rows[parts[index][1]]
         return torch.cat([kept[index] for index in range(len(parts))])
+
+    def _most_padding(self) -> int | None:
+        """Training batches are of about one length already, and elsewhere padding is cheap."""
+        is_plain = self.table.is_cpu and not torch.is_autocast_enabled("cpu")
+        return MOST_PADDING if is_plain and not torch.is_grad_enabled() else None
 
     def _encode(self, sequences: Sequence[Indices]) -> Tensor:
         lengths = np.array([len(sequence) for sequence in sequences])

@@ -1,6 +1,6 @@
 """Prediction. Raw text is encoded once, and its sentences once for all the later stages."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
@@ -14,14 +14,15 @@ from stagewise_adapters.neural.characters import BLANK_LINE, Characters
 from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.transformer.decoders import Decoder
 from stagewise_adapters.transformer.pieces import Splitter
-from stagewise_adapters.transformer.segments import SegmentDecoder
+from stagewise_adapters.transformer.segments import SegmentDecoder, characters_of
+from stagewise_adapters.transformer.sure_breaks import cut_at_sure_breaks
 from stagewise_adapters.transformer.windows import LONGEST_WINDOW, Window, windows
 
 BATCH_WORDS = 2000
 # The states of this many characters are held at once, however long the text.
 PORTION, PORTION_MARGIN = 16_384, 256
 # A word's vector takes 2 KB, and a piece's state 3 KB.
-CACHED_WORDS, CACHED_PIECES = 200_000, 30_000
+CACHED_WORDS, CACHED_PIECES = 200_000, 60_000
 
 # The vectors of a sentence's words, by its forms. Until the stage after tokenization, also the
 # states of each paragraph that is one sentence, by the bytes of its pieces.
@@ -37,6 +38,10 @@ class Runtime(Protocol):
     @property
     def window(self) -> int:
         """How many pieces of raw text are read at once."""
+
+    @property
+    def sure_breaks(self) -> Collection[str]:
+        """The shapes at which text is cut before it is read."""
 
     @property
     def segments(self) -> SegmentDecoder | None: ...
@@ -72,10 +77,16 @@ class Predictor:
     def tokenize_each(self, texts: Sequence[str], cache: Cache) -> list[Document]:
         self._check(Stage.TOKENIZATION)
         self._runtime.splitter.warn_of_unknown_script(texts)
-        cut = [[Characters.of(p) for p in BLANK_LINE.split(text) if p.strip()] for text in texts]
+        cut = [list(self._paragraphs(text)) for text in texts]
         with self._runtime.predicting():
             found = list(self._segment(list(chain.from_iterable(cut)), cache))
         return [Document(chain.from_iterable(own)) for own in by_sentence(found, map(len, cut))]
+
+    def _paragraphs(self, text: str) -> Iterator[Characters]:
+        """The parts of a text that no sentence crosses."""
+        for runs in filter(None, map(str.split, BLANK_LINE.split(text))):
+            parts = cut_at_sure_breaks(" ".join(runs) + " ", self._runtime.sure_breaks)
+            yield from map(characters_of, parts)
 
     def _check(self, stage: Stage) -> None:
         runtime = self._runtime

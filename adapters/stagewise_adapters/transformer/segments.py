@@ -13,6 +13,7 @@ from stagewise_adapters.neural.characters import Characters
 from stagewise_adapters.neural.multiwords import expand, learn_expansions
 from stagewise_adapters.neural.vocabulary import IGNORE, Vocabulary
 from stagewise_adapters.transformer.pieces import Split, Splitter, chunks
+from stagewise_adapters.transformer.sure_breaks import learn_sure_breaks
 
 # What ends at a character: nothing, a word inside a token ("do" in "don't"), a token, or a token
 # whose words do not spell it ("du" for "de le").
@@ -46,6 +47,7 @@ class SegmentDecoder:
             "expansions": learn_expansions(sentences),
             "spaces_in_tokens": any(len(token.split()) > 1 for token in tokens),
             "ends": np.unique(np.concatenate([gold_ends(s) for s in sentences])).tolist(),
+            "sure_breaks": learn_sure_breaks([running_text([s]) for s in sentences]),
         }
 
     def read(self, texts: Iterable[str], splitter: Splitter) -> list[Text]:
@@ -61,7 +63,7 @@ class SegmentDecoder:
                 first = len(pieces)
                 pieces += splits[chunk].pieces
                 places += [(first + place, len(pieces) - 1) for place in splits[chunk].places]
-            features = np.c_[[r for c in parts for r in rows[c]], Characters.of(text).spaced]
+            features = np.c_[[r for c in parts for r in rows[c]], characters_of(text).spaced]
             found.append(Text(*(np.array(a, np.int64) for a in (pieces, places, features))))
         return found
 
@@ -112,6 +114,12 @@ class SegmentDecoder:
                     tuple(forms), multiwords=tuple(multiwords), space_after=tuple(spaces)
                 )
                 forms, spaces, multiwords = [], [], []
+
+
+def characters_of(text: str) -> Characters:
+    """More may follow `text`. A space assumed at its end would mark each sentence in training."""
+    found = Characters.of(text)
+    return found._replace(spaced=[*found.spaced[:-1], text[-1].isspace()])
 
 
 def running_text(sentences: Iterable[Sentence]) -> str:

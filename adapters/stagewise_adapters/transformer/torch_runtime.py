@@ -15,6 +15,8 @@ from stagewise_adapters.transformer.network import Network
 
 
 class TorchRuntime:
+    sure_breaks = ()
+
     def __init__(self, network: Network, precision: Precision) -> None:
         self._network, self._precision, self._steps = network, precision, network.steps()
         self._device = network.encoder.table.device

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TypeVar
 
 from stagewise.core.document import Document
@@ -17,13 +17,15 @@ from stagewise.core.trees import are_trees
 from stagewise.deploy.confidence import Confidence, Confidences
 from stagewise.deploy.inputs import Input, Lines, RawText
 from stagewise.deploy.loading import DeployedPipeline
-from stagewise.deploy.segmenting import Passage, segment, segment_each
+from stagewise.deploy.segmenting import Passage, segment, segment_by_window, segment_each
 from stagewise.formats.confidence import with_confidence_misc
 from stagewise.hosting.allow_list import without_confidences
 from stagewise.hosting.pool import WorkerPool
 from stagewise.hosting.prediction import Pass
 
 BATCH_WORDS = 10_000
+# A window of raw text stays one batch, so that a shared model can use what it made of the text.
+RAW_BATCH_WORDS = WINDOW_CHARACTERS
 # A sentence's text and comments count too, or huge tokens would make a huge batch.
 BATCH_CHARACTERS = 2_000_000
 
@@ -68,13 +70,15 @@ class Annotator:
         runs: Iterable[Iterable[Sentence]]
         if isinstance(given, Lines):
             # What has arrived is answered before more is read.
-            runs = (chain.from_iterable(self._segment_each(p, wanted)) for p in given.arrivals)
+            groups = (g for lines in given.arrivals for g in _grouped(lines, _passage_size))
+            runs = (chain.from_iterable(self._segment_each(group, wanted)) for group in groups)
         elif isinstance(given, RawText):
-            runs = [segment(given.pieces, self._tokenize, offsets=wanted.offsets)]
+            runs = segment_by_window(given.pieces, self._tokenize, offsets=wanted.offsets)
         else:
             runs = [self._given_sentences(given, start, wanted)]
+        numbers = count(1)
         for run in runs:
-            for batch in _batched(_numbered(run, start)):
+            for batch in _batched(_numbered(run, start, numbers), start):
                 yield self._annotated(batch, start, wanted)
 
     def each(self, inputs: Iterable[Input], wanted: Wanted) -> Iterator[list[Sentence]]:
@@ -85,12 +89,12 @@ class Annotator:
             kinds = defaultdict(list)
             for text in group:
                 text.sentences += chain.from_iterable(islice(segmented, len(text.passages)))
-                text.sentences = list(_numbered(text.sentences, text.start))
+                text.sentences = list(_numbered(text.sentences, text.start, count(1)))
                 # Systems ask whether a batch has a layer, and a neighbour must not answer for it.
                 layers = frozenset(filter(Document(text.sentences).has, WORD_LAYERS))
                 kinds[text.start, layers].append(text)
             for (start, _), alike in kinds.items():
-                batches = _batched([sentence for text in alike for sentence in text.sentences])
+                batches = _batched([s for text in alike for s in text.sentences], start)
                 done = chain.from_iterable(self._annotated(b, start, wanted) for b in batches)
                 for text in alike:
                     text.sentences = list(islice(done, len(text.sentences)))
@@ -190,10 +194,12 @@ def _from(start: Stage) -> list[Stage]:
     return [stage for stage in list(Stage)[1:] if stage.position >= start.position]
 
 
-def _numbered(sentences: Iterable[Sentence], start: Stage) -> Iterator[Sentence]:
+def _numbered(
+    sentences: Iterable[Sentence], start: Stage, numbers: Iterator[int]
+) -> Iterator[Sentence]:
     # The input's own ids are often plain numbers, and ids must not repeat.
     prefix = "" if start is Stage.TOKENIZATION else "added-"
-    return (_completed(s, f"{prefix}{number}") for number, s in enumerate(sentences, 1))
+    return (_completed(sentence, f"{prefix}{next(numbers)}") for sentence in sentences)
 
 
 def _spaced_text(sentence: Sentence) -> str:
@@ -224,13 +230,14 @@ def _passage_size(passage: Passage) -> int:
     return len(passage.text)
 
 
-def _batched(sentences: Iterable[Sentence]) -> Iterator[Document]:
+def _batched(sentences: Iterable[Sentence], start: Stage) -> Iterator[Document]:
+    most = RAW_BATCH_WORDS if start is Stage.TOKENIZATION else BATCH_WORDS
     batch, words, characters = [], 0, 0
     for sentence in sentences:
         batch.append(sentence)
         words += len(sentence)
         characters += _size(sentence)
-        if words >= BATCH_WORDS or characters >= BATCH_CHARACTERS:
+        if words >= most or characters >= BATCH_CHARACTERS:
             yield Document(batch)
             batch, words, characters = [], 0, 0
     if batch:

@@ -1,7 +1,7 @@
 """Raw text of any length into sentences, through a tokenizer that sees one window at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 from stagewise.core.document import Document
@@ -40,10 +40,21 @@ class _Placed(NamedTuple):
     ranges: Sequence[str | None] | None = None
 
 
+# The sentences of a window. After those of the last comes None.
+_Found = Sequence[_Placed | None]
+
+
 def segment(
     pieces: Iterable[str], tokenize: Tokenize, *, offsets: bool = False
 ) -> Iterator[Sentence]:
     """The pieces may be cut anywhere. A blank line ends a sentence and starts a paragraph."""
+    return chain.from_iterable(segment_by_window(pieces, tokenize, offsets=offsets))
+
+
+def segment_by_window(
+    pieces: Iterable[str], tokenize: Tokenize, *, offsets: bool = False
+) -> Iterator[list[Sentence]]:
+    """The same in groups, each of which comes before the tokenizer is given the next window."""
     origins = Origins() if offsets else None
     return _sentences(_windows(tidied(pieces, origins), tokenize, origins))
 
@@ -65,25 +76,33 @@ def segment_each(
         text = document.text or ""
         return answers[text] if text in answers else tokenize_each([text])[0]
 
-    return [
-        list(_sentences(_windows([text], tokenize, own, is_line=bool(line)), line))
+    grouped = (
+        _sentences(_windows([text], tokenize, own, is_line=bool(line)), line)
         for text, own, (_, _, line) in zip(texts, origins, passages, strict=True)
-    ]
+    )
+    return [list(chain.from_iterable(groups)) for groups in grouped]
 
 
-def _sentences(found: Iterable[_Placed], line: int | None = None) -> Iterator[Sentence]:
-    for number, (placed, following) in enumerate(pairwise(chain(found, [None])), 1):
-        assert placed is not None
-        if line is None:
-            comments = ("# newpar",) * (placed.before == "\n")
-        else:
-            comments = (f"# sent_id = {line}" + f"-{number}" * (number > 1),)
-        yield _sentence(placed, comments, is_spaced=following is None or bool(following.before))
+def _sentences(windows: Iterable[_Found], line: int | None = None) -> Iterator[list[Sentence]]:
+    """A window's last sentence waits for the next window, which tells whether a space follows."""
+    held: _Found = []
+    numbers = count(1)
+    for found in windows:
+        held, group = [*held[-1:], *found], []
+        for (placed, following), number in zip(pairwise(held), numbers, strict=False):
+            assert placed is not None
+            if line is None:
+                comments = ("# newpar",) * (placed.before == "\n")
+            else:
+                comments = (f"# sent_id = {line}" + f"-{number}" * (number > 1),)
+            is_spaced = following is None or bool(following.before)
+            group.append(_sentence(placed, comments, is_spaced=is_spaced))
+        yield group
 
 
 def _windows(
     pieces: Iterable[str], tokenize: Tokenize, origins: Origins | None, *, is_line: bool = False
-) -> Iterator[_Placed]:
+) -> Iterator[_Found]:
     before, pending = "\n", ""
     for piece in pieces:
         pending = composed(pending + piece)
@@ -91,10 +110,10 @@ def _windows(
             window = pending[: _last_boundary(pending[: WINDOW_CHARACTERS + 1])]
             settled = _settled(list(_proposed(before, window, tokenize, is_line)))
             end = settled[-1].tokens[-1].end if settled else len(window)
-            yield from _with_ranges(settled, window[:end], origins)
+            yield list(_with_ranges(settled, window[:end], origins))
             before = "" if settled else _separator(before + window)
             pending = pending[end:]
-    yield from _with_ranges(_proposed(before, pending, tokenize, is_line), pending, origins)
+    yield [*_with_ranges(_proposed(before, pending, tokenize, is_line), pending, origins), None]
 
 
 def _last_boundary(text: str) -> int:

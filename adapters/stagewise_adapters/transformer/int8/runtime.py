@@ -42,8 +42,9 @@ class OnnxRuntime:
         classes = config["classes"]
         self.splitter = Splitter(config["splitter"])
         self.window: int = min(config["settings"]["window"], self._width)
-        has_segments = Stage.TOKENIZATION in classes
-        self.segments = SegmentDecoder(classes[Stage.TOKENIZATION]) if has_segments else None
+        segments = classes.get(Stage.TOKENIZATION, {})
+        self.segments = SegmentDecoder(segments) if segments else None
+        self.sure_breaks = frozenset(segments.get("sure_breaks", ()))
         self.decoders = {str(s): kind(classes[s]) for s, kind in DECODERS.items() if s in classes}
 
     def predicting(self) -> AbstractContextManager[None]:
