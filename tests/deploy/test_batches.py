@@ -72,16 +72,37 @@ def test_an_answer_does_not_depend_on_its_neighbours(udpipe, texts, monkeypatch,
     assert list(udpipe.annotate_many(mixed, **options)) == alone
 
 
-def test_short_texts_cost_one_request_a_stage(udpipe, texts, monkeypatch):
-    requests, call = [], ProcessHost.call
+@pytest.fixture
+def requests(monkeypatch):
+    names, call = [], ProcessHost.call
 
     def counted(host, name, *arguments, **options):
-        requests.append(name)
+        names.append(name)
         return call(host, name, *arguments, **options)
 
     monkeypatch.setattr(ProcessHost, "call", counted)
+    return names
+
+
+def test_short_texts_cost_one_request_a_stage(udpipe, texts, requests):
     assert len(list(udpipe.annotate_many(texts))) == len(texts)
     assert requests == [f"udpipe ({stage})" for stage in udpipe.stages]
+
+
+@pytest.mark.parametrize("input_format", ["text", "lines"])
+def test_each_window_is_one_batch_that_follows_its_tokenizing(
+    udpipe, texts, monkeypatch, requests, input_format
+):
+    whole = list(udpipe.annotate("\n".join(texts), input_format=input_format))
+    requests.clear()
+    for module in (annotator, segmenting):
+        monkeypatch.setattr(module, "WINDOW_CHARACTERS", 200)
+    monkeypatch.setattr(segmenting, "MARGIN_CHARACTERS", 10)
+    monkeypatch.setattr(annotator, "BATCH_WORDS", 5)
+    assert list(udpipe.annotate("\n".join(texts), input_format=input_format)) == whole
+    trip = [f"udpipe ({stage})" for stage in udpipe.stages]
+    assert len(requests) > 2 * len(trip)
+    assert requests == trip * (len(requests) // len(trip))
 
 
 def test_a_neighbours_tags_do_not_hide_that_a_text_has_none(udpipe):

@@ -31,6 +31,9 @@ class ThisProcess:
     def call(self, name, method, *arguments, **waiting):
         return getattr(self.hosted, method)(*arguments)
 
+    def is_alive(self):
+        return True
+
     def memory_mb(self):
         return 0
 

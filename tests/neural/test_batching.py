@@ -52,3 +52,9 @@ def test_cuda_without_a_gpu_is_refused():
     assert choose_device("auto").type == "cpu"
     with pytest.raises(InputError, match=r"--device cuda cannot be used: .* Pass --device cpu"):
         choose_device("cuda")
+
+
+def test_a_batch_ends_before_it_has_too_much_padding():
+    lengths = np.array([10, 50, 11, 48, 10, 45, 30])
+    batches = length_batches(lengths, 1000, most_padding=7)
+    assert [lengths[batch].tolist() for batch in batches] == [[50, 48, 45], [30], [11, 10, 10]]

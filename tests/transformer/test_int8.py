@@ -1,5 +1,6 @@
 """The optimised form of a model, driven directly."""
 
+import json
 import shutil
 
 import numpy as np
@@ -72,6 +73,32 @@ def test_an_answer_does_not_depend_on_its_neighbours(system, converted, data):
     sequences = [np.arange(first, first + length) for first in (4, 50, 90) for length in (1, 9, 70)]
     states = np.concatenate([runtime.encode([pieces], 64) for pieces in sequences])
     assert np.array_equal(runtime.encode(sequences, 64), states)
+
+
+def test_a_sentence_between_sure_breaks_is_encoded_once(system, data, monkeypatch):
+    counts, encode = [], OnnxRuntime.encode
+
+    def counting(self, sequences, width):
+        counts.append(sum(map(len, sequences)))
+        return encode(self, sequences, width)
+
+    monkeypatch.setattr(OnnxRuntime, "encode", counting)
+    found = annotated(system, Document(text=" ".join(s.text for s in data["seen"])))
+    as_text, as_words = counts
+    assert as_words < 0.7 * as_text
+    system.cache.clear()
+    assert list(annotated(system, Document(found.sentences))) == list(found)
+    assert counts[2] >= as_text
+
+
+def test_a_model_without_sure_breaks_reads_the_text_whole(converted, data, tmp_path):
+    folder = shutil.copytree(converted, tmp_path / "model")
+    described = json.loads((folder / "model.json").read_text())
+    assert described["config"]["classes"]["tokenization"].pop("sure_breaks")
+    (folder / "model.json").write_text(json.dumps(described))
+    texts = [sentence.text for sentence in data["seen"]]
+    found = annotated(loaded(TransformerInt8, folder), Document(text=" ".join(texts)))
+    assert np.mean([sentence.text in texts for sentence in found]) > 0.75
 
 
 @pytest.mark.filterwarnings("ignore:the encoder does not know")

@@ -215,6 +215,23 @@ def test_multiwords_are_found_in_context_and_expanded_when_unseen(tmp_path, smal
     assert list(found) == expected
 
 
+@pytest.mark.filterwarnings("ignore:the encoder does not know")
+def test_sentences_are_found_where_no_space_or_mark_ends_them(tmp_path, small):
+    rng = random.Random(0)
+    sentences = []
+    for _ in range(220):
+        forms = [
+            *rng.choices("山水日月人木", k=rng.randint(2, 6)),
+            "也",
+            rng.choice("山水日月人木"),
+        ]
+        sentences.append(Sentence(forms, space_after=[False] * len(forms)))
+    gold = sentences[200:]
+    system = trained(tmp_path, small | {"steps": 80}, Document(sentences[:200]), stages=STAGES[:1])
+    found = tokenized(system, "".join(sentence.text for sentence in gold))
+    assert [sentence.text for sentence in found] == [sentence.text for sentence in gold]
+
+
 def test_missing_annotation_is_not_learned(tmp_path, small, data):
     def thinned(index, sentence):
         if index % 3 == 0:

@@ -17,8 +17,8 @@ from stagewise_adapters.transformer.settings import Settings
 from stagewise_adapters.transformer.windows import LONGEST_WINDOW, MARGIN, framed
 
 BATCH_PIECES = 2048
-# In float32 on a CPU, one more call of the encoder costs about as much as this many pieces of padding.
-MOST_PADDING = 24
+# In float32 on a CPU, more pieces of padding than this cost more than another call of the encoder.
+MOST_PADDING = 40
 _HIDDEN_DROPOUTS = ("hidden_dropout_prob", "dropout", "mlp_dropout")
 _ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
 

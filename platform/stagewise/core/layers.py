@@ -19,5 +19,7 @@ def name_sentence(document: Document, index: int) -> str:
 
 def visible_text(text: str) -> str:
     """The text without spaces, invisible characters or differences of normalisation."""
+    if text.isprintable():  # nearly every text, in which only the plain space is hidden
+        return unicodedata.normalize("NFC", text.replace(" ", ""))
     hidden = {c for c in set(text) if c.isspace() or unicodedata.category(c) in ("Cf", "Cc")}
     return unicodedata.normalize("NFC", text.translate(dict.fromkeys(map(ord, hidden))))

@@ -153,6 +153,9 @@ class Sentence:
     @property
     def text(self) -> str:
         """The tokens, spaced as `space_after` says."""
+        if not self.multiwords and self.space_after:  # the same, but much quicker
+            gaps = (*self.space_after[:-1], False)
+            return "".join([form + " " * gap for form, gap in zip(self.forms, gaps, strict=True)])
         *others, last = self.tokens()
         return "".join(token.form + " " * token.space_after for token in others) + last.form
 

@@ -24,6 +24,8 @@ class Host(Protocol):
     ) -> Any:
         """Calls a method of `HostedAdapter`. Errors blame `name`; progress restarts the timeout."""
 
+    def is_alive(self) -> bool: ...
+
     def memory_mb(self) -> float | None:
         """What closing it would free. None if it has died."""
 

@@ -56,7 +56,7 @@ class WorkerPool:
             # A model for several stages could remember gold, wherever it likes, and give it back
             # where it is withheld. Only a new process is sure to have forgotten.
             may_leak = is_scored and part.is_shared and not worker.shown <= gold
-            if may_leak or worker.host.memory_mb() is None:
+            if may_leak or not worker.host.is_alive():
                 worker.host.close()
                 worker = None
         worker = self._workers[key] = worker or self._loaded(part)

@@ -86,8 +86,11 @@ class ProcessHost:
                 self.close()
                 raise SystemFailed(f"{name} {self._process.ending()}")
 
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def memory_mb(self) -> float | None:
-        if self._process.poll() is not None:
+        if not self.is_alive():
             return None
         try:
             return psutil.Process(self._process.pid).memory_info().rss / 2**20
@@ -106,7 +109,7 @@ class ProcessHost:
         while (left := deadline - time.monotonic()) > _WATCH_SECONDS:
             with contextlib.suppress(queue.Empty):
                 return self._replies.get(timeout=_WATCH_SECONDS)
-            if self._process.poll() is not None:
+            if not self.is_alive():
                 return ("ended",)
         return self._replies.get(timeout=max(left, 0))
 

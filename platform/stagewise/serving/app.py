@@ -126,7 +126,8 @@ async def _queued(
     finally:
         gone.cancel()
         answer.cancel()
-    write = answer.result()
+    write, pause = answer.result()
+    await asyncio.sleep(pause)
     body = write() if size <= limits.SHORT_REQUEST_BYTES else await asyncio.to_thread(write)
     return Response(body, media_type="application/json")
 

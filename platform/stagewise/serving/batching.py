@@ -15,8 +15,15 @@ from stagewise.core.sentence import Sentence
 from stagewise.serving.refusals import Refusal
 from stagewise.serving.service import Route, Service, Source
 
-# Makes an answer's body. The caller does that, while the models go on with the next batch.
-Write = Callable[[], bytes]
+# Writing answers competes for the interpreter with getting the next batch to the models.
+_HEAD_START_SECONDS = 0.01
+
+
+class Answer(NamedTuple):
+    """The caller waits `pause` seconds and makes the body, while the models do the next batch."""
+
+    write: Callable[[], bytes]
+    pause: float
 
 
 class Order(NamedTuple):
@@ -32,7 +39,7 @@ class _Job:
     size: int
     # What has been read takes far more memory than its bytes, so it is read when its turn comes.
     read: Callable[[], Order]
-    answer: Future[Write] = field(default_factory=Future)
+    answer: Future[Answer] = field(default_factory=Future)
 
     def is_wanted(self) -> bool:
         return not self.answer.done()
@@ -54,7 +61,7 @@ class Queues:
         self._short = _Batcher(service, capacity, "requests")
         self._long = _Batcher(service, min(capacity, limits.QUEUED_LONG_REQUESTS), "long requests")
 
-    def submit(self, size: int, read: Callable[[], Order]) -> Future[Write]:
+    def submit(self, size: int, read: Callable[[], Order]) -> Future[Answer]:
         """Cancelling the answer takes the request out of the queue, or cuts its work short."""
         job = _Job(size, read)
         (self._long if size > limits.SHORT_REQUEST_BYTES else self._short).add(job)
@@ -131,6 +138,7 @@ class _Batcher:
     def _answer(self, route: Route, batch: dict[_Job, Order]) -> None:
         sources = [order.source for order in batch.values()]
         results = self._service.annotate(route, sources, next(iter(batch)).is_wanted)
+        pause = _HEAD_START_SECONDS if self._waiting else 0
         for (job, order), sentences in zip(batch.items(), results, strict=True):
             with suppress(InvalidStateError):  # its client has gone
-                job.answer.set_result(partial(order.write, sentences))
+                job.answer.set_result(Answer(partial(order.write, sentences), pause))
