@@ -14,6 +14,8 @@ from stagewise.hosting.outputs import take_output
 from stagewise_adapters.neural import training
 from stagewise_adapters.transformer import Transformer, prediction
 from stagewise_adapters.transformer.encoder import Encoder
+from stagewise_adapters.transformer.network import Network
+from stagewise_adapters.transformer.segments import running_text
 from support.tiny_encoders import KINDS, write_tiny_encoder
 
 STAGES = list(Stage)
@@ -215,21 +217,12 @@ def test_multiwords_are_found_in_context_and_expanded_when_unseen(tmp_path, smal
     assert list(found) == expected
 
 
-@pytest.mark.filterwarnings("ignore:the encoder does not know")
-def test_sentences_are_found_where_no_space_or_mark_ends_them(tmp_path, small):
-    rng = random.Random(0)
-    sentences = []
-    for _ in range(220):
-        forms = [
-            *rng.choices("山水日月人木", k=rng.randint(2, 6)),
-            "也",
-            rng.choice("山水日月人木"),
-        ]
-        sentences.append(Sentence(forms, space_after=[False] * len(forms)))
-    gold = sentences[200:]
-    system = trained(tmp_path, small | {"steps": 80}, Document(sentences[:200]), stages=STAGES[:1])
-    found = tokenized(system, "".join(sentence.text for sentence in gold))
-    assert [sentence.text for sentence in found] == [sentence.text for sentence in gold]
+def test_training_reads_a_sentence_as_it_stands_in_running_text(model):
+    network = Network.load(model)
+    sentences = [Sentence(["猫", "。"], space_after=[False, end]) for end in (False, True, False)]
+    texts = [running_text([sentence]) for sentence in sentences]
+    *apart, whole = network.segmenter.decoder.read([*texts, "".join(texts)], network.splitter)
+    assert [row for text in apart for row in text.features.tolist()] == whole.features.tolist()
 
 
 def test_missing_annotation_is_not_learned(tmp_path, small, data):
