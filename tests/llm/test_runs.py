@@ -43,6 +43,7 @@ def test_the_whole_run_reuses_the_sample_and_timing_costs_nothing():
     assert len(server.requests) == len(GOLD)
     assert (whole["answers"], whole["prompt_tokens"]) == (40, 100 * len(GOLD))
     assert whole["counts"]["cached_answers"] >= 10 and whole["words_per_second"] > 0
+    assert stagewise.sql("SELECT count(peak_memory_mb) AS stored FROM runs")["stored"].item() == 0
     # Each question is the test sentence's input alone, after the same training sentences.
     train = {sentence.forms for sentence in ConlluDataset(DATA).read("train")}
     ((_, *examples),) = {tuple(messages(request)[:-1]) for request in server.requests}

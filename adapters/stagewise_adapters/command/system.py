@@ -38,6 +38,7 @@ class Command(NLPSystem):
 
     stages: Collection[Stage] = tuple(Stage)
     settings_classes = dict.fromkeys(Stage, CommandSettings)
+    runs_elsewhere = True
 
     def __init__(self) -> None:
         self._programs: dict[Stage, Program] = {}

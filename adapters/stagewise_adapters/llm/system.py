@@ -25,6 +25,7 @@ class LanguageModel(NLPSystem):
     settings_classes = dict.fromkeys(READS, ChatSettings) | {Stage.POS: TaggerSettings}
     cpu_only = True
     times_itself = True
+    runs_elsewhere = True
 
     def privacy_notice(self, stage: Stage) -> str | None:
         sent = "the text" + " and examples from the training split" * self.trains(stage)

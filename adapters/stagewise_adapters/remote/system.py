@@ -48,6 +48,7 @@ class Remote(NLPSystem):
     cpu_only = True
     # Repeats would send the text three more times, to a server that may charge for it or cache it.
     times_itself = True
+    runs_elsewhere = True
 
     def __init__(self) -> None:
         self._models: dict[RemoteSettings, ServedModel] = {}

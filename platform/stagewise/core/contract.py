@@ -67,6 +67,8 @@ class NLPSystem(ABC):
     # Whether `predict` tells its own time with `took`. It is then never repeated to be timed, as
     # suits a system that keeps its answers, or pays for them.
     times_itself: ClassVar[bool] = False
+    # Whether another program does the work, so that this process's memory is not the system's.
+    runs_elsewhere: ClassVar[bool] = False
 
     # The runner sets these through `configure`.
     preset: str = "default"

@@ -90,7 +90,7 @@ class HostedAdapter:
         start = time.perf_counter()
         output = self._answer(question)
         seconds: float | None = time.perf_counter() - start
-        peak = peak_memory_mb()
+        peak = None if adapter.runs_elsewhere else peak_memory_mb()
         adapter.on_count = adapter.on_took = None
         if adapter.times_itself:
             seconds = sum(told) if told else None
