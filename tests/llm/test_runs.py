@@ -51,6 +51,13 @@ def test_the_whole_run_reuses_the_sample_and_timing_costs_nothing():
     assert {messages(r)[-1].split("\n")[0] for r in server.requests} == {"ID\tFORM\tUPOS"}
 
 
+def test_training_asks_nothing():
+    with web_server(oracle) as server:
+        options = {"address": f"{server.address}/v1", "model_name": "toy"}
+        assert len(stagewise.train(DATA, LLM, "dependency", options=options)) == 1
+    assert not server.requests
+
+
 def test_the_seed_picks_the_examples(home):
     folders = [stagewise.train(DATA, LLM, "pos", seed=seed)["model"].item() for seed in (1, 2)]
     first, second = (json.loads((home / f / "examples.json").read_bytes()) for f in folders)

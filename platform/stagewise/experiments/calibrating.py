@@ -43,6 +43,9 @@ def calibrate(session: Session, chain: Chain) -> None:
     parsing, data = ParsingChain.of(chain.parts), session.trainings.data(chain.training)
     if not parsing.needs_calibration or not _learnt_from(data, parsing) or parsing.stored():
         return
+    # A service would be paid just to show whether it gives any. `run` finds that out anyway.
+    if parsing.parser.system.ask("privacy_notice", Stage.DEPENDENCY):
+        return
     alone = Chain.starting_at(Stage.DEPENDENCY, {Stage.DEPENDENCY: parsing.parser})
     gives_any = False
     try:
