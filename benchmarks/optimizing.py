@@ -29,6 +29,7 @@ from stagewise_adapters.transformer.int8.runtime import OnnxRuntime, open_graph
 from stagewise_adapters.transformer.network import Network
 from stagewise_adapters.transformer.prediction import Predictor
 from stagewise_adapters.transformer.segments import running_text
+from stagewise_adapters.transformer.sure_breaks import SureBreaks
 from stagewise_adapters.transformer.torch_runtime import TorchRuntime
 
 PARAGRAPH_SENTENCES = 50
@@ -69,7 +70,7 @@ def race(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]
     paragraphs = [running_text(sample[at : at + PARAGRAPH_SENTENCES]).strip() for at in starts]
     tune_cpu(arguments.threads)
     uncut = OnnxRuntime(converted, arguments.threads)
-    uncut.sure_breaks = frozenset()
+    uncut.sure_breaks = SureBreaks()
     runtimes = {
         "int8": OnnxRuntime(converted, arguments.threads),
         "int8, no sure breaks": uncut,

@@ -130,7 +130,6 @@ def test_roles_are_valid_in_misc_and_read_back_from_either_place(cli, pipeline, 
 
 def test_a_pipeline_loads_once_for_every_kind_of_source(pipeline, given, monkeypatch):
     monkeypatch.setattr(annotating, "BATCH_WORDS", 3)
-    monkeypatch.setattr(annotating, "RAW_BATCH_WORDS", 3)
     text = "Café au lait.\r\nEncore?"
     others = set(psutil.Process().children())
     toy = pipeline(tokenization="Memoriser", dependency="LeftBranching")

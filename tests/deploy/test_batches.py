@@ -42,7 +42,7 @@ def test_threads_get_their_own_answers(udpipe, texts):
 
 
 def test_a_paused_or_abandoned_generator_holds_nobody_up(udpipe, texts, monkeypatch):
-    monkeypatch.setattr(annotator, "RAW_BATCH_WORDS", 1)
+    monkeypatch.setattr(annotator, "BATCH_WORDS", 1)
     sources = ["\n\n".join(texts[:4]), "\n\n".join(texts[4:8])]
     expected = [list(udpipe.annotate(source)) for source in sources]
     paused, abandoned = udpipe.annotate(sources[0]), udpipe.annotate_many(texts)
@@ -62,7 +62,6 @@ def test_an_answer_does_not_depend_on_its_neighbours(udpipe, texts, monkeypatch,
     monkeypatch.setattr(segmenting, "MARGIN_CHARACTERS", 10)
     monkeypatch.setattr(annotator, "WINDOW_CHARACTERS", 900)
     monkeypatch.setattr(annotator, "BATCH_WORDS", 50)
-    monkeypatch.setattr(annotator, "RAW_BATCH_WORDS", 50)
     rng = random.Random(1)
     mixed = [*texts, " ".join(texts), *pasted(rng, 8)[1], "no end", "no end", "", " \n", "\u200d"]
     mixed.append(to_conllu(udpipe.annotate(texts[0])))
@@ -98,11 +97,22 @@ def test_each_window_is_one_batch_that_follows_its_tokenizing(
     for module in (annotator, segmenting):
         monkeypatch.setattr(module, "WINDOW_CHARACTERS", 200)
     monkeypatch.setattr(segmenting, "MARGIN_CHARACTERS", 10)
-    monkeypatch.setattr(annotator, "BATCH_WORDS", 5)
     assert list(udpipe.annotate("\n".join(texts), input_format=input_format)) == whole
     trip = [f"udpipe ({stage})" for stage in udpipe.stages]
     assert len(requests) > 2 * len(trip)
     assert requests == trip * (len(requests) // len(trip))
+
+
+def test_only_a_shared_model_gets_a_window_of_any_size(udpipe, sample, monkeypatch, requests):
+    monkeypatch.setattr(annotator, "BATCH_WORDS", 1)
+    text, joint = "She left. He came.", f"{ROOT}/tests/support/shared_systems.py:Joint"
+    model = stagewise.train(sample, joint)["model"][0]
+    with stagewise.Pipeline(f"{joint}[model={model}]") as shared:
+        shared.load()
+        for pipeline, batches in ((shared, 1), (udpipe, 2)):
+            requests.clear()
+            assert list(pipeline.annotate_many([text])) == [list(pipeline.annotate(text))]
+            assert sum(name.endswith("(pos)") for name in requests) == 2 * batches
 
 
 def test_a_neighbours_tags_do_not_hide_that_a_text_has_none(udpipe):

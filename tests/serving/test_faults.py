@@ -123,7 +123,7 @@ def test_long_requests_cannot_fill_the_queue_of_short_ones(toy_log, flag, queue)
 
 
 def test_a_long_text_is_given_up_when_its_client_leaves(toy_log, flag, queue, monkeypatch):
-    monkeypatch.setattr(annotator, "RAW_BATCH_WORDS", 2)
+    monkeypatch.setattr(annotator, "BATCH_WORDS", 2)
     with serving(FRAGILE) as server:
         held(server, toy_log, "WAIT. " + "More. " * 9).close()
         until(queue.jobs[0].answer.cancelled)

@@ -75,7 +75,7 @@ def test_an_answer_does_not_depend_on_its_neighbours(system, converted, data):
     assert np.array_equal(runtime.encode(sequences, 64), states)
 
 
-def test_a_sentence_between_sure_breaks_is_encoded_once(system, data, monkeypatch):
+def test_a_sentence_between_sure_breaks_is_encoded_once(system, converted, data, monkeypatch):
     counts, encode = [], OnnxRuntime.encode
 
     def counting(self, sequences, width):
@@ -83,12 +83,14 @@ def test_a_sentence_between_sure_breaks_is_encoded_once(system, data, monkeypatc
         return encode(self, sequences, width)
 
     monkeypatch.setattr(OnnxRuntime, "encode", counting)
-    found = annotated(system, Document(text=" ".join(s.text for s in data["seen"])))
-    as_text, as_words = counts
-    assert as_words < 0.7 * as_text
+    sure = OnnxRuntime(converted, threads=1).sure_breaks
+    texts = [s.text for s in data["seen"] if not s.multiwords and sure.cut(f"{s.text} A")[1:]]
+    found = annotated(system, Document(text=" ".join(texts)))
+    assert len(found) == len(texts) > 5
+    (as_text,) = counts
     system.cache.clear()
     assert list(annotated(system, Document(found.sentences))) == list(found)
-    assert counts[2] >= as_text
+    assert counts == [as_text] * 2
 
 
 def test_a_model_without_sure_breaks_reads_the_text_whole(converted, data, tmp_path):

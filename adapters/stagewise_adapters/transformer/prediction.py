@@ -1,6 +1,6 @@
-"""Prediction. Raw text is encoded once, and its sentences once for all the later stages."""
+"""Prediction. Raw text is encoded once, and its sentences at most once for all the later stages."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
@@ -15,7 +15,7 @@ from stagewise_adapters.neural.system import Progress
 from stagewise_adapters.transformer.decoders import Decoder
 from stagewise_adapters.transformer.pieces import Splitter
 from stagewise_adapters.transformer.segments import SegmentDecoder, characters_of
-from stagewise_adapters.transformer.sure_breaks import cut_at_sure_breaks
+from stagewise_adapters.transformer.sure_breaks import SureBreaks
 from stagewise_adapters.transformer.windows import LONGEST_WINDOW, Window, windows
 
 BATCH_WORDS = 2000
@@ -40,8 +40,8 @@ class Runtime(Protocol):
         """How many pieces of raw text are read at once."""
 
     @property
-    def sure_breaks(self) -> Collection[str]:
-        """The shapes at which text is cut before it is read."""
+    def sure_breaks(self) -> SureBreaks:
+        """Where text is cut before it is read."""
 
     @property
     def segments(self) -> SegmentDecoder | None: ...
@@ -83,10 +83,9 @@ class Predictor:
         return [Document(chain.from_iterable(own)) for own in by_sentence(found, map(len, cut))]
 
     def _paragraphs(self, text: str) -> Iterator[Characters]:
-        """The parts of a text that no sentence crosses."""
+        """The parts that no sentence crosses. A sure break counts as a paragraph's end."""
         for runs in filter(None, map(str.split, BLANK_LINE.split(text))):
-            parts = cut_at_sure_breaks(" ".join(runs) + " ", self._runtime.sure_breaks)
-            yield from map(characters_of, parts)
+            yield from map(characters_of, self._runtime.sure_breaks.cut(" ".join(runs) + " "))
 
     def _check(self, stage: Stage) -> None:
         runtime = self._runtime

@@ -13,7 +13,7 @@ from stagewise_adapters.neural.characters import Characters
 from stagewise_adapters.neural.multiwords import expand, learn_expansions
 from stagewise_adapters.neural.vocabulary import IGNORE, Vocabulary
 from stagewise_adapters.transformer.pieces import Split, Splitter, chunks
-from stagewise_adapters.transformer.sure_breaks import learn_sure_breaks
+from stagewise_adapters.transformer.sure_breaks import SureBreaks
 
 # What ends at a character: nothing, a word inside a token ("do" in "don't"), a token, or a token
 # whose words do not spell it ("du" for "de le").
@@ -47,7 +47,7 @@ class SegmentDecoder:
             "expansions": learn_expansions(sentences),
             "spaces_in_tokens": any(len(token.split()) > 1 for token in tokens),
             "ends": np.unique(np.concatenate([gold_ends(s) for s in sentences])).tolist(),
-            "sure_breaks": learn_sure_breaks([running_text([s]) for s in sentences]),
+            "sure_breaks": SureBreaks.learn([running_text([s]) for s in sentences], tokens),
         }
 
     def read(self, texts: Iterable[str], splitter: Splitter) -> list[Text]:

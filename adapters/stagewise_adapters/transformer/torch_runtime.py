@@ -12,10 +12,11 @@ from stagewise_adapters.neural.batching import Indices, Scores
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.system import Precision
 from stagewise_adapters.transformer.network import Network
+from stagewise_adapters.transformer.sure_breaks import SureBreaks
 
 
 class TorchRuntime:
-    sure_breaks = ()
+    sure_breaks = SureBreaks()
 
     def __init__(self, network: Network, precision: Precision) -> None:
         self._network, self._precision, self._steps = network, precision, network.steps()

@@ -24,8 +24,6 @@ from stagewise.hosting.pool import WorkerPool
 from stagewise.hosting.prediction import Pass
 
 BATCH_WORDS = 10_000
-# A window of raw text stays one batch, so that a shared model can use what it made of the text.
-RAW_BATCH_WORDS = WINDOW_CHARACTERS
 # A sentence's text and comments count too, or huge tokens would make a huge batch.
 BATCH_CHARACTERS = 2_000_000
 
@@ -61,6 +59,9 @@ class Annotator:
     def __init__(self, pipeline: DeployedPipeline, pool: WorkerPool) -> None:
         self._pipeline = pipeline
         self._trip = Pass(pool)
+        # A shared model can use what it made of raw text only if the window stays one batch.
+        tokenizer = pipeline.parts.get(Stage.TOKENIZATION)
+        self._keeps_windows = tokenizer is not None and tokenizer.is_shared
         self.confidences = Confidences(pipeline)
         # Guards the pool. It is never held across a yield, since a generator may be abandoned.
         self.lock = threading.RLock()
@@ -76,9 +77,9 @@ class Annotator:
             runs = segment_by_window(given.pieces, self._tokenize, offsets=wanted.offsets)
         else:
             runs = [self._given_sentences(given, start, wanted)]
-        numbers = count(1)
+        numbers, most = count(1), self._batch_words(isinstance(given, RawText | Lines))
         for run in runs:
-            for batch in _batched(_numbered(run, start, numbers), start):
+            for batch in _batched(_numbered(run, start, numbers), most):
                 yield self._annotated(batch, start, wanted)
 
     def each(self, inputs: Iterable[Input], wanted: Wanted) -> Iterator[list[Sentence]]:
@@ -94,11 +95,15 @@ class Annotator:
                 layers = frozenset(filter(Document(text.sentences).has, WORD_LAYERS))
                 kinds[text.start, layers].append(text)
             for (start, _), alike in kinds.items():
-                batches = _batched([s for text in alike for s in text.sentences], start)
+                most = self._batch_words(any(text.passages for text in alike))
+                batches = _batched([s for text in alike for s in text.sentences], most)
                 done = chain.from_iterable(self._annotated(b, start, wanted) for b in batches)
                 for text in alike:
                     text.sentences = list(islice(done, len(text.sentences)))
             yield from (text.sentences for text in group)
+
+    def _batch_words(self, is_raw: bool) -> int:
+        return WINDOW_CHARACTERS if is_raw and self._keeps_windows else BATCH_WORDS
 
     def _read(self, given: Input, wanted: Wanted) -> _Text:
         start = self._start(given, wanted)
@@ -230,14 +235,13 @@ def _passage_size(passage: Passage) -> int:
     return len(passage.text)
 
 
-def _batched(sentences: Iterable[Sentence], start: Stage) -> Iterator[Document]:
-    most = RAW_BATCH_WORDS if start is Stage.TOKENIZATION else BATCH_WORDS
+def _batched(sentences: Iterable[Sentence], most_words: int) -> Iterator[Document]:
     batch, words, characters = [], 0, 0
     for sentence in sentences:
         batch.append(sentence)
         words += len(sentence)
         characters += _size(sentence)
-        if words >= most or characters >= BATCH_CHARACTERS:
+        if words >= most_words or characters >= BATCH_CHARACTERS:
             yield Document(batch)
             batch, words, characters = [], 0, 0
     if batch:

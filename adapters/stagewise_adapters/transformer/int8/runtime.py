@@ -17,6 +17,7 @@ from stagewise_adapters.neural.model_config import read_config, reading_model
 from stagewise_adapters.transformer.decoders import DECODERS
 from stagewise_adapters.transformer.pieces import Splitter
 from stagewise_adapters.transformer.segments import SegmentDecoder
+from stagewise_adapters.transformer.sure_breaks import SureBreaks
 from stagewise_adapters.transformer.windows import framed
 
 FORMAT = 1
@@ -44,7 +45,7 @@ class OnnxRuntime:
         self.window: int = min(config["settings"]["window"], self._width)
         segments = classes.get(Stage.TOKENIZATION, {})
         self.segments = SegmentDecoder(segments) if segments else None
-        self.sure_breaks = frozenset(segments.get("sure_breaks", ()))
+        self.sure_breaks = SureBreaks(**segments.get("sure_breaks", {}))
         self.decoders = {str(s): kind(classes[s]) for s, kind in DECODERS.items() if s in classes}
 
     def predicting(self) -> AbstractContextManager[None]:
