@@ -66,7 +66,7 @@ def own_speed(gold: stagewise.Document) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--preset", default="quick")
+    parser.add_argument("--preset", default="default")
     parser.add_argument("--again", action="store_true")
     chosen = parser.parse_args()
     data = data_folder() / "UD_French-PUD"
