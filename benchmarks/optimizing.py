@@ -58,10 +58,27 @@ def spacy_seconds(arguments: argparse.Namespace, paragraphs: list[str]) -> list[
     return json.loads(subprocess.check_output(command, input=json.dumps(paragraphs), text=True))
 
 
-def annotate(predictor: Predictor, stages: Sequence[Stage], text: str) -> None:
+def annotate(predictor: Predictor, stages: Sequence[Stage], text: str) -> Document:
     document, cache = Document(text=text), {}
     for stage in stages:
         document = predictor.predict(stage, document, cache)
+    return document
+
+
+def without_sure_breaks(converted: Path, threads: int) -> OnnxRuntime:
+    runtime = OnnxRuntime(converted, threads)
+    runtime.sure_breaks = SureBreaks()
+    return runtime
+
+
+def score_uncut(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]) -> None:
+    """It tells what int8 costs from what the cuts do."""
+    gold = ConlluDataset(arguments.data).read("dev")
+    runtime = without_sure_breaks(converted, arguments.threads)
+    found = annotate(Predictor(runtime, lambda *progress: None), stages, running_text(gold))
+    print("\nint8 with no sure breaks, on all of dev")
+    for row in stagewise.score(gold, found).query("metric in ['Sentences', 'LAS']").itertuples():
+        print(f"{row.metric:24}{row.f1:8.2f}")
 
 
 def race(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]) -> None:
@@ -69,11 +86,9 @@ def race(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]
     starts = range(0, len(sample), PARAGRAPH_SENTENCES)
     paragraphs = [running_text(sample[at : at + PARAGRAPH_SENTENCES]).strip() for at in starts]
     tune_cpu(arguments.threads)
-    uncut = OnnxRuntime(converted, arguments.threads)
-    uncut.sure_breaks = SureBreaks()
     runtimes = {
         "int8": OnnxRuntime(converted, arguments.threads),
-        "int8, no sure breaks": uncut,
+        "int8, no sure breaks": without_sure_breaks(converted, arguments.threads),
         "torch float32": TorchRuntime(Network.load(arguments.model), "float32"),
     }
     runners = {}
@@ -139,6 +154,7 @@ def main() -> None:
         scored = {change.measure for change in exported.changes}
         stages = [s for s in (*Stage.DEPENDENCY.upstream, Stage.DEPENDENCY) if s.headline in scored]
         (converted,) = Path(folder).glob("models/*/*")
+        score_uncut(arguments, converted, stages)
         race(arguments, converted, stages)
     products(arguments.threads)
 

@@ -18,15 +18,13 @@ from stagewise_adapters.transformer.decoders import DECODERS
 from stagewise_adapters.transformer.pieces import Splitter
 from stagewise_adapters.transformer.segments import SegmentDecoder
 from stagewise_adapters.transformer.sure_breaks import SureBreaks
-from stagewise_adapters.transformer.windows import framed
+from stagewise_adapters.transformer.windows import MARGIN, framed
 
 FORMAT = 1
 ENCODER = "encoder"
 EMBEDDINGS = "embeddings.npz"
 # Few enough that a layer's states stay in the processor's cache.
 BATCH_PIECES = 256
-# Half of the margin that torch gives a window, which spares a seventh of the windows of raw text.
-MARGIN = 1 / 16
 
 
 class OnnxRuntime:
