@@ -37,6 +37,12 @@ def test_a_script_without_spaces_is_cut_but_not_before_a_closing_quote():
     assert sure.cut("猫在睡觉。狗说「我也要睡。」") == ["猫在睡觉。", "狗说「我也要睡。」"]
 
 
+def test_a_line_end_between_sentences_does_not_hide_a_break():
+    sure = learnt(["我们今天走。", "他们明天来。"] * 20)
+    assert sure.cut("猫在睡觉。 狗也要睡。") == ["猫在睡觉。 ", "狗也要睡。"]
+    assert learnt(TEXTS).cut("Come today.We are") == ["Come today.We are"]
+
+
 def test_cutting_loses_nothing_and_leaves_no_part_empty():
     rng = random.Random(0)
     for _ in range(10):

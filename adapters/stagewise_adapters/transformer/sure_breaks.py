@@ -29,7 +29,9 @@ class SureBreaks:
     """`shapes` are like "aa. A", and `words` are the short ones that are no abbreviations."""
 
     def __init__(self, shapes: Iterable[str] = (), words: Iterable[str] = ()) -> None:
-        self._shapes, self._words = frozenset(shapes), frozenset(words)
+        self._shapes, self._words = set(shapes), frozenset(words)
+        # A line's end reads as a space, which Chinese has nowhere after a full stop in training.
+        self._shapes |= {f"{shape[:-1]} {shape[-1]}" for shape in self._shapes if shape[-2] != " "}
 
     @classmethod
     def learn(cls, texts: Sequence[str], tokens: Iterable[str]) -> dict[str, list[str]]:
