@@ -29,7 +29,6 @@ from stagewise_adapters.transformer.int8.runtime import OnnxRuntime, open_graph
 from stagewise_adapters.transformer.network import Network
 from stagewise_adapters.transformer.prediction import Predictor
 from stagewise_adapters.transformer.segments import running_text
-from stagewise_adapters.transformer.sure_breaks import SureBreaks
 from stagewise_adapters.transformer.torch_runtime import TorchRuntime
 
 PARAGRAPH_SENTENCES = 50
@@ -65,16 +64,10 @@ def annotate(predictor: Predictor, stages: Sequence[Stage], text: str) -> Docume
     return document
 
 
-def without_sure_breaks(converted: Path, threads: int) -> OnnxRuntime:
-    runtime = OnnxRuntime(converted, threads)
-    runtime.sure_breaks = SureBreaks()
-    return runtime
-
-
 def score_uncut(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]) -> None:
     """It tells what int8 costs from what the cuts do."""
     gold = ConlluDataset(arguments.data).read("dev")
-    runtime = without_sure_breaks(converted, arguments.threads)
+    runtime = OnnxRuntime(converted, arguments.threads, cuts=False)
     found = annotate(Predictor(runtime, lambda *progress: None), stages, running_text(gold))
     print("\nint8 with no sure breaks, on all of dev")
     for row in stagewise.score(gold, found).query("metric in ['Sentences', 'LAS']").itertuples():
@@ -88,7 +81,7 @@ def race(arguments: argparse.Namespace, converted: Path, stages: Sequence[Stage]
     tune_cpu(arguments.threads)
     runtimes = {
         "int8": OnnxRuntime(converted, arguments.threads),
-        "int8, no sure breaks": without_sure_breaks(converted, arguments.threads),
+        "int8, no sure breaks": OnnxRuntime(converted, arguments.threads, cuts=False),
         "torch float32": TorchRuntime(Network.load(arguments.model), "float32"),
     }
     runners = {}

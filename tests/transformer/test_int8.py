@@ -93,6 +93,22 @@ def test_a_sentence_between_sure_breaks_is_encoded_once(system, converted, data,
     assert counts == [as_text] * 2
 
 
+@pytest.mark.parametrize("cuts", [True, False])
+def test_a_setting_turns_the_cuts_off(converted, data, monkeypatch, cuts):
+    counts, encode = [], OnnxRuntime.encode
+
+    def counting(self, sequences, width):
+        counts.append(len(sequences))
+        return encode(self, sequences, width)
+
+    monkeypatch.setattr(OnnxRuntime, "encode", counting)
+    system = TransformerInt8()
+    system.configure(device="cpu", options={"sure_breaks": cuts})
+    system.load_shared(converted)
+    system.predict(Stage.TOKENIZATION, Document(text=" ".join(s.text for s in data["seen"])))
+    assert (sum(counts) > 1) == cuts
+
+
 def test_a_model_without_sure_breaks_reads_the_text_whole(converted, data, tmp_path):
     folder = shutil.copytree(converted, tmp_path / "model")
     described = json.loads((folder / "model.json").read_text())

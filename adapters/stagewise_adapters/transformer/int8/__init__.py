@@ -1,15 +1,22 @@
 """A `transformer` model as `export --optimize` leaves it. It runs without torch."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from stagewise import Document, InputError, Stage
+from stagewise import Document, InputError, Stage, setting
 from stagewise_adapters.transformer import TransformerStages
+
+
+@dataclass(frozen=True)
+class TokenizationSettings:
+    sure_breaks: bool = setting(True, "cut text at sure breaks, which is faster", trains=False)
 
 
 class TransformerInt8(TransformerStages):
     """A transformer model in ONNX Runtime with int8 weights, as `export --optimize` makes it."""
 
+    settings_classes = {Stage.TOKENIZATION: TokenizationSettings}
     needs = {"onnxruntime": "int8", "tokenizers": "int8"}
     cpu_only = True
 
@@ -25,4 +32,5 @@ class TransformerInt8(TransformerStages):
         from stagewise_adapters.transformer.int8.runtime import OnnxRuntime
         from stagewise_adapters.transformer.prediction import Predictor
 
-        self._predictor = Predictor(OnnxRuntime(model, self.threads), self.progress)
+        cuts = self.settings(Stage.TOKENIZATION).sure_breaks
+        self._predictor = Predictor(OnnxRuntime(model, self.threads, cuts=cuts), self.progress)

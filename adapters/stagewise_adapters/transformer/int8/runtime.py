@@ -28,7 +28,7 @@ BATCH_PIECES = 256
 
 
 class OnnxRuntime:
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int, *, cuts: bool = True) -> None:
         files = f"{EMBEDDINGS} and the .onnx files of `export --optimize`"
         with reading_model(folder, files, Fail, InvalidProtobuf, NoSuchFile):
             config = read_config(folder, FORMAT)
@@ -43,7 +43,7 @@ class OnnxRuntime:
         self.window: int = min(config["settings"]["window"], self._width)
         segments = classes.get(Stage.TOKENIZATION, {})
         self.segments = SegmentDecoder(segments) if segments else None
-        self.sure_breaks = SureBreaks(**segments.get("sure_breaks", {}))
+        self.sure_breaks = SureBreaks(**segments.get("sure_breaks", {})) if cuts else SureBreaks()
         self.decoders = {str(s): kind(classes[s]) for s, kind in DECODERS.items() if s in classes}
 
     def predicting(self) -> AbstractContextManager[None]:
