@@ -136,14 +136,16 @@ def test_a_hint_names_a_stage_as_it_is_typed():
 def test_running_out_of_memory_is_a_plain_error(cli, tmp_path, monkeypatch):
     done = cli("check", adapter(tmp_path, "bytearray(2**60)"))
     assert "failed: out of memory" in done.stdout
-    monkeypatch.setattr("stagewise.cli.commands.systems.systems", lambda system: bytearray(2**60))
+    monkeypatch.setattr(
+        "stagewise.cli.commands.systems_and_data.systems.systems", lambda system: bytearray(2**60)
+    )
     done = cli("systems")
     assert done.returncode == 1 and done.stderr.startswith("error: out of memory.")
 
 
 def test_a_traceback_is_cleaned():
     script = (
-        "import sys, stagewise.cli.commands.systems as module, stagewise.cli\n"
+        "import sys, stagewise.cli.commands.systems_and_data.systems as module, stagewise.cli\n"
         "module.systems = lambda system: {}[system]\n"
         "stagewise.cli.main(['systems', sys.argv[1]])"
     )

@@ -179,9 +179,9 @@ def test_a_mistyped_column_gets_the_nearest_names(cli, db):
 
 def test_help_groups_the_commands_by_job(cli):
     paragraphs = cli("--help").stdout.split("\n\n")
-    for job, names in JOBS.items():
+    for job, names in JOBS.values():
         (lines,) = (text.splitlines()[1:] for text in paragraphs if text.startswith(f"{job}:"))
-        assert tuple(line.split()[0] for line in lines if line[2] != " ") == names
+        assert [line.split()[0] for line in lines if line[2] != " "] == names.split()
 
 
 class Nouns(NLPSystem):

@@ -11,7 +11,7 @@ import pytest
 import stagewise
 from stagewise import InputError
 from stagewise.analysis.runs.display_names import DisplayNames
-from stagewise.cli.commands.grid import _table
+from stagewise.cli.commands.evaluating.grid import _table
 from stagewise.cli.printing.output import Format
 from stagewise.core.score_rows import Cell
 from stagewise.experiments.session import Session

@@ -5,7 +5,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError, Sentence, StagewiseWarning
-from stagewise.recommendation.competitors import has_changed
+from stagewise.recommendation.candidates.competitors import has_changed
 from stagewise.registry.resolver import Resolver
 from stagewise.runtime import hardware
 from stagewise.storage.database import Database

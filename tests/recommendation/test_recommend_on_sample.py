@@ -9,7 +9,7 @@ from stagewise import Document, InputError, Sentence, read_document, to_conllu
 from stagewise.analysis.runs.stored_data import find_stored_data
 from stagewise.datasets.folds import Folds
 from stagewise.figures.plotting import draw
-from stagewise.recommendation.leaders import sentences_needed
+from stagewise.recommendation.explanation.leaders import sentences_needed
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.storage.database import Database
 

@@ -18,18 +18,18 @@ from stagewise.support.errors import InputError, StagewiseError, StagewiseWarnin
 from stagewise.support.invocation import command_line, invoked_as
 from stagewise.support.progress import say
 
-# The headings of `--help`, in the order of the work.
+# In the order of the work: each package of `commands`, its heading in `--help`, and its commands.
 JOBS = {
-    "Evaluate systems": ("run", "train", "score", "import", "grid", "rescore"),
-    "Compare them": ("compare", "rank", "plot"),
-    "Find their errors": ("report", "find", "predictions"),
-    "Check and correct annotation": ("audit", "agree", "correct", "impact"),
-    "Choose and deploy a pipeline": ("recommend", "distill", "annotate", "export", "serve"),
-    "Share a study": ("bundle", "verify"),
-    "Manage stored results": ("runs", "sql", "rename", "delete", "merge", "models"),
-    "Get systems and data": ("systems", "check", "download"),
+    "evaluating": ("Evaluate systems", "run train score import grid rescore"),
+    "comparing": ("Compare them", "compare rank plot"),
+    "finding_errors": ("Find their errors", "report find predictions"),
+    "checking_annotation": ("Check and correct annotation", "audit agree correct impact"),
+    "deploying": ("Choose and deploy a pipeline", "recommend distill annotate export serve"),
+    "sharing": ("Share a study", "bundle verify"),
+    "stored_results": ("Manage stored results", "runs sql rename delete merge models"),
+    "systems_and_data": ("Get systems and data", "systems check download"),
 }
-COMMANDS = tuple(name for names in JOBS.values() for name in names)
+COMMANDS = {name: package for package, (_, names) in JOBS.items() for name in names.split()}
 
 
 class _Commands(click.Group):
@@ -46,14 +46,14 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         # Click would cut each summary short at the end of the line.
         width = max(map(len, COMMANDS))
-        for job, names in JOBS.items():
-            rows = [(n.ljust(width), load_command(n).get_short_help_str(200)) for n in names]
-            with formatter.section(job):
-                formatter.write_dl(rows)
+        for heading, names in JOBS.values():
+            helps = {name: load_command(name).get_short_help_str(200) for name in names.split()}
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), text) for name, text in helps.items()])
 
 
 def load_command(name: str) -> click.Command:
-    module = f"{name}_" if keyword.iskeyword(name) else name
+    module = f"{COMMANDS[name]}.{name}{'_' if keyword.iskeyword(name) else ''}"
     command: click.Command = import_module(f"stagewise.cli.commands.{module}").command
     command.name = name
     return command

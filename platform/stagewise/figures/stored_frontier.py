@@ -10,7 +10,7 @@ from stagewise.core.score_rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.datasets.data_argument import DataLike
 from stagewise.formats.gold_hashes import is_part_of
-from stagewise.recommendation.candidates import last_result, why_not_chosen
+from stagewise.recommendation.candidates.stage_scores import last_result, why_not_chosen
 from stagewise.scoring.metrics.scorers import Scorers
 from stagewise.storage.database import Database
 from stagewise.storage.history.eligibility import seen_by_any

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from stagewise.recommendation.choice import Choice, Trial
 from stagewise.recommendation.confirmation import REFERENCE, WINNER, Confirmation
-from stagewise.recommendation.held_out import HeldOutData
-from stagewise.recommendation.held_out_scores import Challenge
-from stagewise.recommendation.verdict import (
+from stagewise.recommendation.explanation.verdict import (
     Decision,
     branch_words,
     interval_and_p,
@@ -14,6 +12,8 @@ from stagewise.recommendation.verdict import (
     loss_rows,
     score_words,
 )
+from stagewise.recommendation.held_out import HeldOutData
+from stagewise.recommendation.held_out_scores import Challenge
 
 _FOLDS_RIVAL = "The best rival, chosen anew without each fold,"
 

@@ -9,8 +9,13 @@ from stagewise.core.stages import Stage
 from stagewise.core.system_names import SystemName
 from stagewise.experiments.checks.leakage import word_share
 from stagewise.experiments.plans.chain import Chain
-from stagewise.recommendation.candidates import Candidate, Candidates, comparable, speed_limit
-from stagewise.recommendation.compatibility import Compatibility
+from stagewise.recommendation.candidates.compatibility import Compatibility
+from stagewise.recommendation.candidates.stage_scores import (
+    Candidate,
+    Candidates,
+    comparable,
+    speed_limit,
+)
 from stagewise.recommendation.held_out import HeldOutData
 from stagewise.recommendation.held_out_scores import Challenge, RankedByScores, Scores
 from stagewise.recommendation.objective import NEAREST, Objective, frontier

@@ -8,7 +8,7 @@ import numpy as np
 from stagewise.analysis.statistics.sentence_counts import sentence_counts
 from stagewise.experiments.checks.leakage import overlap, shared_sentences
 from stagewise.experiments.steps.scheduling import run_step
-from stagewise.recommendation.candidates import evaluation_of, why_not_chosen
+from stagewise.recommendation.candidates.stage_scores import evaluation_of, why_not_chosen
 from stagewise.recommendation.choice import Choice, Search, Trial
 from stagewise.recommendation.held_out import HeldOutData, SampleFolds
 from stagewise.recommendation.held_out_scores import Scores

@@ -12,23 +12,23 @@ from stagewise.experiments.steps.training import trained_chain
 from stagewise.exports.optimizing import optimized_as
 from stagewise.models.manifest import store_name
 from stagewise.models.parts import Part
-from stagewise.recommendation import table_rows as tables
 from stagewise.recommendation.baseline import keep_or_replace
-from stagewise.recommendation.candidates import Candidate, run_candidates
-from stagewise.recommendation.caveats import (
+from stagewise.recommendation.candidates.planning import PlannedCandidate
+from stagewise.recommendation.candidates.stage_scores import Candidate, run_candidates
+from stagewise.recommendation.choice import Search, Trial, chain_name
+from stagewise.recommendation.confirmation import confirm
+from stagewise.recommendation.explanation import table_rows as tables
+from stagewise.recommendation.explanation.caveats import (
     candidate_notes,
     chain_notes,
     training_legend,
     unweighed_notes,
 )
-from stagewise.recommendation.choice import Search, Trial, chain_name
-from stagewise.recommendation.confirmation import confirm
+from stagewise.recommendation.explanation.leaders import leaders, size_advice
+from stagewise.recommendation.explanation.verdict import decide
 from stagewise.recommendation.held_out import DevSplit, HeldOutData
-from stagewise.recommendation.leaders import leaders, size_advice
 from stagewise.recommendation.objective import Objective
-from stagewise.recommendation.planned_candidates import PlannedCandidate
 from stagewise.recommendation.result import Recommendation
-from stagewise.recommendation.verdict import decide
 from stagewise.registry.pipeline_file import PipelineFile
 from stagewise.registry.spec import SystemSpec
 from stagewise.storage.history.run_records import StoredRun

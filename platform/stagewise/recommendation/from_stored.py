@@ -8,16 +8,16 @@ from stagewise.analysis.runs.stored_data import StoredData
 from stagewise.analysis.runs.stored_runs import StoredEvaluations, replaced_run_notes
 from stagewise.core.stages import Stage
 from stagewise.experiments.session import Session
-from stagewise.recommendation import table_rows as tables
-from stagewise.recommendation.candidates import (
+from stagewise.recommendation.candidates.competitors import has_changed, stored_spec
+from stagewise.recommendation.candidates.stage_scores import (
     Candidate,
     Candidates,
     comparable,
     scored_candidate,
     speed_limit,
 )
-from stagewise.recommendation.caveats import candidate_notes
-from stagewise.recommendation.competitors import has_changed, stored_spec
+from stagewise.recommendation.explanation import table_rows as tables
+from stagewise.recommendation.explanation.caveats import candidate_notes
 from stagewise.recommendation.objective import NEAREST, Objective, frontier
 from stagewise.recommendation.result import Recommendation
 from stagewise.registry.spec import SystemSpec

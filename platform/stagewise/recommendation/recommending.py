@@ -14,18 +14,18 @@ from stagewise.datasets.gold import CV
 from stagewise.datasets.training_data import Training, TrainOn
 from stagewise.experiments.session import Session
 from stagewise.formats.gold_hashes import for_stages
-from stagewise.recommendation.competitors import (
+from stagewise.recommendation.candidates.competitors import (
     Competitor,
     named_competitors,
     stored_competitors,
     with_baseline,
     without_mapped,
 )
+from stagewise.recommendation.candidates.planning import plan_candidates
 from stagewise.recommendation.from_runs import dry_recommendation, recommend_from_runs
 from stagewise.recommendation.from_stored import recommend_from_stored, stored_specs
 from stagewise.recommendation.held_out import HeldOutData, held_out_data
 from stagewise.recommendation.objective import Objective
-from stagewise.recommendation.planned_candidates import plan_candidates
 from stagewise.recommendation.result import Recommendation, Row
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_paths, write_pipeline
 from stagewise.registry.spec import SystemLike, split_systems

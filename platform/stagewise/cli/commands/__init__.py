@@ -1,1 +1,1 @@
-"""One module for each command, under the command's name."""
+"""A package for each heading of `stagewise --help`, with a module for each command."""

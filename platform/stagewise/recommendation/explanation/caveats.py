@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from stagewise.analysis.runs.training_notes import Origin, differing_training, run_warnings
-from stagewise.recommendation.candidates import Candidate, Candidates
+from stagewise.recommendation.candidates.stage_scores import Candidate, Candidates
 from stagewise.recommendation.choice import Choice, Trial
 from stagewise.recommendation.confirmation import Confirmation
 from stagewise.recommendation.held_out import BOTH, PUBLIC, SAMPLE, HeldOutData

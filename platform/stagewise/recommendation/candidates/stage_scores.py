@@ -15,11 +15,11 @@ from stagewise.experiments.session import Session
 from stagewise.experiments.steps.recording import Outcome
 from stagewise.exports.optimizing import SUFFIX, optimized_as, optimized_in_store
 from stagewise.models.parts import Part
-from stagewise.recommendation.competitors import Competitor
+from stagewise.recommendation.candidates.competitors import Competitor
+from stagewise.recommendation.candidates.planning import PlannedCandidate, cannot_run, planned_stage
 from stagewise.recommendation.held_out import HeldOutData
 from stagewise.recommendation.held_out_scores import RankedByScores, Scores
 from stagewise.recommendation.objective import Objective
-from stagewise.recommendation.planned_candidates import PlannedCandidate, cannot_run, planned_stage
 from stagewise.registry.hashing import digest
 from stagewise.runtime.workers.pool import worker_key
 from stagewise.scoring.evaluation import Evaluation

@@ -8,7 +8,7 @@ from stagewise.core.stages import Stage
 from stagewise.datasets.gold import GoldData
 from stagewise.experiments.checks.data_checks import is_trained_here
 from stagewise.experiments.plans.chain import Chain, Given
-from stagewise.recommendation.candidates import Candidate
+from stagewise.recommendation.candidates.stage_scores import Candidate
 from stagewise.scoring.metrics.tag_sets import count_labels, foreign_labels
 
 # For each stage, the layers that hold a tag set; the first that both sides have decides.

@@ -4,10 +4,10 @@ from statistics import NormalDist
 
 from stagewise.analysis.statistics.significance import SIGNIFICANCE
 from stagewise.recommendation.choice import Choice, Trial
+from stagewise.recommendation.explanation.verdict import gap_columns, interval_and_p
 from stagewise.recommendation.held_out_scores import difference
 from stagewise.recommendation.objective import Objective
 from stagewise.recommendation.result import Row
-from stagewise.recommendation.verdict import gap_columns, interval_and_p
 
 # The chance that a sample of the advised size shows the gap, if the gap is as measured.
 POWER = 0.8

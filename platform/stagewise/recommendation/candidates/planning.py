@@ -9,7 +9,7 @@ from stagewise.core.stages import Stage
 from stagewise.datasets.training_data import Training
 from stagewise.experiments.plans.planning import check_chain
 from stagewise.experiments.steps.evaluating import Run
-from stagewise.recommendation.competitors import Competitor
+from stagewise.recommendation.candidates.competitors import Competitor
 from stagewise.recommendation.held_out import HeldOutData
 from stagewise.recommendation.objective import Objective
 from stagewise.support.errors import InputError, StagewiseError, warn

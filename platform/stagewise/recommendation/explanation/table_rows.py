@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from stagewise.analysis.statistics.significance import resample
 from stagewise.experiments.plans.chain import Chain, Given
-from stagewise.recommendation.candidates import Candidate, Candidates
+from stagewise.recommendation.candidates.stage_scores import Candidate, Candidates
 from stagewise.recommendation.choice import Choice, Trial
 from stagewise.recommendation.confirmation import WINNER
+from stagewise.recommendation.explanation.verdict import Decision
 from stagewise.recommendation.held_out import HeldOutData
 from stagewise.recommendation.held_out_scores import Scores
 from stagewise.recommendation.objective import Objective, frontier
 from stagewise.recommendation.result import Row
-from stagewise.recommendation.verdict import Decision
 
 
 def pipeline_names(parts: Sequence[Candidate]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""The commands that find a system's errors."""

@@ -1,0 +1,1 @@
+"""The commands that list and check systems, and fetch data."""

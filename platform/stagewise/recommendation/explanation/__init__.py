@@ -1,0 +1,1 @@
+"""The tables, verdict and notes that explain a recommendation."""
