@@ -140,7 +140,7 @@ class Answers:
         column = self._columns.layers.get(layer)
         if column is None or value not in column.values:
             return np.full(self._size, column is None and value is None)
-        return np.array([one == value for one in column.values], bool)[column.codes]
+        return column.where(lambda one: one == value)
 
     def _sums(self, words: Mask) -> Indices:
         """How many of these words each sentence has."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise, repeat
 from typing import Any
@@ -37,6 +37,14 @@ class Column:
         code_of = {value: code for code, value in enumerate(dict.fromkeys(listed))}
         codes = np.fromiter(map(code_of.__getitem__, listed), np.int32, len(listed))
         return cls(codes, list(code_of))
+
+    def decoded(self) -> NDArray[Any]:
+        """Each item's value."""
+        return np.array(self.values, object)[self.codes]
+
+    def where(self, test: Callable[[str | None], object]) -> Mask:
+        """Which items pass the test. It is called once for each distinct value."""
+        return np.array([bool(test(value)) for value in self.values], bool)[self.codes]
 
     def counts(self) -> dict[str, int]:
         """How often each value occurs, with "" for None."""

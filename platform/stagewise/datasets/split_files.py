@@ -10,7 +10,7 @@ from stagewise.core.contract import SPLITS
 from stagewise.formats.io.decoding import utf8_chunks
 from stagewise.formats.io.decompression import file_chunks
 from stagewise.formats.reader.layouts import ENTITY_SUFFIX, is_column_file
-from stagewise.support.errors import InputError
+from stagewise.support.errors import InputError, first_few
 
 _SPLIT_WORD = re.compile(
     r"(?<![a-z])(?:(?P<train>train(?:ing)?)|(?P<dev>dev(?:el(?:opment)?)?|val(?:id(?:ation)?)?)"
@@ -49,15 +49,10 @@ class DataFile(NamedTuple):
         assert suffixes is not None  # The pattern also matches nothing at all.
         stem, conll = path.name[: suffixes.start()], (suffixes["conll"] or "").lower()
         # UD ships raw text as .txt beside each .conllu, and a stand-off file builds on a .conllu.
-        rank = (
-            3
-            if conll == ".conllup"
-            else 2
-            if conll or suffixes["entities"]
-            else 1
-            if suffixes["text"]
-            else 0
-        )
+        if conll or suffixes["entities"]:
+            rank = 3 if conll == ".conllup" else 2
+        else:
+            rank = 1 if suffixes["text"] else 0
         words = list(_SPLIT_WORD.finditer(stem))
         if not words:
             return cls(path, None, stem, "", rank)
@@ -96,7 +91,7 @@ def find_splits(folder: Path, encoding: str | None = None) -> dict[str, list[Dat
     if not splits and len(unnamed) == 1:
         return {"test": unnamed}
     if not splits:
-        held = _listed([f"{p.name}/" if p.is_dir() else p.name for p in visible]) or "nothing"
+        held = first_few([f"{p.name}/" if p.is_dir() else p.name for p in visible]) or "nothing"
         raise InputError(
             f"{folder}: no file is named as a split, such as train.conllu, dev.conllu or "
             f"test.conllu. The folder holds {held}. Name one file or one treebank's folder"
@@ -127,7 +122,7 @@ def _checked(files: list[DataFile], split: str, folder: Path) -> list[DataFile]:
         and all(_PART.fullmatch(file.after) for file in files)
     )
     if not are_parts:
-        names = _listed([file.path.name for file in files])
+        names = first_few([file.path.name for file in files])
         raise InputError(
             f"{folder}: several files could be the {split} split: {names}. "
             "Name one file, or keep one data set in the folder"
@@ -140,7 +135,3 @@ def _natural_order(path: Path) -> list[str]:
     return [
         piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", path.name)
     ]
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from stagewise.core.document import Document
 from stagewise.core.sentence import Sentence
 from stagewise.core.stages import LAYERS, SPAN_LAYERS, Kind
-from stagewise.formats.io.decoding import encoding_of, utf8_chunks
-from stagewise.formats.reader.blocks import read_blocks
+from stagewise.formats.io.decoding import encoding_of
 from stagewise.formats.reader.layouts import Layout
 from stagewise.formats.reader.parsing import Parser
 from stagewise.formats.reader.size_limits import limited_chunks
-from stagewise.formats.reading import read_document
+from stagewise.formats.reading import file_blocks, read_document
 from stagewise.formats.span_tags import iob2_tags
 from stagewise.support.errors import InputError, withheld_warnings
 
@@ -89,9 +88,9 @@ def _line(document: Document, edit: Edit) -> int:
 
 def _layout(path: Path, encoding: str | None) -> Layout | None:
     """Which column holds which layer. None for a file with only words and span tags."""
-    parser, source = Parser(str(path), gold=False), str(path)
+    parser = Parser(str(path), gold=False)
     try:
-        parser.add(next(read_blocks(utf8_chunks(limited_chunks(path), source, encoding), source)))
+        parser.add(next(file_blocks(path, encoding)))
     except InputError:
         return None
     return parser.layout

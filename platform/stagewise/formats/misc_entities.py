@@ -54,7 +54,7 @@ def _spread(words: Column, tokens: list[str | None], columns: Columns) -> Column
     """The words' tags. Stanza tags a multiword token's own line, and that goes to its words."""
     if not any(tokens):
         return words
-    tags = np.array(words.values, object)[words.codes]
+    tags = words.decoded()
     bounds = zip(columns.multiword_starts.tolist(), columns.multiword_ends.tolist(), strict=True)
     for tag, (start, end) in zip(tokens, bounds, strict=True):
         if tag and not any(tags[start:end]):
@@ -67,7 +67,7 @@ def _spread(words: Column, tokens: list[str | None], columns: Columns) -> Column
 
 
 def _outermost(brackets: Column, columns: Columns, source: str) -> tuple[SpanColumn, list[str]]:
-    cells = np.array(brackets.values, object)[brackets.codes].tolist()
+    cells = brackets.decoded().tolist()
     layers: list[list[Entity] | None] = []
     inner, unbalanced = [], []
     for first, end in pairwise(columns.sentence_starts.tolist()):

@@ -41,7 +41,7 @@ def read_document(path: str | Path, *, gold: bool = True, encoding: str | None =
         treebank = parse_blocks(blocks, source, gold=gold)
     else:
         beside = standoff.find_treebank(path, first[0].data)
-        treebank = parse_blocks(_blocks(beside, encoding), str(beside), gold=gold)
+        treebank = parse_blocks(file_blocks(beside, encoding), str(beside), gold=gold)
     return standoff.join(treebank, blocks, names, source)
 
 
@@ -65,5 +65,5 @@ def stream_sentences(
         raise no_sentences(source)
 
 
-def _blocks(path: Path, encoding: str | None) -> Iterator[Block]:
+def file_blocks(path: Path, encoding: str | None) -> Iterator[Block]:
     return read_blocks(utf8_chunks(limited_chunks(path), str(path), encoding), str(path))

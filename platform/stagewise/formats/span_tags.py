@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from stagewise.core.columns import Column, Columns, Indices, Integers, SpanColumn
+from stagewise.core.columns import Column, Columns, Indices, Integers, Mask, SpanColumn
 from stagewise.core.sentence import Entity, Sentence
 from stagewise.core.stages import SPAN_LAYERS
 
@@ -29,9 +29,8 @@ def spans_from_tags(tags: Column, sentence_starts: Integers) -> SpanColumn:
     kinds = Column.of(types)
     kind = kinds.codes[tags.codes]
 
-    def has_prefix(*wanted: str | None) -> np.ndarray:
-        found: np.ndarray = np.array([prefix in wanted for prefix in prefixes])[tags.codes]
-        return found
+    def has_prefix(*wanted: str | None) -> Mask:
+        return Column(tags.codes, prefixes).where(wanted.__contains__)
 
     # A break lies before each word that does not continue a span, and after the last word.
     breaks = np.append(has_prefix("B", "S", "U"), True)
@@ -65,7 +64,7 @@ def unreadable_tags(tags: Column) -> Indices:
             return tag is not None
         return not ENTITY_TAG.fullmatch(tag) and (has_prefixes or bool(_MISSPELT.fullmatch(tag)))
 
-    return np.flatnonzero(np.array(list(map(is_bad, tags.values)))[tags.codes])
+    return np.flatnonzero(tags.where(is_bad))
 
 
 def unreadable_note(key: str, tags: Column, columns: Columns, source: str) -> list[str]:

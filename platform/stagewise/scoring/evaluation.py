@@ -244,23 +244,24 @@ class Evaluation:
 
     def why_absent(self, metric: str) -> str:
         """A sentence for the user on why a metric that is not in `metrics` has no rows."""
-        found = self.scorers.metric(metric)
-        gold = self.units.gold
-        if why := self._why_inapplicable(found):
-            return f"there is no {metric} score: {why}"
-        if "heads" in found.needs and gold.document.has("heads") and not gold.has("heads"):
-            return f"there is no {metric} score: the heads of {gold.source} are placeholders"
-        for side in self.units.sides:
-            if lacking := [layer for layer in found.needs if not side.has(layer)]:
-                return f"there is no {metric} score: {side.source} has no {' or '.join(lacking)}"
-        if lacking := unwritten_layers(found, *self.units.sides):
-            source = self.units.system.source
-            return f"there is no {metric} score: {source} has no {' or '.join(lacking)}"
-        if not found.scorable(self.units):
-            return f"there is no {metric} score: {self.units.system.source} lacks a layer it reads"
-        if found.stage in self._predicted:
-            return f"there is no {metric} score: {gold.source} has no answer for any {found.unit}"
-        return f"there is no {metric} score: the {found.stage} stage was not predicted"
+        return f"there is no {metric} score: {self._why_unscored(self.scorers.metric(metric))}"
+
+    def _why_unscored(self, metric: Metric) -> str:
+        gold, system = self.units.sides
+        if why := self._why_inapplicable(metric):
+            return why
+        if "heads" in metric.needs and gold.document.has("heads") and not gold.has("heads"):
+            return f"the heads of {gold.source} are placeholders"
+        for side in (gold, system):
+            if lacking := [layer for layer in metric.needs if not side.has(layer)]:
+                return f"{side.source} has no {' or '.join(lacking)}"
+        if lacking := unwritten_layers(metric, gold, system):
+            return f"{system.source} has no {' or '.join(lacking)}"
+        if not metric.scorable(self.units):
+            return f"{system.source} lacks a layer it reads"
+        if metric.stage in self._predicted:
+            return f"{gold.source} has no answer for any {metric.unit}"
+        return f"the {metric.stage} stage was not predicted"
 
     def _note_loss(self, note: str, is_convention: bool) -> None:
         self.loss_notes.append(note)
@@ -275,9 +276,8 @@ class Evaluation:
         return names
 
     def _why_inapplicable(self, metric: Metric) -> str | None:
-        return next(
-            filter(None, map(self._foreign.get, unanswered.layers_limited_to_ud(metric))), None
-        )
+        layers = unanswered.layers_limited_to_ud(metric)
+        return next((self._foreign[layer] for layer in layers if layer in self._foreign), None)
 
     def _left_out(self, metric: Metric) -> Both[Mask] | None:
         if not unanswered.unfinished_layers(self.units.gold, metric):
@@ -311,12 +311,12 @@ class Evaluation:
         gold_view, system_view = (View(self.units, side, labels) for side in self.units.sides)
         if not factor.computable(gold_view):
             return None
-        gold_buckets = system_buckets = factor.function(gold_view)
-        if factor.scope != "sentence" and factor.computable(system_view):
-            system_buckets = factor.function(system_view)
-        merged = merge_buckets(
-            gold_buckets, system_buckets if factor.computable(system_view) else None
-        )
+        gold_buckets = factor.function(gold_view)
+        system_buckets = None
+        if factor.computable(system_view):
+            is_shared = factor.scope == "sentence"  # both sides go by the gold's sentences
+            system_buckets = gold_buckets if is_shared else factor.function(system_view)
+        merged = merge_buckets(gold_buckets, system_buckets)
         return Grouping(
             merged.names,
             merged.orders,

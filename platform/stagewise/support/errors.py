@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -69,6 +69,12 @@ def collected_warnings() -> Iterator[list[str]]:
         yield collection
     finally:
         _collections.reset(token)
+
+
+def first_few(names: Sequence[str], shown: int = 8) -> str:
+    """A list for a message, such as "a, b and 3 more"."""
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -57,7 +57,7 @@ def progress_bar(title: str, outlook: Outlook | None = None) -> Iterator[Report]
         yield report
 
 
-def _line_reporter(title: str, outlook: Outlook | None = None) -> Report:
+def _line_reporter(title: str, outlook: Outlook | None) -> Report:
     last_time = time.monotonic()
     last_message = ""
     pace = _Pace(outlook)
@@ -70,8 +70,9 @@ def _line_reporter(title: str, outlook: Outlook | None = None) -> Report:
         is_end = done == total and message != last_message
         if is_end or time.monotonic() - last_time >= wait:
             last_time, last_message = time.monotonic(), message
-            # Without a total, 0 only means that the phase is not counted.
-            share = f"{done / total:.0%}" if total else f"{done:g}" if done or not message else ""
+            share = f"{done / total:.0%}" if total else f"{done:g}"
+            if message and not total and not done:  # the phase is not counted
+                share = ""
             say(" ".join(filter(None, [f"{title}:", share, message, left and f"({left})"])))
 
     return report
@@ -80,7 +81,7 @@ def _line_reporter(title: str, outlook: Outlook | None = None) -> Report:
 class _Pace:
     """The speed of the current phase. A new total, or a count that falls, starts another."""
 
-    def __init__(self, outlook: Outlook | None = None) -> None:
+    def __init__(self, outlook: Outlook | None) -> None:
         self._outlook = outlook
         self._total: float | None = None
         # When the count changed, and to what: the phase's first two reports, and its latest.

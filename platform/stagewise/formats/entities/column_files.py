@@ -17,11 +17,11 @@ from stagewise.formats.entities.tag_column import check_tags, holds_tags, tag_co
 from stagewise.formats.io.decoding import count_lines, line_too_long
 from stagewise.formats.reader.blocks import Block, without_file_marks
 from stagewise.formats.reader.cells import CellIndex, Cells
-from stagewise.formats.reader.codebook import Codebook
+from stagewise.formats.reader.codebook import Codebook, cell_value
 from stagewise.formats.reader.parsing import no_sentences
 from stagewise.formats.reader.problems import Problems, quoted
 from stagewise.formats.reader.size_limits import Tally
-from stagewise.formats.reader.spacing import text_of, with_spacing
+from stagewise.formats.reader.spacing import with_spacing
 from stagewise.formats.reader.spreadsheets import Unquoter
 from stagewise.formats.span_tags import ENTITY_TAG, ill_formed_note, spans_from_tags
 from stagewise.support import limits
@@ -141,12 +141,11 @@ def _check_ids(
     expected = np.where(opens | restarts, ids[0], np.roll(ids, 1) + 1)
     wrong = np.flatnonzero(ids != expected)
 
-    def describe(index: int) -> tuple[int, str]:
-        word = wrong[index]
-        found = quoted(table.cells(rows[word : word + 1], 0).text(0))
-        return int(rows[word]) + 1, f"word ID {found} where {expected[word]} should come"
+    def describe(index: int) -> str:
+        found = quoted(table.cells(rows[wrong], 0).text(index))
+        return f"word ID {found} where {expected[wrong[index]]} should come"
 
-    problems.add_all("ID out of order", wrong, describe)
+    problems.add_all("ID out of order", rows[wrong] + 1, describe)
     return restarts
 
 
@@ -154,7 +153,7 @@ def _tags(table: CellIndex, rows: Indices, after_word: range, source: str) -> tu
     """The number of the tag column, from 0, and its values."""
 
     def read(column: int) -> Column:
-        return _column(table.cells(rows, column), Codebook(_tag))
+        return _column(table.cells(rows, column), Codebook(cell_value))
 
     is_uner = after_word == range(_UNER_TAGS, _UNER_WIDTH) and not holds_tags(read(after_word[-1]))
     if is_uner and holds_tags(tags := read(_UNER_TAGS)):
@@ -162,11 +161,6 @@ def _tags(table: CellIndex, rows: Indices, after_word: range, source: str) -> tu
     columns: Mapping[int, Column] = {i: read(i) for i in after_word[-_MOST_COLUMNS:]}
     column = tag_column(columns, source, (rows + 1).astype(np.int32))
     return column, columns[column]
-
-
-def _tag(text: str) -> str | None:
-    text = text.strip()
-    return None if text in ("", "_") else text
 
 
 def _check_rows(
@@ -178,17 +172,14 @@ def _check_rows(
     lines: Integers,
     problems: Problems,
 ) -> None:
-    def report(kind: str, found: Indices, cause: str) -> None:
-        problems.add_all(kind, found, lambda i: (int(lines[found[i]]), cause))
-
     usual = f"most rows have {width} columns, with the tag in column {tag_column + 1}"
-    report("no tag", np.flatnonzero(widths <= tag_column), f"the row has no tag: {usual}")
-    report("column count", np.flatnonzero(widths > width), f"the row has too many columns: {usual}")
-    is_empty = np.array([not word for word in words.values])[words.codes]
-    report("empty word", np.flatnonzero(is_empty), "the word is empty")
-    report(
+    problems.add_all("no tag", lines[widths <= tag_column], f"the row has no tag: {usual}")
+    too_wide = lines[widths > width]
+    problems.add_all("column count", too_wide, f"the row has too many columns: {usual}")
+    problems.add_all("empty word", lines[~words.where(bool)], "the word is empty")
+    problems.add_all(
         "sentence too long",
-        starts[:-1][np.diff(starts) > limits.SENTENCE_WORDS],
+        lines[starts[:-1][np.diff(starts) > limits.SENTENCE_WORDS]],
         f"the sentence is over the limit of {limits.SENTENCE_WORDS:,} words. "
         "A blank line ends a sentence",
     )
@@ -198,8 +189,7 @@ def _sentences(columns: Columns, comments: Cells, owners: Indices) -> list[Sente
     own_comments = defaultdict(list)
     for owner, comment in zip(owners.tolist(), comments.texts(), strict=True):
         own_comments[owner].append(comment)
-    words, starts = columns.layers["forms"], columns.sentence_starts
-    forms = tuple(np.array(words.values, object)[words.codes].tolist())
+    forms, starts = tuple(columns.layers["forms"].decoded().tolist()), columns.sentence_starts
     entities = columns.spans["entities"].by_sentence(starts)
     sentences = [
         Sentence(forms[start:end], comments=tuple(own_comments[index])).replace(entities=spans)
@@ -207,6 +197,4 @@ def _sentences(columns: Columns, comments: Cells, owners: Indices) -> list[Sente
             zip(pairwise(starts.tolist()), entities, strict=True)
         )
     ]
-    if any(text_of(sentence.comments) for sentence in sentences):
-        return list(map(with_spacing, sentences))
-    return sentences
+    return with_spacing(sentences)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stagewise.core.columns import Column, Integers, Mask
+from stagewise.core.columns import Column, Integers
 from stagewise.formats.reader.problems import Problems, quoted
 from stagewise.formats.span_tags import ENTITY_TAG, TAG_EXAMPLE, unreadable_tags
 from stagewise.support.errors import InputError
@@ -17,8 +17,8 @@ _CHUNK = re.compile(r"[BIESLU]-(NP|VP|PP|ADVP|ADJP|SBAR|PRT|CONJP|INTJ|LST|UCP|N
 def tag_column(columns: Mapping[int, Column], source: str, lines: Integers) -> int:
     """The one of `columns` that holds entity tags. They count from 0, and words are on `lines`."""
     # A column of blanks is what a file with no annotated sentence has, and not a rival.
-    tagged = [i for i, column in columns.items() if _mostly(column, ENTITY_TAG, _filled(column))]
-    chunks = [i for i in tagged if _mostly(columns[i], _CHUNK, _filled(columns[i], "O"))]
+    tagged = [i for i, column in columns.items() if holds_tags(column)]
+    chunks = [i for i in tagged if _mostly(columns[i], _CHUNK, blanks=(None, "O"))]
     found = [i for i in tagged if i not in chunks]
     if len(found) == 1:
         return found[0]
@@ -33,7 +33,7 @@ def tag_column(columns: Mapping[int, Column], source: str, lines: Integers) -> i
             f"{source}:{lines[0]}: no column holds entity tags, {TAG_EXAMPLE}: {cause}. "
             "Columns are separated by tabs or spaces"
         )
-    one, other = (np.array(columns[i].values, object)[columns[i].codes] for i in found[:2])
+    one, other = (columns[i].decoded() for i in found[:2])
     word = int(np.argmax(one != other))
     raise InputError(
         f"{source}:{lines[word]}: the entity tags could be in column {found[0] + 1} "
@@ -43,24 +43,22 @@ def tag_column(columns: Mapping[int, Column], source: str, lines: Integers) -> i
 
 
 def holds_tags(column: Column) -> bool:
-    return _mostly(column, ENTITY_TAG, _filled(column))
+    return _mostly(column, ENTITY_TAG, blanks=(None,))
 
 
 def check_tags(tags: Column, lines: Integers, problems: Problems) -> None:
     """Reports values that are no tags."""
     words = unreadable_tags(tags)
 
-    def describe(index: int) -> tuple[int, str]:
+    def describe(index: int) -> str:
         tag = tags.values[tags.codes[words[index]]] or ""
-        return int(lines[words[index]]), f"{quoted(tag)} is not one entity tag, {TAG_EXAMPLE}"
+        return f"{quoted(tag)} is not one entity tag, {TAG_EXAMPLE}"
 
-    problems.add_all("unreadable tag", words, describe)
-
-
-def _filled(column: Column, also_blank: str | None = None) -> Mask:
-    return np.array([value not in (None, also_blank) for value in column.values])[column.codes]
+    problems.add_all("unreadable tag", lines[words], describe)
 
 
-def _mostly(column: Column, pattern: re.Pattern[str], among: Mask) -> bool:
-    matches = np.array([bool(pattern.fullmatch(value or "")) for value in column.values])
-    return bool(2 * np.count_nonzero(matches[column.codes] & among) > np.count_nonzero(among))
+def _mostly(column: Column, pattern: re.Pattern[str], blanks: tuple[str | None, ...]) -> bool:
+    """Whether most of the words whose value is not one of `blanks` match the pattern."""
+    filled = column.where(lambda value: value not in blanks)
+    matches = column.where(lambda value: pattern.fullmatch(value or ""))
+    return bool(2 * np.count_nonzero(matches & filled) > np.count_nonzero(filled))

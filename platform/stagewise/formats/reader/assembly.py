@@ -1,31 +1,22 @@
 """Joining a file's parsed blocks into columns and, only when they are asked for, sentences."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
-from stagewise.core.columns import NO_HEAD, Column, Columns, Integers
+from stagewise.core.columns import NO_HEAD, Column, Columns, Indices, Integers
 from stagewise.core.sentence import Argument, Multiword, OtherColumn, Sentence
 from stagewise.core.stages import SPAN_LAYERS
-from stagewise.formats.reader.cells import Cells, Indices, Mask
 from stagewise.formats.reader.codebook import Codebook
 from stagewise.formats.reader.frames import Frames
 from stagewise.formats.reader.layouts import CONLLU_FIELDS, ROLES_KEY, SENSE_KEY, Layout
 from stagewise.formats.reader.outline import Outline
-from stagewise.formats.reader.spacing import (
-    NO_SPACE,
-    has_space,
-    spaces_from_marks,
-    text_of,
-    with_spacing,
-)
+from stagewise.formats.reader.spacing import NO_SPACE, has_space, spaces_from_marks, with_spacing
 from stagewise.formats.span_tags import (
     OTHER_ENTITY_KEYS,
     ill_formed_note,
@@ -35,71 +26,44 @@ from stagewise.formats.span_tags import (
 )
 
 
-@dataclass(frozen=True)
 class ParsedBlock:
-    """What is kept of a block. Its words and sentences count from 0."""
+    """What is kept of a block. Its words and sentences count from 0.
 
-    layout: Layout
-    lengths: Indices
-    lines: Integers
-    # Codebook codes, except that heads are themselves.
-    codes: dict[str, Integers]
-    automatic: dict[str, Integers]
-    frames: Frames | None
-    misc: Cells
-    comments: Cells
-    sentence_of_comment: Indices
-    empty_nodes: Cells
-    sentence_of_node: Indices
-    range_starts: Indices
-    range_ends: Indices
-    range_forms: list[str]
-    range_misc: Cells
-    # False for a range that only repeats its one word.
-    is_multiword: Mask
-    # The rows of words, ranges and empty nodes, if the layout has other columns.
-    rows: Cells
-    sentence_of_row: Indices
+    `codes` and `automatic` hold each layer's codebook codes, except that heads are themselves.
+    """
 
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         outline: Outline,
         layout: Layout,
         codes: dict[str, Integers],
         automatic: dict[str, Integers],
         frames: Frames | None,
-    ) -> ParsedBlock:
+    ) -> None:
+        self.layout, self.codes, self.automatic, self.frames = layout, codes, automatic, frames
         table, form = outline.table, layout.layers["forms"]
+        self.lengths = outline.lengths
+        self.lines = (outline.words + table.first_line).astype(np.int32)
         # A column that no row has reads as empty.
         misc = layout.layers.get("misc", int(table.widths.max()))
-        range_forms = table.cells(outline.ranges, form).texts()
-        is_multiword = outline.range_ends - outline.range_starts > 1
-        for index in np.flatnonzero(~is_multiword & (outline.range_starts < len(outline.words))):
-            word = outline.words[outline.range_starts[index]]
-            is_multiword[index] = range_forms[index] != outline.cell(word, form)
+        self.misc = table.cells(outline.words, misc)
+        self.comments, self.sentence_of_comment = outline.comments, outline.sentence_of_comment
+        self.empty_nodes = outline.lines[outline.empty_nodes]
+        self.sentence_of_node = outline.sentence_of(outline.empty_nodes)
+
+        self.range_starts, self.range_ends = outline.range_starts, outline.range_ends
+        self.range_forms = table.cells(outline.ranges, form).texts()
+        self.range_misc = table.cells(outline.ranges, misc)
+        # False for a range that only repeats its one word.
+        self.is_multiword = self.range_ends - self.range_starts > 1
+        for index in np.flatnonzero(~self.is_multiword & (self.range_starts < len(outline.words))):
+            word = outline.words[self.range_starts[index]]
+            self.is_multiword[index] = self.range_forms[index] != outline.cell(word, form)
+
+        # The rows of words, ranges and empty nodes, if the layout has other columns.
         kinds = [outline.words, outline.ranges, outline.empty_nodes]
         rows = np.concatenate(kinds) if layout.others else outline.words[:0]
-        return cls(
-            layout=layout,
-            lengths=outline.lengths,
-            lines=(outline.words + table.first_line).astype(np.int32),
-            codes=codes,
-            automatic=automatic,
-            frames=frames,
-            misc=table.cells(outline.words, misc),
-            comments=outline.comments,
-            sentence_of_comment=outline.sentence_of_comment,
-            empty_nodes=outline.lines[outline.empty_nodes],
-            sentence_of_node=outline.sentence_of(outline.empty_nodes),
-            range_starts=outline.range_starts,
-            range_ends=outline.range_ends,
-            range_forms=range_forms,
-            range_misc=table.cells(outline.ranges, misc),
-            is_multiword=is_multiword,
-            rows=outline.lines[rows],
-            sentence_of_row=outline.sentence_of(rows),
-        )
+        self.rows, self.sentence_of_row = outline.lines[rows], outline.sentence_of(rows)
 
 
 def build_columns(parts: Sequence[ParsedBlock], codebooks: Mapping[str, Codebook]) -> Columns:
@@ -197,11 +161,9 @@ def build_sentences(
     sentences = []
     for (start, end), extra in zip(pairwise(columns.sentence_starts.tolist()), extras, strict=True):
         fields: dict[str, Any] = {name: layer[start:end] for name, layer in layers.items()} | extra
-        if "senses" not in layers:
-            fields["arguments"] = None
-        elif "arguments" not in extra:
+        if "senses" in layers and "arguments" not in extra:  # the sentence is not annotated
             fields["senses"] = None
-        elif not has_arguments:
+        elif "senses" not in layers or not has_arguments:
             fields["arguments"] = None
         if has_marks:
             fields["space_after"] = spaces_from_marks(misc[start:end], extra.get("multiwords", ()))
@@ -211,9 +173,7 @@ def build_sentences(
             }
             fields["automatic"] = Sentence(fields["forms"], **predicted)
         sentences.append(Sentence(**fields))
-    if any(text_of(sentence.comments) for sentence in sentences):
-        return list(map(with_spacing, sentences))
-    return sentences
+    return with_spacing(sentences)
 
 
 def _joined(arrays: Iterable[Integers | Indices]) -> Integers:
@@ -221,7 +181,7 @@ def _joined(arrays: Iterable[Integers | Indices]) -> Integers:
 
 
 def _decoded(column: Column) -> tuple[Any, ...]:
-    return tuple(np.array(column.values, object)[column.codes].tolist())
+    return tuple(column.decoded().tolist())
 
 
 def _decoded_heads(heads: Integers) -> tuple[Any, ...]:

@@ -5,12 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stagewise.core.columns import Indices, Mask
 from stagewise.formats.reader.blocks import Block
-
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 # Zero bytes after the text, so that this many bytes can be read from the start of any cell.
 PADDING = 128

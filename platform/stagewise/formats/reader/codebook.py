@@ -6,8 +6,8 @@ from itertools import count, filterfalse
 import numpy as np
 from numpy.typing import NDArray
 
-from stagewise.core.columns import Column, Integers
-from stagewise.formats.reader.cells import PADDING, Cells, Indices, Mask
+from stagewise.core.columns import Column, Indices, Integers, Mask
+from stagewise.formats.reader.cells import PADDING, Cells
 
 Keys = NDArray[np.uint64]
 
@@ -16,6 +16,12 @@ _MOST_SLOT_BITS = 17
 _MULTIPLIERS = np.array(
     [pow(0x9E3779B97F4A7C15, power + 1, 1 << 64) for power in range(PADDING // 8)], np.uint64
 )
+
+
+def cell_value(text: str) -> str | None:
+    """A cell's text without the white space around it. None if it is empty or `_`."""
+    text = text.strip()
+    return None if text in ("", "_") else text
 
 
 class Codebook:

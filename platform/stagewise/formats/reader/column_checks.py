@@ -38,7 +38,7 @@ def check_trees(outline: Outline, heads: Integers, *, several_roots: bool) -> No
         outline.report(
             "several roots",
             words[trees.extra_roots],
-            lambda _: "a second root: in a gold tree only one word may have head 0",
+            "a second root: in a gold tree only one word may have head 0",
         )
     outline.report(
         "cycle",

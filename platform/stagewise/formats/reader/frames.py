@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.formats.reader.cells import Indices, Mask
+from stagewise.core.columns import Indices, Mask
 from stagewise.formats.reader.layouts import NO_SENSE, ROLES_KEY, SENSE_KEY, Layout, unannotated
 from stagewise.formats.reader.outline import Outline
 from stagewise.formats.reader.problems import quoted
@@ -42,7 +42,7 @@ def _from_columns(outline: Outline, layout: Layout, sense_column: int, tally: Ta
         outline.report(
             "bad predicate mark",
             words[flags.filled & ~flags.are("Y")],
-            lambda _: f"column {sense_column} must be Y or _ in {layout.name}",
+            f"column {sense_column} must be Y or _ in {layout.name}",
         )
         is_marked = flags.are("Y") & annotated[sentences]
         if layout.has_roles:

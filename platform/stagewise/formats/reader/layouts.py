@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stagewise.formats.reader.cells import Mask
+from stagewise.core.columns import Mask
 from stagewise.formats.reader.conllu_plus import as_read, declared_columns
 from stagewise.formats.reader.outline import Outline
 from stagewise.support.errors import InputError

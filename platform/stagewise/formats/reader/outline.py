@@ -1,13 +1,13 @@
 """What each line of a block is, and where the sentences are, as the ID column tells it."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 
-from stagewise.formats.reader.cells import CellIndex, Cells, Indices, Mask
+from stagewise.core.columns import Indices, Mask
+from stagewise.formats.reader.cells import CellIndex, Cells
 from stagewise.formats.reader.codebook import Codebook, PerValue
-from stagewise.formats.reader.problems import Problems, quoted
+from stagewise.formats.reader.problems import Cause, Problems, quoted
 from stagewise.support import limits
 
 _WORD, _RANGE, _EMPTY_NODE, _BLANK, _UNKNOWN = range(5)
@@ -86,15 +86,20 @@ class Outline:
     def sentence_of(self, rows: Indices) -> Indices:
         return np.searchsorted(self._first_rows, rows, side="right") - 1
 
-    def report(self, kind: str, rows: Indices, cause: Callable[[int], str]) -> None:
-        """Records a sentence's first problem only, since the rest tend to follow from it."""
+    def report(self, kind: str, rows: Indices, cause: Cause) -> None:
+        """Records only each sentence's first problem, since the rest tend to follow from it.
+
+        A `cause` that is a function is given the row.
+        """
         if not len(rows):
             return
         sentences, firsts = np.unique(self.sentence_of(rows), return_index=True)
         rows = rows[firsts[self._is_sound[sentences]]]
         self._is_sound[sentences] = False
-        first_line = self.table.first_line
-        self._problems.add_all(kind, rows, lambda i: (first_line + int(rows[i]), cause(rows[i])))
+        lines = rows + self.table.first_line
+        self._problems.add_all(
+            kind, lines, cause if isinstance(cause, str) else lambda index: cause(rows[index])
+        )
 
     def in_multiword(self) -> Mask:
         """Which words belong to a multiword token."""
@@ -116,13 +121,11 @@ class Outline:
             self.words[self._numbers != expected],
             lambda row: self._out_of_order(row, expected[np.searchsorted(self.words, row)]),
         )
-        self.report(
-            "no words", self._first_rows[self.lengths == 0], lambda _: "the sentence has no words"
-        )
+        self.report("no words", self._first_rows[self.lengths == 0], "the sentence has no words")
         self.report(
             "sentence too long",
             self._first_rows[self.lengths > limits.SENTENCE_WORDS],
-            lambda _: f"the sentence is over the limit of {limits.SENTENCE_WORDS:,} words",
+            f"the sentence is over the limit of {limits.SENTENCE_WORDS:,} words",
         )
         self._check_ranges()
         self.report(

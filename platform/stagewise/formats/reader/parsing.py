@@ -17,7 +17,7 @@ from stagewise.formats.reader.assembly import (
 )
 from stagewise.formats.reader.blocks import Block
 from stagewise.formats.reader.cells import CellIndex, Cells
-from stagewise.formats.reader.codebook import Codebook, PerValue
+from stagewise.formats.reader.codebook import Codebook, PerValue, cell_value
 from stagewise.formats.reader.column_checks import MISSING_HEAD, check_trees, check_widths
 from stagewise.formats.reader.frames import read_frames
 from stagewise.formats.reader.layouts import CONLLU_FIELDS, Layout, recognise
@@ -71,9 +71,9 @@ class Parser:
         self._codebooks: dict[str, Codebook] = {"forms": Codebook()}
         self._automatic: dict[str, Codebook] = {}
         self._form_kinds = PerValue(self._codebooks["forms"], _form_kind)
-        self._head_texts = Codebook(_label)
+        self._head_texts = Codebook(cell_value)
         self._head_numbers = PerValue(self._head_texts, partial(_head_number, gold=gold))
-        self._codebooks["deps"] = Codebook(_label)
+        self._codebooks["deps"] = Codebook(cell_value)
         self._edge_counts = PerValue(self._codebooks["deps"], _edge_count)
         self._bad_deps = PerValue(self._codebooks["deps"], _is_bad_deps)
         self._has_heads = False
@@ -98,7 +98,7 @@ class Parser:
         automatic = self._read_layers(outline, layout, layout.automatic, self._automatic)
         self._check_values(outline, layout, codes)
         self._check_heads(outline, layout, codes.get("heads"))
-        self._parts.append(ParsedBlock.of(outline, layout, codes, automatic, frames))
+        self._parts.append(ParsedBlock(outline, layout, codes, automatic, frames))
         if len(self._problems) >= _ENOUGH_PROBLEMS and self._has_heads:
             last = block.first_line + len(outline.lines) - 1
             raise InputError(f"{self._problems.message()}\n  Reading stopped at line {last:,}.")
@@ -139,7 +139,7 @@ class Parser:
                 codes[layer] = self._read_heads(outline, cells, column, name)
             elif layer != "misc":  # No score depends on it, so it is read only on demand.
                 if layer not in codebooks:
-                    codebooks[layer] = Codebook(_lemma if layer == "lemmas" else _label)
+                    codebooks[layer] = Codebook(_lemma if layer == "lemmas" else cell_value)
                 codes[layer] = codebooks[layer].encode(cells)
         return codes
 
@@ -165,30 +165,29 @@ class Parser:
             is_covered = outline.in_multiword()
             lines = outline.words[is_empty & is_covered] + outline.table.first_line
             cause = f"{name} is empty in a word of a multiword token"
-            self._warnings.add_all("empty form", lines, lambda i: (lines[i], cause))
+            self._warnings.add_all("empty form", lines, cause)
             is_empty &= ~is_covered
         rows = np.concatenate([outline.words[is_empty], outline.ranges[ranges.lengths == 0]])
-        outline.report("empty cell", rows, lambda _: f"{name} is empty")
+        outline.report("empty cell", rows, f"{name} is empty")
 
     def _check_filled(self, outline: Outline, cells: Cells, name: str) -> None:
         rows = outline.words[cells.lengths == 0]
         cause = f"{name} is empty"
         if self._gold:
-            outline.report("empty cell", rows, lambda _: f"{cause}. Write _ for no value")
+            outline.report("empty cell", rows, f"{cause}. Write _ for no value")
         else:
             lines = rows + outline.table.first_line
-            self._warnings.add_all("empty cell", lines, lambda i: (lines[i], f"{cause}; read as _"))
+            self._warnings.add_all("empty cell", lines, f"{cause}; read as _")
 
     def _check_values(self, outline: Outline, layout: Layout, codes: dict[str, Integers]) -> None:
         words, kinds = outline.words, self._form_kinds.of(codes["forms"])
         if self._gold:
-            cause = "the form is only whitespace"
-            outline.report("blank form", words[kinds == _BLANK_FORM], lambda _: cause)
+            outline.report("blank form", words[kinds == _BLANK_FORM], "the form is only whitespace")
         lines = words[kinds == _LOST_FORM] + outline.table.first_line
         lost = (
             "the form is a spreadsheet's error value: a word seems to have been read as a formula"
         )
-        self._warnings.add_all("spreadsheet error", lines, lambda i: (lines[i], lost))
+        self._warnings.add_all("spreadsheet error", lines, lost)
         if "deps" in codes:
             edges = int(self._edge_counts.of(codes["deps"]).sum())
             self._tally.add(edges, "enhanced edges", limits.FILE_EDGES)
@@ -212,13 +211,8 @@ class Parser:
             outline.report(
                 MISSING_HEAD,
                 outline.words[heads == NO_HEAD],
-                lambda _: "the head is missing, though other words of this gold file have heads",
+                "the head is missing, though other words of this gold file have heads",
             )
-
-
-def _label(text: str) -> str | None:
-    text = text.strip()
-    return None if text in ("", "_") else text
 
 
 def _lemma(text: str) -> str | None:

@@ -1,11 +1,14 @@
 """Collecting what is wrong with a file, so that one message lists all of it."""
 
 from collections import Counter
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence
 
+from stagewise.core.columns import Indices
 from stagewise.support.errors import InputError
 
 SHOWN_OF_EACH_KIND = 3
+# What is wrong: the same text for every place, or a function that gives it for one.
+Cause = str | Callable[[int], str]
 
 
 class Problems:
@@ -20,15 +23,16 @@ class Problems:
         return self._counts.total()
 
     def add(self, kind: str, line: int, cause: str) -> None:
-        self.add_all(kind, [line], lambda _: (line, cause))
+        self.add_all(kind, [line], cause)
 
-    def add_all(self, kind: str, found: Sized, describe: Callable[[int], tuple[int, str]]) -> None:
-        """`describe(i)` gives the line and the cause of the i-th, and is called only for a few."""
-        if not len(found):
+    def add_all(self, kind: str, lines: Sequence[int] | Indices, cause: Cause) -> None:
+        """A problem on each line. `cause` may take an index into `lines`: only a few are asked."""
+        if not len(lines):
             return
         shown = self._shown.setdefault(kind, [])
-        shown += map(describe, range(min(len(found), SHOWN_OF_EACH_KIND - len(shown))))
-        self._counts[kind] += len(found)
+        for index, line in enumerate(lines[: SHOWN_OF_EACH_KIND - len(shown)]):
+            shown.append((int(line), cause if isinstance(cause, str) else cause(index)))
+        self._counts[kind] += len(lines)
 
     def forget(self, kind: str) -> None:
         self._shown.pop(kind, None)

@@ -28,7 +28,13 @@ def spaces_from_marks(misc: Iterable[str | None], multiwords: Iterable[Multiword
     return spaces
 
 
-def with_spacing(sentence: Sentence) -> Sentence:
+def with_spacing(sentences: list[Sentence]) -> list[Sentence]:
+    """A file's sentences, each with its spacing if any of them has a `# text`."""
+    has_text = any(text_of(sentence.comments) for sentence in sentences)
+    return list(map(_spaced, sentences)) if has_text else sentences
+
+
+def _spaced(sentence: Sentence) -> Sentence:
     """The sentence with the spacing of `# text`, else of MISC, else with spaces throughout."""
     if sentence.space_after and sentence.text == text_of(sentence.comments):
         return sentence

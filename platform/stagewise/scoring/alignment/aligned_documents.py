@@ -1,43 +1,20 @@
 """Two documents, aligned once. Metrics and factors read everything from here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from stagewise.core.columns import Column, Indices
+from stagewise.core.columns import Indices
 from stagewise.core.document import Document
-from stagewise.scoring.alignment.arrays import Both
+from stagewise.scoring.alignment.arrays import Both, Key, SharedCodes, share_codes
 from stagewise.scoring.alignment.characters import normalised
 from stagewise.scoring.alignment.offsets import Alignment
 from stagewise.scoring.alignment.sides import Side
 from stagewise.scoring.alignment.text_diff import find_differences
 from stagewise.scoring.alignment.text_mismatch import describe_differences
 from stagewise.support.errors import InputError, warn
-
-# Reduces a value to the part of it that is compared.
-Key = Callable[[str | None], str | None]
-
-
-class SharedCodes(NamedTuple):
-    """Both sides' strings under one numbering."""
-
-    gold: Indices
-    system: Indices
-    values: list[str | None]
-
-
-def share_codes(gold: Column, system: Column, key: Key | None = None) -> SharedCodes:
-    numbers: dict[str | None, int] = {}
-
-    def recode(column: Column) -> Indices:
-        values = column.values if key is None else map(key, column.values)
-        new_codes = [numbers.setdefault(value, len(numbers)) for value in values]
-        return np.array(new_codes, np.int32)[column.codes]
-
-    return SharedCodes(recode(gold), recode(system), list(numbers))
 
 
 class AlignedDocuments:

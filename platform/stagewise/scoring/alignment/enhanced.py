@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stagewise.core.columns import Column, Indices, Mask
-from stagewise.scoring.alignment.aligned_documents import AlignedDocuments, Key, share_codes
-from stagewise.scoring.alignment.arrays import Both, match_one_to_one, runs
+from stagewise.scoring.alignment.aligned_documents import AlignedDocuments
+from stagewise.scoring.alignment.arrays import Both, Key, match_one_to_one, runs, share_codes
 from stagewise.scoring.alignment.sides import Side
 
 _ROOT, _BROKEN = -1, -2
@@ -42,18 +42,13 @@ class EnhancedGraphs:
     def _match(self, key: Key | None, first: Both[Mask] | None) -> Both[Mask]:
         labels = share_codes(self.edges.gold.labels, self.edges.system.labels, key)
 
-        def keys(edges: Edges, identities: Indices, label: Indices, broken: int) -> list[Indices]:
+        def places(edges: Edges, identities: Indices, broken: int) -> list[Indices]:
             heads = np.where(edges.heads >= 0, identities[np.maximum(edges.heads, 0)], _ROOT)
-            return [identities[edges.words], np.where(edges.broken, broken, heads), label]
+            return [identities[edges.words], np.where(edges.broken, broken, heads)]
 
-        gold, system = self._documents.word_identities
-        return match_one_to_one(
-            Both(
-                keys(self.edges.gold, gold, labels.gold, _BROKEN),
-                keys(self.edges.system, system, labels.system, _BROKEN - 1),
-            ),
-            first,
-        )
+        # Each side has a number of its own for a broken head, so that two of them never match.
+        both = map(places, self.edges, self._documents.word_identities, (_BROKEN, _BROKEN - 1))
+        return match_one_to_one(Both(*both), labels, first)
 
 
 def _without_subtypes(path: str | None) -> str:

@@ -10,9 +10,8 @@ import numpy as np
 from stagewise.core.columns import Indices, Mask
 from stagewise.scoring.alignment.arrays import UNALIGNED, Both, marked, runs
 from stagewise.scoring.alignment.characters import without_spaces
-from stagewise.scoring.alignment.sides import Side
+from stagewise.scoring.alignment.sides import Side, Spans
 from stagewise.scoring.alignment.subsequence import common_subsequence
-from stagewise.scoring.alignment.surface import Spans
 from stagewise.scoring.alignment.text_diff import Stretch, shared_spans
 
 

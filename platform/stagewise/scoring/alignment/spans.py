@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from stagewise.core.columns import Column, Indices, Mask, SpanColumn
-from stagewise.core.sentence import MALFORMED
-from stagewise.scoring.alignment.aligned_documents import AlignedDocuments, SharedCodes, share_codes
-from stagewise.scoring.alignment.arrays import Both, marked, match_one_to_one
-from stagewise.scoring.alignment.sides import Side
-from stagewise.scoring.alignment.surface import Spans
+from stagewise.scoring.alignment.aligned_documents import AlignedDocuments
+from stagewise.scoring.alignment.arrays import (
+    Both,
+    SharedCodes,
+    marked,
+    match_one_to_one,
+    share_codes,
+)
+from stagewise.scoring.alignment.sides import Side, Spans
 
 # More than the words of any multiword token, so that a boundary is one number.
 _PER_CHARACTER = 1 << 20
@@ -58,31 +62,17 @@ class AlignedSpans:
         documents = self._documents
         if _is_word_for_word(documents):
             return Both(*([spans.starts, spans.ends] for spans in self.spans))
-        return Both(
-            *(
-                [
-                    _boundaries(side, tokens, spans.starts, after=False),
-                    _boundaries(side, tokens, spans.ends - 1, after=True),
-                ]
-                for side, tokens, spans in zip(
-                    documents.sides, documents.alignment.token_spans, self.spans, strict=True
-                )
-            )
-        )
+        return Both(*map(_extents, documents.sides, documents.alignment.token_spans, self.spans))
 
     @cached_property
     def same_type(self) -> Both[Mask]:
         """For each span, whether the other side has one with its characters and its type."""
-        gold, system = self.extents
-        return match_one_to_one(Both([*gold, self.types.gold], [*system, self.types.system]))
+        return match_one_to_one(self.extents, self.types)
 
     @cached_property
     def same_bounds(self) -> Both[Mask]:
         """For each span, whether the other side has one with its characters."""
-        gold, system = self.extents
-        is_malformed = np.array([name == MALFORMED for name in self.types.values], np.int64)
-        keys = Both([*gold, np.zeros_like(gold[0])], [*system, is_malformed[self.types.system]])
-        return match_one_to_one(keys, first=self.same_type)
+        return match_one_to_one(self.extents, self.types.unlabelled(), first=self.same_type)
 
     @cached_property
     def near_misses(self) -> Both[Indices]:
@@ -129,6 +119,11 @@ def _is_word_for_word(documents: AlignedDocuments) -> bool:
         return np.array_equal(gold.surface.offsets, system.surface.offsets)
     forms = documents.codes("forms")
     return bool(2 * np.count_nonzero(forms.gold == forms.system) > gold.size)
+
+
+def _extents(side: Side, tokens: Spans, spans: WordSpans) -> list[Indices]:
+    starts = _boundaries(side, tokens, spans.starts, after=False)
+    return [starts, _boundaries(side, tokens, spans.ends - 1, after=True)]
 
 
 def _boundaries(side: Side, tokens: Spans, words: Indices, *, after: bool) -> Indices:

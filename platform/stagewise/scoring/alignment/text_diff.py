@@ -9,8 +9,8 @@ import numpy as np
 
 from stagewise.core.columns import Indices
 from stagewise.scoring.alignment.arrays import Both
+from stagewise.scoring.alignment.sides import Spans, Surface
 from stagewise.scoring.alignment.subsequence import Pairs, anchors, common_subsequence
-from stagewise.scoring.alignment.surface import Spans, Surface
 
 # A range of tokens on each side.
 Stretch = Both[range]

@@ -6,8 +6,8 @@ import numpy as np
 
 from stagewise.core.columns import Mask
 from stagewise.core.sentence import MALFORMED
-from stagewise.scoring.alignment.aligned_documents import AlignedDocuments, SharedCodes
-from stagewise.scoring.alignment.arrays import Both, marked
+from stagewise.scoring.alignment.aligned_documents import AlignedDocuments
+from stagewise.scoring.alignment.arrays import Both, SharedCodes, marked
 from stagewise.scoring.alignment.labels import FUNCTION_RELATIONS, main_label, universal_features
 
 
@@ -35,7 +35,7 @@ class AlignedWords:
         keys = {"feats": universal_features, "deprels": main_label}
         full = layer == "deprels" and self._labels == "full"
         codes = self._documents.codes(layer, None if full else keys.get(layer))
-        return SharedCodes(codes.gold[self._gold], codes.system[self._system], codes.values)
+        return codes.at(self._documents.alignment.words)
 
     def same(self, *layers: str) -> Mask:
         """Whether the two words agree in all the layers. True where the gold has no answer."""

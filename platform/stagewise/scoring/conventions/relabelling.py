@@ -116,7 +116,7 @@ def _applied(document: Document, rules: Rules) -> Document:
 
 
 def _retyped_column(spans: SpanColumn, table: Table) -> SpanColumn:
-    types = _items(_recoded(spans.types, partial(_renamed_tag, table)))
+    types = _recoded(spans.types, partial(_renamed_tag, table)).decoded()
     kept = np.array([kind is not None for kind in types])
     named = Column.of(filter(None, types))
     return SpanColumn(spans.starts[kept], spans.ends[kept], named, spans.annotated)
@@ -142,20 +142,16 @@ def _recoded(column: Column, rename: Callable[[str], str]) -> Column:
 
 def _filled(upos: Column | None, xpos: Column, table: Table) -> Column | None:
     """UPOS, with its blanks derived from XPOS. None if no word gains a tag."""
-    derived = _items(_recoded(xpos, lambda tag: table.get(tag, "")))
-    own = _items(upos) if upos else [None] * len(derived)
+    derived = _recoded(xpos, lambda tag: table.get(tag, "")).decoded().tolist()
+    own = upos.decoded().tolist() if upos else [None] * len(derived)
     tags = [ours or theirs for ours, theirs in zip(own, derived, strict=True)]
     return None if tags == own else Column.of(tags)
-
-
-def _items(column: Column) -> list[str | None]:
-    return list(np.array(column.values, object)[column.codes].tolist())
 
 
 def _sentences(
     document: Document, changed: Mapping[str, Column], roles: Table, types: Table
 ) -> Iterator[Sentence]:
-    items = {layer: _items(column) for layer, column in changed.items()}
+    items = {layer: column.decoded().tolist() for layer, column in changed.items()}
     for start, sentence in zip(document.columns.sentence_starts.tolist(), document, strict=False):
         layers: dict[str, object] = {}
         for layer, values in items.items():

@@ -1,7 +1,7 @@
 """Warns of what is odd in a pair of documents, and refuses a broken gold tree."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from stagewise.scoring.metrics.tag_sets import (
     count_labels,
     foreign_labels,
 )
-from stagewise.support.errors import warn
+from stagewise.support.errors import first_few, warn
 
 # The metric that compares a layer, with the layer and what to call its values.
 _TAG_SETS = {
@@ -101,7 +101,7 @@ def _check_tag_set(units: Units, layer: str, kind: str) -> None:
     ]
     is_foreign = bool(set(foreign) - set(variants))
     if variants:
-        listed = _some([f"{label} for {spelling}" for label, spelling in variants.items()])
+        listed = first_few([f"{label} for {spelling}" for label, spelling in variants.items()])
         place = _first_place(units, units.system, layer, next(iter(variants)))
         more = "" if is_foreign or renamed else advice(layer, pairs)
         warn(
@@ -114,8 +114,8 @@ def _check_tag_set(units: Units, layer: str, kind: str) -> None:
         warn(
             f"{_first_place(units, units.system, layer, foreign[0])}: the system's {kind} barely "
             f"overlap with the gold's, so it seems to follow another scheme and its scores say "
-            f"little. {share:.0%} of them never occur in the gold: {_some(foreign)}."
-            + (f" Only the gold has: {_some(unused)}." if unused else "")
+            f"little. {share:.0%} of them never occur in the gold: {first_few(foreign)}."
+            + (f" Only the gold has: {first_few(unused)}." if unused else "")
             + advice(layer, pairs)
         )
     elif renamed:
@@ -187,8 +187,3 @@ def _check_automatic_columns(gold: Side, system: Side) -> None:
             f"{system.place(0)}: the system's trees seem to be in PHEAD and PDEPREL, but HEAD and "
             "DEPREL are scored, as by the official scorer. Copy them there"
         )
-
-
-def _some(names: Sequence[str], shown: int = 8) -> str:
-    more = f" and {len(names) - shown} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + more

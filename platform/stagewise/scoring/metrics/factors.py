@@ -43,6 +43,9 @@ class View(NamedTuple):
     def arguments(self) -> Arguments:
         return self.units.semantics.arguments[self.side is self.units.system]
 
+    def spans(self, unit: str) -> WordSpans:
+        return self.units.spans[unit].spans[self.side is self.units.system]
+
 
 Function = Callable[[View], Buckets]
 
@@ -256,17 +259,15 @@ def path_length(view: View) -> Buckets:
 def _span_factors(layer: Layer) -> None:
     """Registers `thing_type` and `thing_length` for a span layer whose item is `thing`."""
 
-    def spans(view: View) -> WordSpans:
-        return view.units.spans[layer.item].spans[view.side is view.units.system]
-
     @factor(f"{layer.item}_type", layer.item)
     def span_type(view: View) -> Buckets:
-        return _tagged(spans(view).types)
+        return _tagged(view.spans(layer.item).types)
 
     @factor(f"{layer.item}_length", layer.item)
     def span_length(view: View) -> Buckets:
         """Words in the span."""
-        return _numbered(spans(view).ends - spans(view).starts)
+        spans = view.spans(layer.item)
+        return _numbered(spans.ends - spans.starts)
 
 
 for _layer in SPAN_LAYERS.values():
@@ -280,5 +281,5 @@ def _has_training_entities(view: View) -> bool:
 @factor("entity_frequency", "entity", needs=_has_training_entities)
 def entity_frequency(view: View) -> Buckets:
     """How often its text is an entity in the training split."""
-    spans = view.units.spans["entity"].spans[view.side is view.units.system]
+    spans = view.spans("entity")
     return _by_count(view, Column.of(view.side.columns.entity_keys(spans.starts, spans.ends)))
