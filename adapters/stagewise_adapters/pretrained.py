@@ -1,11 +1,12 @@
 """What the adapters of libraries with ready-made pipelines have in common."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from hashlib import file_digest, sha256
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from stagewise import InputError, NLPSystem, Stage, setting
 
@@ -34,16 +35,8 @@ class PretrainedSystem(NLPSystem):
     def stages_of(self, pipeline: str) -> Collection[Stage]:
         """The stages that a pipeline has. Raises `InputError` if it is not installed."""
 
-    def configure(
-        self,
-        *,
-        preset: str = "default",
-        options: Mapping[str, object] | None = None,
-        seed: int = 1,
-        device: str = "auto",
-        threads: int = 1,
-    ) -> None:
-        super().configure(preset=preset, options=options, seed=seed, device=device, threads=threads)
+    def configure(self, **choices: Any) -> None:
+        super().configure(**choices)
         chosen = {stage: self._chosen(stage) for stage in self.settings_classes}
         if any(chosen.values()) and self._has_library():
             self.stages = [s for s, name in chosen.items() if name and s in self.stages_of(name)]

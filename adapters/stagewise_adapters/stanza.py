@@ -12,13 +12,13 @@ from stagewise import (
     Document,
     Entity,
     InputError,
-    Multiword,
     Sentence,
     Stage,
     entities_from_tags,
     unknown_name,
 )
 from stagewise_adapters.pretrained import PretrainedSystem, hash_files, named_features
+from stagewise_adapters.sentences import from_tokens
 
 _BATCH_SENTENCES = 2000
 
@@ -251,19 +251,14 @@ def _how_to_download(pipeline: str) -> str:
 
 
 def _tokenized(sentence: Any, text: str) -> Sentence:
-    forms: list[str] = []
-    spaces: list[bool] = []
-    multiwords = []
+    tokens = []
     for token in sentence.tokens:
         # Stanza rewrites very long tokens as <UNK>; the offsets still give the original.
         form = re.sub(r"[^\S\xa0\u202f]+", " ", text[token.start_char : token.end_char])
         words = [word.text for word in token.words] if len(token.words) > 1 else [form]
-        if len(words) > 1:
-            multiwords.append(Multiword(len(forms) + 1, len(forms) + len(words), form))
-        forms += words
         following = text[token.end_char : token.end_char + 1]
-        spaces += [True] * (len(words) - 1) + [not following.strip()]
-    return Sentence(tuple(forms), multiwords=tuple(multiwords), space_after=tuple(spaces))
+        tokens.append((form, words, not following.strip()))
+    return from_tokens(tokens)
 
 
 def _entries(sentence: Sentence, stage: Stage) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stagewise import Sentence
+from stagewise import Sentence, Stage
 from stagewise_adapters.neural.batching import layer_values
 from stagewise_adapters.neural.encoders.vectors import vector_rows
 from stagewise_adapters.neural.vocabulary import Vocabulary
@@ -19,7 +19,7 @@ from stagewise_adapters.neural.vocabulary import Vocabulary
 K = TypeVar("K", bound=Hashable)
 Tags = tuple[str | None, str | None, str | None]
 
-TAG_LAYERS = ("upos", "xpos", "feats")
+TAG_LAYERS = Stage.POS.layers
 # From here on, Unicode's characters are mostly ideographs and syllables, which have a meaning.
 _FIRST_IDEOGRAPH = "\u2e80"
 

@@ -17,7 +17,7 @@ from stagewise_adapters.biaffine.network import Network
 from stagewise_adapters.biaffine.parser import Parser
 from stagewise_adapters.biaffine.settings import SETTINGS, EncoderSettings, TagReaderSettings
 from stagewise_adapters.biaffine.tagger import Tagger
-from stagewise_adapters.neural.batching import by_sentence, layer_values, length_batches
+from stagewise_adapters.neural.batching import layer_values, length_batches
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.encoders.bert import Bert
 from stagewise_adapters.neural.encoders.vectors import read_vectors
@@ -26,6 +26,7 @@ from stagewise_adapters.neural.optimizers import exponential, make_optimizer, wa
 from stagewise_adapters.neural.sequences import Sequences
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.type_aliases import Progress
+from stagewise_adapters.sentences import with_layers
 
 FORMAT = 1
 NETWORKS: dict[Stage, type[Network]] = {
@@ -112,7 +113,7 @@ def train_model(
     if isinstance(network, Parser):
         with torch.no_grad(), autocast(trainer.device, trainer.precision):
             classes |= network.decoder.calibrate(
-                lambda: _with_layers(held_out, predict_dev()), held_out
+                lambda: with_layers(held_out, **predict_dev()), held_out
             )
     save_model(folder, network, config, format=FORMAT)
 
@@ -153,16 +154,7 @@ class LoadedModel:
         data = Sequences(self._network.lengths(sentences), **columns)
         with torch.no_grad(), autocast(self._device, self._precision):
             layers = _predict(self._network, sentences, data, self._device, progress)
-        return _with_layers(sentences, layers)
-
-
-def _with_layers(sentences: Sequence[Sentence], layers: dict[str, list[Any]]) -> Document:
-    lengths = list(map(len, sentences))
-    pieces = zip(*(by_sentence(values, lengths) for values in layers.values()), strict=True)
-    return Document(
-        sentence.replace(**dict(zip(layers, values, strict=True)))
-        for sentence, values in zip(sentences, pieces, strict=True)
-    )
+        return Document(with_layers(sentences, **layers))
 
 
 def _build(stage: Stage, config: dict[str, Any], inputs: Inputs) -> Network:

@@ -6,7 +6,7 @@ import shlex
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,10 @@ _OUTPUT_ALLOWANCE = 64 * 2**20
 _OUTPUT_PER_INPUT_BYTE = 200
 TAIL_BYTES = 4000
 _TAIL_LINES = 15
+
+
+class Failure(Exception):
+    """How the program failed, in words that follow "the program"."""
 
 
 def run_program(
@@ -38,27 +42,23 @@ def run_program(
                 # A file left from an earlier run would be scored as this one's.
                 raise InputError(f"{program.description}: output must lie in {{scratch}}")
         stdin = Path(os.devnull) if program.uses("input") else source
-        most_bytes = most_output(source.stat().st_size)
-        with (
-            stdin.open("rb") as given,
-            stdout.open("wb") as out,
-            stderr.open("wb") as errors,
-            start(program, values, stdin=given, stdout=out, stderr=errors) as process,
-        ):
-            failure = _wait(process, program, {stdout, stderr, result}, most_bytes, alive)
-        if failure is None:
-            try:
-                if (output := result.read_bytes().decode("utf-8-sig")).strip():
-                    return output
-                failure = f"wrote nothing to {'standard output' if result == stdout else result}"
-            except FileNotFoundError:
-                failure = f"did not write {result}"
-            except UnicodeDecodeError as error:
-                failure = f"wrote output that is not UTF-8 (at byte {error.start})"
-        with stderr.open("rb") as stream:
-            stream.seek(max(0, stderr.stat().st_size - TAIL_BYTES))
-            arguments = [filled(argument, values) for argument in program.arguments]
-            raise program_error(program, failure, arguments, stream.read())
+        input_bytes = source.stat().st_size
+        try:
+            with (
+                stdin.open("rb") as given,
+                stdout.open("wb") as out,
+                stderr.open("wb") as errors,
+                start(program, values, stdin=given, stdout=out, stderr=errors) as process,
+            ):
+                _wait(process, program, {stdout, stderr, result}, input_bytes, alive)
+            if not result.exists():
+                raise Failure(f"did not write {result}")
+            place = "standard output" if result == stdout else result
+            return decoded(result.read_bytes(), f"to {place}")
+        except Failure as failure:
+            with stderr.open("rb") as stream:
+                stream.seek(max(0, stderr.stat().st_size - TAIL_BYTES))
+                raise program_error(program, values, failure, stream.read()) from None
 
 
 def filled(template: str, values: Mapping[str, str]) -> str:
@@ -76,8 +76,20 @@ def start(program: Program, values: Mapping[str, str], **streams: Any) -> ChildP
         ) from None
 
 
-def most_output(input_bytes: int) -> int:
-    return _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * input_bytes
+def check_size(output_bytes: int, input_bytes: int) -> None:
+    if output_bytes > (most := _OUTPUT_ALLOWANCE + _OUTPUT_PER_INPUT_BYTE * input_bytes):
+        raise Failure(f"wrote more than {most // 2**20} MB and was stopped")
+
+
+def decoded(output: bytes, where: str) -> str:
+    """The output as text. `where` ends the message "wrote nothing"."""
+    try:
+        text = output.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Failure(f"wrote output that is not UTF-8 (at byte {error.start})") from None
+    if not text.strip():
+        raise Failure(f"wrote nothing {where}")
+    return text
 
 
 def out_of_time(program: Program) -> str:
@@ -85,34 +97,34 @@ def out_of_time(program: Program) -> str:
 
 
 def program_error(
-    program: Program, failure: str, arguments: Sequence[str], stderr: bytes
+    program: Program, values: Mapping[str, str], failure: Failure, stderr: bytes
 ) -> AdapterError:
+    command = shlex.join(filled(argument, values) for argument in program.arguments)
     lines = stderr.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
     shown = "".join("\n    " + line for line in lines)
     tail = f"\n  its standard error ends:{shown}" if lines else ""
-    return AdapterError(
-        f"{program.description}: the program {failure}\n  command: {shlex.join(arguments)}{tail}"
-    )
+    return AdapterError(f"{program.description}: the program {failure}\n  command: {command}{tail}")
 
 
 def _wait(
     process: ChildProcess,
     program: Program,
     outputs: set[Path],
-    most_bytes: int,
+    input_bytes: int,
     alive: Callable[[], None],
-) -> str | None:
-    """How the process failed, if it did."""
+) -> None:
+    """Waits for the process to end, and raises `Failure` if it ends badly or passes a limit."""
     deadline = time.monotonic() + program.timeout
     # Popen.wait polls when given a timeout, which would add its delay to the measured speed.
     waiter = threading.Thread(target=process.wait, daemon=True)
     waiter.start()
     while True:
         waiter.join(max(0, min(0.5, deadline - time.monotonic())))
-        if sum(path.stat().st_size for path in outputs if path.exists()) > most_bytes:
-            return f"wrote more than {most_bytes // 2**20} MB and was stopped"
+        check_size(sum(path.stat().st_size for path in outputs if path.exists()), input_bytes)
         if not waiter.is_alive():
-            return process.ending() if process.returncode else None
+            if process.returncode:
+                raise Failure(process.ending())
+            return
         if time.monotonic() >= deadline:
-            return out_of_time(program)
+            raise Failure(out_of_time(program))
         alive()

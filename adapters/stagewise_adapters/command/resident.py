@@ -13,8 +13,9 @@ from stagewise import InputError
 from stagewise_adapters.command.description import Program
 from stagewise_adapters.command.process import (
     TAIL_BYTES,
-    filled,
-    most_output,
+    Failure,
+    check_size,
+    decoded,
     out_of_time,
     program_error,
     start,
@@ -30,10 +31,6 @@ _HINT_SECONDS = 15
 _LAST_WORDS_SECONDS = 2
 
 
-class _Failure(Exception):
-    """How the program failed."""
-
-
 class Resident:
     """A running program. After any failure it is stopped, since it may still owe an answer."""
 
@@ -41,8 +38,7 @@ class Resident:
         self, program: Program, placeholders: Mapping[str, str], alive: Callable[[], None]
     ) -> None:
         """Returns once the program is ready, which it shows by answering an empty input."""
-        self._program, self._alive = program, alive
-        self._arguments = [filled(argument, placeholders) for argument in program.arguments]
+        self._program, self._placeholders, self._alive = program, placeholders, alive
         self._process = start(program, placeholders, stdin=PIPE, stdout=PIPE, stderr=PIPE)
         pipes = filter(None, (self._process.stdin, self._process.stdout, self._process.stderr))
         self._in, self._out, self._errors = (pipe.fileno() for pipe in pipes)
@@ -66,12 +62,10 @@ class Resident:
                 self._clear()
             answer = self._exchange(given + f"{END}\n".encode())
             # What it writes as it starts, such as a banner, is no answer.
-            return _decoded(answer) if self._is_ready else ""
-        except _Failure as failure:
+            return decoded(answer, f"before the line `{END}`") if self._is_ready else ""
+        except Failure as failure:
             self.stop()
-            raise program_error(
-                self._program, str(failure), self._arguments, self._stderr
-            ) from None
+            raise program_error(self._program, self._placeholders, failure, self._stderr) from None
         except BaseException:
             self.stop()
             raise
@@ -80,16 +74,16 @@ class Resident:
         self._process.__exit__()
 
     def _clear(self) -> None:
-        """An error must not quote what the program said of an earlier input, another client's."""
+        """Forgets the program's earlier output, so that no error quotes another client's input."""
         self._read_waiting()
         self._stderr = b""
         if self._output.strip():
-            raise _Failure(f"wrote more after the line `{END}`")
+            raise Failure(f"wrote more after the line `{END}`")
         self._output.clear()
 
     def _exchange(self, request: bytes) -> bytes:
         """Writes and reads in turn, or a program that answers as it reads would block."""
-        unsent, most_bytes = memoryview(request), most_output(len(request))
+        unsent = memoryview(request)
         started, searched, is_hinted = time.monotonic(), 0, self._is_ready
         with selectors.DefaultSelector() as pipes:
             pipes.register(self._in, selectors.EVENT_WRITE)
@@ -98,15 +92,14 @@ class Resident:
             while not (end := _END_LINE.search(self._output, searched)):
                 searched = max(0, len(self._output) - len(END) - 2)
                 waited = time.monotonic() - started
-                if len(self._output) > most_bytes:
-                    raise _Failure(f"wrote more than {most_bytes // 2**20} MB and was stopped")
+                check_size(len(self._output), len(request))
                 # Its children may hold the pipes open after its death.
                 if self._out not in pipes.get_map() or not self.is_running:
                     if self._read_waiting() and _END_LINE.search(self._output, searched):
                         continue
-                    raise _Failure(self._ending())
+                    raise Failure(self._ending())
                 if waited >= self._program.timeout:
-                    raise _Failure(self._silence(searched))
+                    raise Failure(self._silence(searched))
                 if waited > _HINT_SECONDS and not is_hinted:
                     # Not a warning, which a slow start would leave on every run.
                     print(f"Waiting for {self._program.description}. {_RULE}.", file=sys.stderr)
@@ -118,7 +111,7 @@ class Resident:
                     if not (unsent if key.fd == self._in else self._read(key.fd)):
                         pipes.unregister(key.fd)
         if unsent:
-            raise _Failure(f"wrote the line `{END}` before it had read its input")
+            raise Failure(f"wrote the line `{END}` before it had read its input")
         answer = bytes(self._output[: end.start()])
         del self._output[: end.end()]
         return answer
@@ -159,7 +152,7 @@ class Resident:
         return self._process.ending() + (f". {_RULE}" if self._process.returncode == 0 else "")
 
     def _silence(self, searched: int) -> str:
-        """A program that holds its answer back lets it go once its input ends."""
+        """Explains a timeout. It closes the input, which makes a buffering program answer."""
         assert self._process.stdin is not None
         self._process.stdin.close()
         self._has_ended()
@@ -167,13 +160,3 @@ class Resident:
         if _END_LINE.search(self._output, searched):
             return f"{failure}. Its answer came once its input was closed. {_RULE}"
         return f"{failure}. {_RULE}"
-
-
-def _decoded(answer: bytes) -> str:
-    try:
-        text = answer.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise _Failure(f"wrote output that is not UTF-8 (at byte {error.start})") from None
-    if not text.strip():
-        raise _Failure(f"wrote nothing before the line `{END}`")
-    return text

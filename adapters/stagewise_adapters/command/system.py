@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from stagewise import (
     AdapterError,
@@ -56,16 +57,8 @@ class Command(NLPSystem):
         # One for each stage, so that none can pass on the gold that another was shown.
         self._residents: dict[Stage, Resident] = {}
 
-    def configure(
-        self,
-        *,
-        preset: str = "default",
-        options: Mapping[str, object] | None = None,
-        seed: int = 1,
-        device: str = "auto",
-        threads: int = 1,
-    ) -> None:
-        super().configure(preset=preset, options=options, seed=seed, device=device, threads=threads)
+    def configure(self, **choices: Any) -> None:
+        super().configure(**choices)
         self._programs = {}
         for stage in Stage:
             if config := self.settings(stage).config:

@@ -1,8 +1,7 @@
 """Gets each question's answer, from the cache or else from the server."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stagewise import AdapterError, InputError
 from stagewise_adapters.llm.cache import Answer, cached
@@ -12,8 +11,8 @@ from stagewise_adapters.llm.settings import ChatSettings
 from stagewise_adapters.web import Client
 from stagewise_adapters.web.client import Progress
 
-# If so many are all too long or all filtered, the settings are at fault, not the model.
-_TELLING = 5
+# If this many questions are all too long or all filtered, the settings are at fault, not the model.
+_ENOUGH_QUESTIONS = 5
 # The limit on an answer with its reasoning, unless the user sets one.
 MOST_TOKENS = 16_384
 
@@ -64,12 +63,12 @@ class Asker:
             kept = "\nThe answers so far are kept, and the same command goes on from there."
             goes_on = answers and self._settings.cache and not self._stale_before
             raise AdapterError(f"{failures[0]}{kept if goes_on else ''}")
-        if len(answers) >= _TELLING and all(a.reply.fault == TOO_LONG for a, _ in answers):
+        if len(answers) >= _ENOUGH_QUESTIONS and all(a.reply.fault == TOO_LONG for a, _ in answers):
             raise InputError(
                 "no question fits the model's context. Show fewer examples, "
                 "or give the server more room"
             )
-        if len(answers) >= _TELLING and all(a.reply.fault == REFUSED for a, _ in answers):
+        if len(answers) >= _ENOUGH_QUESTIONS and all(a.reply.fault == REFUSED for a, _ in answers):
             raise InputError(
                 "every question was refused or filtered, so the cause must be in the prompt or "
                 "the examples. Another --seed draws other examples"
@@ -81,14 +80,15 @@ class Asker:
         limit = settings.max_tokens or MOST_TOKENS
         messages = [*self._opening, {"role": "user", "content": question.text}]
         request = self._fields | {"messages": messages}
-        ask = partial(self._request, request, settings.max_tokens or question.usual_tokens, limit)
+        usual = min(settings.max_tokens or question.usual_tokens, limit)
+
+        def ask() -> Answer:
+            reply, seconds = self._chat.ask(request, usual, limit)
+            return Answer(reply, limit, seconds, settings.concurrency)
+
         try:
             if settings.cache:
                 return cached([settings.address, request], limit, ask, self._stale_before)
             return ask(), False
         except Rejected as reason:  # not kept, since a server with more room may take it
             return Answer(Reply("", str(reason), 0, 0), limit, None, settings.concurrency), False
-
-    def _request(self, request: dict[str, Any], usual: int, limit: int) -> Answer:
-        reply, seconds = self._chat.ask(request, min(usual, limit), limit)
-        return Answer(reply, limit, seconds, self._settings.concurrency)

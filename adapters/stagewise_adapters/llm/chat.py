@@ -29,7 +29,7 @@ _LOOP_CHARACTERS, _LOOP_TURNS = 60, 3
 
 
 class Chat:
-    """It remembers what the server does not take, and what it has been seen to have room for."""
+    """Asks one server. It remembers the features that the server refuses, and how much it reads."""
 
     def __init__(self, client: Client, limit_field: str) -> None:
         self._client, self._limit_field, self._clock = client, limit_field, SharedClock()
@@ -73,8 +73,9 @@ class Chat:
                 self._unsupported.add(error.feature)
 
     def _check_examples(self, request: dict[str, Any], reply: Reply) -> None:
-        """Ollama drops the oldest messages that do not fit, and tells only how much it read.
+        """Raises if the server left examples out.
 
+        Ollama drops the oldest messages that do not fit, and tells only how much it read.
         If it read the first example, it must read less once that is shortened.
         """
         instructions, first, *later = request["messages"]

@@ -37,7 +37,7 @@ class Guide:
 
     @classmethod
     def universal(cls, layers: Sequence[str]) -> Guide:
-        """Without a training split. A treebank's own XPOS cannot be guessed."""
+        """A guide with UD's labels and no examples. It has no XPOS, which each treebank defines."""
         if not (asked := [layer for layer in layers if layer != "xpos"]):
             raise InputError("XPOS cannot be asked for with examples=0: its tags would be unknown")
         return cls(asked, {n: text.split() for n, text in _UNIVERSAL_LABELS.items() if n in asked})

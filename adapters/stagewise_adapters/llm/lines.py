@@ -46,7 +46,7 @@ def word_rows(sentence: Sentence, layers: Sequence[str]) -> Iterator[tuple[objec
 
 
 def has_layer(sentence: Sentence, layer: str) -> bool:
-    """What an earlier stage failed to give is not shown."""
+    """Whether the layer has values to show. One that an earlier stage failed on has none."""
     values = getattr(sentence, "deprels" if layer == "heads" else layer) or ()
     return MALFORMED not in values and any(v is not None for v in getattr(sentence, layer) or ())
 
@@ -122,5 +122,5 @@ def read_number(cell: str, least: int, most: int) -> int:
 
 
 def _letters(form: str) -> str:
-    """A model may respell quotes or case without losing its place."""
+    """The form's letters and digits in lower case, since a model may respell quotes or case."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", form).casefold()))

@@ -46,7 +46,7 @@ def instructions(prompt: str, stage: Stage, guide: Guide) -> str:
 
 
 def opening(prompt: str, stage: Stage, guide: Guide) -> list[dict[str, str]]:
-    """The same for every sentence, so a server can reuse its work on it."""
+    """The instructions and examples. They never change, so a server can reuse its work on them."""
     messages = [{"role": "system", "content": instructions(prompt, stage, guide)}]
     for question, answer in guide.examples:
         messages.append({"role": "user", "content": question})

@@ -119,12 +119,12 @@ class LanguageModel(NLPSystem):
         self.count("cached_answers", sum(found[question][1] for question in questions.values()))
         answers = [answer for answer, _ in found.values()]
         self._count_tokens(answers)
-        self._tell_time(stage, [found[question][0] for question in questions.values()])
+        self._report_time(stage, [found[question][0] for question in questions.values()])
         _check_model(settings.model_name or "", answers)
         return Document(filter(None, results))
 
     def _report_faults(self, stage: Stage, faults: Mapping[str, list[int]], total: int) -> None:
-        """`faults` has the numbers of the sentences with each."""
+        """Counts the malformed answers, and warns. `faults` lists the sentences with each fault."""
         malformed = sum(map(len, faults.values()))
         self.count("answers", total)
         self.count("malformed_answers", malformed)
@@ -137,12 +137,12 @@ class LanguageModel(NLPSystem):
             )
 
     def _count_tokens(self, answers: Sequence[Answer]) -> None:
-        """Whenever they were paid for. A sentence that occurs twice is paid for once."""
+        """Counts the tokens of cached answers too, and those of a repeated sentence once."""
         for name in ("prompt_tokens", "completion_tokens"):
             amounts = [getattr(answer.reply, name) for answer in answers]
             self.count(name, None if None in amounts else sum(amounts))
 
-    def _tell_time(self, stage: Stage, answers: Sequence[Answer]) -> None:
+    def _report_time(self, stage: Stage, answers: Sequence[Answer]) -> None:
         """Each sentence costs the time that its answer once took, so the cache adds no speed."""
         concurrency = self._settings(stage).concurrency
         if any(answer.seconds is None for answer in answers):

@@ -43,17 +43,15 @@ _ENTITY_TAG = re.compile(r"O|[BIESLU]-[^|\s][^|]*")
 
 
 class Task(ABC):
+    # How to answer, for the instructions.
+    format: str
+
     def __init__(self, stage: Stage, layers: Sequence[str], labels: Labels) -> None:
         self.stage, self.layers, self._labels = stage, layers, labels
 
-    @property
-    @abstractmethod
-    def format(self) -> str:
-        """How to answer, for the instructions."""
-
     @abstractmethod
     def answer(self, sentence: Sentence) -> str:
-        """The right one, for an example."""
+        """The right answer for a gold sentence, to show as an example."""
 
     @abstractmethod
     def read(self, sentence: Sentence, answer: str) -> Sentence:
@@ -61,14 +59,14 @@ class Task(ABC):
 
     @abstractmethod
     def failed(self, sentence: Sentence) -> Sentence:
-        """What a malformed answer gives: nothing that could be right."""
+        """The sentence as it is scored after a malformed answer, with nothing that is right."""
 
     def unasked(self, sentence: Sentence) -> Sentence | None:
         """The result, if there is nothing to ask."""
         return None
 
     def question(self, sentence: Sentence) -> str:
-        """It depends on this sentence alone, so a sample's answers serve the whole split."""
+        """The sentence as a table. It shows no other, so answers cached for a sample are reused."""
         tag = "upos" if has_layer(sentence, "upos") else "xpos"
         wanted = ("lemmas", tag, "heads", "deprels", "senses")
         given = {layer for stage in READS[self.stage] for layer in stage.layers}
@@ -85,12 +83,12 @@ class Task(ABC):
 class WordTask(Task):
     """Tags, lemmas and trees: a line for each word."""
 
-    @property
-    def format(self) -> str:
+    def __init__(self, stage: Stage, layers: Sequence[str], labels: Labels) -> None:
+        super().__init__(stage, layers, labels)
         columns = ", ".join(COLUMNS[layer] for layer in self.layers)
         may_be_blank = {"xpos", "feats"} & {*self.layers}
         blanks = " Write _ where a column has no value." if may_be_blank else ""
-        return (
+        self.format = (
             "Answer with one line for each word, in order, and nothing else. "
             f"A line has these columns, separated by tabs: ID, FORM, {columns}.{blanks}"
         )
@@ -139,12 +137,10 @@ def _are_named(features: Sequence[str]) -> bool:
 
 
 class PredicateTask(Task):
-    @property
-    def format(self) -> str:
-        return (
-            "Answer with one line for each predicate, and nothing else. A line has these columns, "
-            f"separated by tabs: ID, FORM, SENSE. If there is no predicate, answer {NOTHING}."
-        )
+    format = (
+        "Answer with one line for each predicate, and nothing else. A line has these columns, "
+        f"separated by tabs: ID, FORM, SENSE. If there is no predicate, answer {NOTHING}."
+    )
 
     def answer(self, sentence: Sentence) -> str:
         rows = word_rows(sentence, ["senses"])
@@ -162,18 +158,16 @@ class PredicateTask(Task):
         return sentence.replace(senses=senses)
 
     def failed(self, sentence: Sentence) -> Sentence:
-        """To give no predicate would be right wherever the gold has none."""
+        """Gives a malformed predicate, since none at all would be right where the gold has none."""
         return sentence.replace(senses=[MALFORMED] + [None] * (len(sentence) - 1))
 
 
 class RoleTask(Task):
-    @property
-    def format(self) -> str:
-        return (
-            "Answer with one line for each argument of each predicate, and nothing else. A line "
-            "has these columns, separated by tabs: the predicate's ID, the argument's ID, the "
-            f"argument's FORM, ROLE. If there is no argument, answer {NOTHING}."
-        )
+    format = (
+        "Answer with one line for each argument of each predicate, and nothing else. A line "
+        "has these columns, separated by tabs: the predicate's ID, the argument's ID, the "
+        f"argument's FORM, ROLE. If there is no argument, answer {NOTHING}."
+    )
 
     def answer(self, sentence: Sentence) -> str:
         arguments = sorted(sentence.arguments or ())
@@ -211,13 +205,11 @@ class RoleTask(Task):
 
 
 class EntityTask(Task):
-    @property
-    def format(self) -> str:
-        return (
-            "Answer with one line for each word, in order, and nothing else. A line has these "
-            "columns, separated by tabs: ID, FORM, TAG. TAG is B-TYPE for the first word of an "
-            "entity, I-TYPE for its other words, and O for a word outside any entity."
-        )
+    format = (
+        "Answer with one line for each word, in order, and nothing else. A line has these "
+        "columns, separated by tabs: ID, FORM, TAG. TAG is B-TYPE for the first word of an "
+        "entity, I-TYPE for its other words, and O for a word outside any entity."
+    )
 
     def answer(self, sentence: Sentence) -> str:
         tags = ["O"] * len(sentence)
@@ -232,7 +224,7 @@ class EntityTask(Task):
         return sentence.replace(entities=entities_from_tags(tags))
 
     def failed(self, sentence: Sentence) -> Sentence:
-        """To give no entity would be right wherever the gold has none."""
+        """Gives a malformed entity, since none at all would be right where the gold has none."""
         return sentence.replace(entities=[(0, 1, MALFORMED)])
 
 

@@ -2,14 +2,15 @@
 
 import runpy
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from stagewise import Document, Multiword, Sentence
+from stagewise import Document, Sentence
 from stagewise_adapters.neural.multiwords import Expansions, expand, learn_expansions
+from stagewise_adapters.sentences import from_tokens
 from stagewise_adapters.spacy.conversion import supply_tags, words_doc
 
 # Running text has about half of its words on its language's list of stop words.
@@ -71,13 +72,5 @@ def usual_multiwords(nlp: Any, document: Document) -> Expansions:
 
 def with_multiwords(sentence: Sentence, expansions: Expansions) -> Sentence:
     """A tokenized sentence with each of these tokens expanded into its words."""
-    forms: list[str] = []
-    spaces: list[bool] = []
-    multiwords = []
-    for token in sentence.tokens():
-        words: Sequence[str] = expand(token.form, expansions)
-        if len(words) > 1:
-            multiwords.append(Multiword(len(forms) + 1, len(forms) + len(words), token.form))
-        forms += words
-        spaces += [*[True] * (len(words) - 1), token.space_after]
-    return Sentence(tuple(forms), multiwords=tuple(multiwords), space_after=tuple(spaces))
+    tokens = sentence.tokens()
+    return from_tokens((one.form, expand(one.form, expansions), one.space_after) for one in tokens)

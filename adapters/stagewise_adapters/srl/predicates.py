@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stagewise import Document, InputError, Sentence
-from stagewise_adapters.neural.batching import by_sentence, layer_values, length_batches
+from stagewise_adapters.neural.batching import layer_values, length_batches
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.model_files import load_model, save_model
@@ -20,6 +20,7 @@ from stagewise_adapters.neural.tasks.senses import SenseInventory, sense_keys
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.type_aliases import Progress
 from stagewise_adapters.neural.vocabulary import IGNORE, PAD, UNKNOWN, Vocabulary
+from stagewise_adapters.sentences import with_layers
 from stagewise_adapters.srl.features import (
     count_vocabulary,
     drop_symbols,
@@ -201,8 +202,7 @@ def load_predicates(
         sentences = document.sentences
         warn_of_missing_layers(vocabularies, sentences)
         with torch.no_grad(), autocast(device, chosen.precision):
-            senses = by_sentence(finder.find(sentences), map(len, sentences))
-        return Document(s.replace(senses=found) for s, found in zip(sentences, senses, strict=True))
+            return Document(with_layers(sentences, senses=finder.find(sentences)))
 
     return annotate
 

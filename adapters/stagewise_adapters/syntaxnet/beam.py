@@ -8,7 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from stagewise_adapters.syntaxnet.transitions import Indices, States
+from stagewise_adapters.neural.batching import Indices
+from stagewise_adapters.syntaxnet.transitions import States
 
 # Gives a row of action scores for each of the numbered states, with -inf for illegal actions.
 Scorer = Callable[[States, Indices], Tensor]

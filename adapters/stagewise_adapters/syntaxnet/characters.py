@@ -1,6 +1,6 @@
 """Text as the segmenter sees it: the characters that are not spaces, and features of each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import category
@@ -8,9 +8,10 @@ from unicodedata import category
 import numpy as np
 
 from stagewise import Sentence
+from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.characters import Characters
+from stagewise_adapters.neural.joint.ends import running_text
 from stagewise_adapters.syntaxnet.features import Features, block, fold
-from stagewise_adapters.syntaxnet.transitions import Indices
 
 LONGEST_ENTRY = 6
 
@@ -26,8 +27,7 @@ class Segmentation(NamedTuple):
     multiword: Indices
 
     @classmethod
-    def of(cls, sentences: Iterable[Sentence]) -> "Segmentation":
-        pieces: list[str] = []
+    def of(cls, sentences: Sequence[Sentence]) -> "Segmentation":
         ends: list[int] = []
         multiword: list[bool] = []
         for sentence in sentences:
@@ -35,10 +35,9 @@ class Segmentation(NamedTuple):
                 if size := len("".join(token.form.split())):
                     ends += [NO_END] * (size - 1) + [TOKEN_END]
                     multiword += [token.last > token.first] * size
-                pieces.append(token.form + " " if token.space_after else token.form)
             if ends:
                 ends[-1] = SENTENCE_END
-        characters = Characters.of("".join(pieces))
+        characters = Characters.of(running_text(sentences))
         return cls(characters, np.array(ends, np.int64), np.array(multiword, np.int64))
 
 

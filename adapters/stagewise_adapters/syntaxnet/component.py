@@ -53,17 +53,16 @@ class Component(nn.Module, ABC):
         part: tuple[float, float] | None = None,
     ) -> float | None:
         """Trains, keeps the best epoch's averaged weights, and returns their dev score."""
-        name, decay = settings.optimizer, settings.weight_decay
         scores = trainer.fit(
             self,
             batches=batches,
             loss=loss,
             score=score,
             optimizer=make_optimizer(
-                "adamw" if name == "adam" else "sgd",
+                "adamw" if settings.optimizer == "adam" else "sgd",
                 self.parameters(),
                 settings.learning_rate,
-                weight_decay=decay,
+                weight_decay=settings.weight_decay,
             ),
             schedule=warmup_linear(0.03),
             epochs=settings.epochs,

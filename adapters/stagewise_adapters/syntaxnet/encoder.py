@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.vocabulary import UNKNOWN
 from stagewise_adapters.syntaxnet.features import FeatureVocabularies
 from stagewise_adapters.syntaxnet.row_sums import pad_rows, sum_rows
 from stagewise_adapters.syntaxnet.settings import EncoderSettings
-from stagewise_adapters.syntaxnet.transitions import Indices
 
 # How far to each side the successive layers look.
 _DISTANCES = (1, 1, 2, 4)

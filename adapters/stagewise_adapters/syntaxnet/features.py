@@ -5,12 +5,11 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, groupby
-from typing import Self
 
 import numpy as np
 
+from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.vocabulary import Vocabulary
-from stagewise_adapters.syntaxnet.transitions import Indices
 
 # For each group, columns with a value for every position. A group's embeddings are summed.
 Features = Mapping[str, Sequence[Sequence[str | None]]]
@@ -71,21 +70,21 @@ def word_features(forms: Sequence[str]) -> Features:
     }
 
 
+def common_features(
+    features: Features, min_counts: Mapping[str, int]
+) -> dict[str, list[str | None]]:
+    """Each group's values that occur often enough, as JSON for `FeatureVocabularies`."""
+    return {
+        name: Vocabulary.count(chain(*columns), min_counts.get(name, 1)).items
+        for name, columns in features.items()
+    }
+
+
 class FeatureVocabularies:
     """A vocabulary for each group of features."""
 
     def __init__(self, items: Mapping[str, Sequence[str | None]]) -> None:
-        self.items = items
         self.groups = {name: Vocabulary(values) for name, values in items.items()}
-
-    @classmethod
-    def count(cls, features: Features, min_counts: Mapping[str, int]) -> Self:
-        return cls(
-            {
-                name: Vocabulary.count(chain(*columns), min_counts.get(name, 1)).items
-                for name, columns in features.items()
-            }
-        )
 
     def encode(self, features: Features) -> dict[str, Indices]:
         """For each group, an array of (positions, columns)."""

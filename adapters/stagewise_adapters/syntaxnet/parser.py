@@ -11,20 +11,25 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stagewise import Document, InputError, Sentence, Stage, are_trees, warn
-from stagewise_adapters.neural.batching import by_sentence, layer_values, length_batches
+from stagewise_adapters.neural.batching import Indices, layer_values, length_batches
 from stagewise_adapters.neural.device import autocast
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.vocabulary import UNKNOWN, Labels
+from stagewise_adapters.sentences import with_layers
 from stagewise_adapters.syntaxnet.beam import Scorer, decode, find_updates, global_loss
 from stagewise_adapters.syntaxnet.component import Component, batch_size, portions
 from stagewise_adapters.syntaxnet.encoder import Inputs, RareFeatureDropout, WindowEncoder
-from stagewise_adapters.syntaxnet.features import Features, FeatureVocabularies, word_features
+from stagewise_adapters.syntaxnet.features import (
+    Features,
+    FeatureVocabularies,
+    common_features,
+    word_features,
+)
 from stagewise_adapters.syntaxnet.oracle import gold_actions, projectivise
 from stagewise_adapters.syntaxnet.row_sums import pad_rows
 from stagewise_adapters.syntaxnet.settings import ParserSettings
 from stagewise_adapters.syntaxnet.state_network import StateNetwork
 from stagewise_adapters.syntaxnet.transitions import (
-    Indices,
     States,
     gold_features,
     illegal_actions,
@@ -69,7 +74,7 @@ class Parser(Component):
         arcs = list(zip(layer_values(trees, "heads"), layer_values(trees, "deprels"), strict=True))
         several = sum((tree.heads or ()).count(0) > 1 for tree in trees)
         learned = {
-            "features": FeatureVocabularies.count(features, min_counts).items,
+            "features": common_features(features, min_counts),
             "labels": Labels.count(label for _, label in arcs).items,
             "root_labels": Labels.count(label for head, label in arcs if head == 0).items,
             "other_labels": Labels.count(label for head, label in arcs if head != 0).items,
@@ -85,11 +90,7 @@ class Parser(Component):
             warn("syntaxnet's parser was trained with tags, and will do badly with no tags")
         for portion in portions(document, _PORTION_WORDS):
             heads, labels = self.parse(portion.sentences, settings.beam)
-            lengths = list(map(len, portion))
-            for sentence, its_heads, its_labels in zip(
-                portion, by_sentence(heads, lengths), by_sentence(labels, lengths), strict=True
-            ):
-                yield sentence.replace(heads=its_heads, deprels=its_labels)
+            yield from with_layers(portion.sentences, heads=heads, deprels=labels)
 
     def inputs(self, sentences: Sequence[Sentence]) -> Inputs:
         lengths = np.array(list(map(len, sentences)))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stagewise_adapters.syntaxnet.transitions import Indices
+from stagewise_adapters.neural.batching import Indices
 
 
 def sum_rows(table: Tensor, rows: Indices) -> Tensor:

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import Document, InputError, Multiword, Sentence
+from stagewise import Document, InputError, Sentence
+from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.characters import BLANK_LINE, Characters
 from stagewise_adapters.neural.multiwords import expand, learn_expansions
 from stagewise_adapters.neural.training import Trainer
+from stagewise_adapters.sentences import from_tokens
 from stagewise_adapters.syntaxnet.characters import (
     LONGEST_ENTRY,
     NO_END,
@@ -26,9 +28,8 @@ from stagewise_adapters.syntaxnet.characters import (
 )
 from stagewise_adapters.syntaxnet.component import Component, batch_size
 from stagewise_adapters.syntaxnet.encoder import Inputs, RareFeatureDropout, WindowEncoder
-from stagewise_adapters.syntaxnet.features import FeatureVocabularies
+from stagewise_adapters.syntaxnet.features import FeatureVocabularies, common_features
 from stagewise_adapters.syntaxnet.settings import SegmenterSettings
-from stagewise_adapters.syntaxnet.transitions import Indices
 
 # The network sees this many characters at once, however long the text.
 _PORTION = 4096
@@ -54,14 +55,14 @@ class Segmenter(Component):
     def fit(
         cls, settings: SegmenterSettings, train: Document, dev: Document | None, trainer: Trainer
     ) -> Self:
-        gold = Segmentation.of(train)
+        gold = Segmentation.of(train.sentences)
         count = len(gold.ends)
         if not count:
             raise InputError("the training data has no text to learn from")
         lexicon, matches = _held_out_matches(gold)
         features = character_features(gold.characters, matches)
         learned = {
-            "features": FeatureVocabularies.count(features, {"bigram": 2}).items,
+            "features": common_features(features, {"bigram": 2}),
             "lexicon": sorted(lexicon.entries),
             "expansions": learn_expansions(train),
             "spaces_in_tokens": bool((gold.ends[np.array(gold.characters.spaced)] == NO_END).any()),
@@ -83,7 +84,7 @@ class Segmenter(Component):
             scores = segmenter(drop_rare(Inputs(chosen, np.full(len(starts), stretch))))
             return _loss(scores, torch.from_numpy(targets[positions]).to(trainer.device))
 
-        held_out = Segmentation.of(dev or ())
+        held_out = Segmentation.of(dev.sentences if dev else ())
         segmenter.run_phase(
             trainer,
             settings,
@@ -105,22 +106,12 @@ class Segmenter(Component):
                 for last in np.flatnonzero(ends).tolist():
                     stop = offset + last + 1
                     form, start = characters.form(start, stop), stop
-                    tokens.append((form, characters.spaced[stop - 1], multiword[last]))
+                    words = expand(form, self.learned["expansions"]) if multiword[last] else []
+                    is_spaced = characters.spaced[stop - 1]
+                    tokens.append((form, words if len(words) > 1 else [form], is_spaced))
                     if ends[last] == SENTENCE_END:
-                        yield self._sentence(tokens)
+                        yield from_tokens(tokens)
                         tokens = []
-
-    def _sentence(self, tokens: list[tuple[str, bool, bool]]) -> Sentence:
-        forms: list[str] = []
-        space_after: list[bool] = []
-        multiwords = []
-        for form, spaced, is_multiword in tokens:
-            words = expand(form, self.learned["expansions"]) if is_multiword else [form]
-            if len(words) > 1:
-                multiwords.append(Multiword(len(forms) + 1, len(forms) + len(words), form))
-            forms += words if len(words) > 1 else [form]
-            space_after += [True] * (len(words) - 1) + [spaced]
-        return Sentence(tuple(forms), multiwords=tuple(multiwords), space_after=tuple(space_after))
 
     def classify(self, characters: Characters) -> Iterator[tuple[int, Indices, Indices]]:
         """For each portion: its offset, what ends at each character, and if that is a multiword.

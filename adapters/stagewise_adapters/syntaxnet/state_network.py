@@ -8,15 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.syntaxnet.row_sums import pad_rows, sum_rows
 from stagewise_adapters.syntaxnet.settings import ParserSettings
-from stagewise_adapters.syntaxnet.transitions import (
-    FIRST_WORD,
-    LABEL_FEATURES,
-    WORD_FEATURES,
-    Indices,
-)
+from stagewise_adapters.syntaxnet.transitions import FIRST_WORD, LABEL_FEATURES, WORD_FEATURES
 
 _SLOTS, _LABEL_SLOTS = np.arange(WORD_FEATURES), np.arange(LABEL_FEATURES)
 

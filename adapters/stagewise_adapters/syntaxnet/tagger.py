@@ -9,14 +9,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stagewise import Document, InputError, Sentence, Stage
-from stagewise_adapters.neural.batching import by_sentence, layer_values, length_batches
+from stagewise_adapters.neural.batching import Indices, layer_values, length_batches
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.neural.vocabulary import Labels
+from stagewise_adapters.sentences import with_layers
 from stagewise_adapters.syntaxnet.component import Component, batch_size, portions
 from stagewise_adapters.syntaxnet.encoder import Inputs, RareFeatureDropout, WindowEncoder
-from stagewise_adapters.syntaxnet.features import FeatureVocabularies, word_features
+from stagewise_adapters.syntaxnet.features import (
+    FeatureVocabularies,
+    common_features,
+    word_features,
+)
 from stagewise_adapters.syntaxnet.settings import TaggerSettings
-from stagewise_adapters.syntaxnet.transitions import Indices
 
 _PORTION_WORDS = 2048
 
@@ -45,16 +49,14 @@ class Tagger(Component):
         gold = np.array([labels[layer].encode(tags) for layer, tags in values.items()]).T
         features = word_features(layer_values(train, "forms"))
         learned = {
-            "features": FeatureVocabularies.count(features, {"prefix": 2, "suffix": 2}).items,
+            "features": common_features(features, {"prefix": 2, "suffix": 2}),
             "labels": {layer: classes.items for layer, classes in labels.items()},
             "combinations": np.unique(gold, axis=0).tolist(),
         }
         tagger = cls(settings, learned).to(trainer.device)
         inputs = tagger.inputs(train.sentences)
-        drop_rare, size = (
-            RareFeatureDropout(inputs, settings.rare_dropout),
-            batch_size(settings, len(gold)),
-        )
+        drop_rare = RareFeatureDropout(inputs, settings.rare_dropout)
+        size = batch_size(settings, len(gold))
 
         def loss(batch: Indices) -> Tensor:
             wanted = torch.from_numpy(gold[inputs.positions(batch)]).to(trainer.device)
@@ -93,11 +95,10 @@ class Tagger(Component):
             )
             best = self.combinations[np.argmax(totals, axis=1)]
             layers = {
-                layer: by_sentence(labels.decode(tags), inputs.lengths.tolist())
+                layer: labels.decode(tags)
                 for (layer, labels), tags in zip(self.labels.items(), best.T.tolist(), strict=True)
             }
-            for number, sentence in enumerate(portion):
-                yield sentence.replace(**{layer: tags[number] for layer, tags in layers.items()})
+            yield from with_layers(portion.sentences, **layers)
 
     def accuracy(self, gold: Document, settings: TaggerSettings) -> float:
         """The accuracy on UPOS, or else on the first layer that the training data has."""

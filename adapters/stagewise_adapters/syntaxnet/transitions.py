@@ -10,9 +10,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from stagewise_adapters.neural.batching import Indices
 from stagewise_adapters.syntaxnet.oracle import SHIFT, left_arc, right_arc
-
-Indices = NDArray[np.int64]
 
 # Words are numbered across the batch, after two stand-ins. Label features count from 1.
 NOTHING, ROOT, FIRST_WORD = 0, 1, 2

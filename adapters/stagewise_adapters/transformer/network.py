@@ -26,6 +26,7 @@ from stagewise_adapters.transformer.pieces import Splitter
 from stagewise_adapters.transformer.roles import RoleLabeller
 from stagewise_adapters.transformer.settings import Settings
 from stagewise_adapters.transformer.tokenization.segmenter import Segmenter
+from stagewise_adapters.transformer.tokenization.segments import SegmentDecoder
 
 _FORMAT = 1
 HEADS: dict[Stage, type[Head]] = {
@@ -77,7 +78,10 @@ class Network(nn.Module):
         texts = [sentence.text for sentence in sentences]
         encoder, splitter = Encoder.pretrained(settings, texts)
         splitter.warn_of_unknown_script(texts)
-        kinds: dict[Stage, type[Segmenter | Head]] = {Stage.TOKENIZATION: Segmenter, **HEADS}
+        kinds: dict[Stage, type[SegmentDecoder | Head]] = {
+            Stage.TOKENIZATION: SegmentDecoder,
+            **HEADS,
+        }
         classes = {str(stage): kinds[stage].learn_classes(sentences) for stage in stages}
         return cls(settings, encoder, splitter, classes)
 

@@ -91,8 +91,10 @@ class Splitter:
         return found
 
     def _encode(self, text: str) -> Any:
+        # The tokenizer refuses half of a surrogate pair.
+        text = text.encode(errors="replace").decode()
         # With the space, a byte-level tokenizer too sees the start of a word.
-        return self._tokenizer.encode(" " + _encodable(text), add_special_tokens=False)
+        return self._tokenizer.encode(" " + text, add_special_tokens=False)
 
     def _unknown_among(self, characters: Iterable[str]) -> list[str]:
         return [c for c in characters if not c.isspace() and not self._known(c)]
@@ -118,8 +120,3 @@ class Splitter:
             whole.pieces.extend(known.pieces if known else [added.get(character, self._unknown)])
             whole.places.append(len(whole.pieces) - 1)
         return whole
-
-
-def _encodable(text: str) -> str:
-    """The tokenizer refuses half of a surrogate pair."""
-    return text.encode(errors="replace").decode()

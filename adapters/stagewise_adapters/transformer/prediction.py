@@ -1,6 +1,6 @@
 """Prediction. Raw text is encoded once, and its sentences at most once for all the later stages."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain
@@ -37,22 +37,13 @@ CACHED_PIECES = 60_000
 class Runtime(Protocol):
     """A model, in torch or in ONNX Runtime."""
 
-    @property
-    def splitter(self) -> Splitter: ...
-
-    @property
-    def window(self) -> int:
-        """How many pieces of raw text are read at once."""
-
-    @property
-    def sure_breaks(self) -> SureBreaks:
-        """Where text is cut before it is read."""
-
-    @property
-    def segments(self) -> SegmentDecoder | None: ...
-
-    @property
-    def decoders(self) -> Mapping[str, Decoder]: ...
+    splitter: Splitter
+    # How many pieces of raw text are read at once.
+    window: int
+    # Where text is cut before it is read.
+    sure_breaks: SureBreaks
+    segments: SegmentDecoder | None
+    decoders: dict[str, Decoder]
 
     def predicting(self) -> AbstractContextManager[None]: ...
 

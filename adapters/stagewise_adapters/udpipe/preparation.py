@@ -6,17 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stagewise import Document, InputError, Sentence, Stage, are_trees, warn
+from stagewise_adapters.trees import STRAY_SHARE
 from stagewise_adapters.udpipe.settings import training_options
 
 # The tagger's dictionary keeps lengths in one byte, and adds a few bytes of its own.
 MAX_ENTRY_BYTES = 240
 # The parser's training takes quadratic time in a sentence's length.
 MAX_TREE_WORDS = 500
-# A few stray trees should not cost a treebank its guarantee of one root.
-SINGLE_ROOT_SHARE = 0.99
-
 _INNER_ROOT = "root~inner"
-_TAGS = ("upos", "xpos", "feats")
 _EMBEDDINGS = {
     "lemmas": "embedding_lemma",
     "upos": "embedding_upostag",
@@ -75,7 +72,7 @@ def _prepare_tokenizer(training: Training, segment_size: int, source: str) -> No
 
 def _prepare_tagger(training: Training, train: Document, source: str) -> None:
     lemmatizes = training.stage is Stage.LEMMA
-    training.layers = (*_TAGS, "lemmas") if lemmatizes else _TAGS
+    training.layers = (*Stage.POS.layers, "lemmas") if lemmatizes else Stage.POS.layers
     training.learnt = tuple(filter(train.has, training.stage.layers))
     if not training.learnt:
         raise InputError(f"{source} has no {'lemmas' if lemmatizes else 'tags'} to train UDPipe on")
@@ -132,7 +129,8 @@ def _prepare_trees(training: Training, source: str) -> None:
     roots = [[deprel or "_" for head, deprel in _arcs(tree) if head == 0] for tree in trees]
     lone_roots = Counter(labels[0] for labels in roots if len(labels) == 1)
     root_label, count = (lone_roots.most_common(1) or [("root", 0)])[0]
-    if not training.options.setdefault("single_root", count >= SINGLE_ROOT_SHARE * len(trees)):
+    # A few stray trees should not cost a treebank its guarantee of one root.
+    if not training.options.setdefault("single_root", count >= (1 - STRAY_SHARE) * len(trees)):
         training.train = trees
         return
     single = [tree for tree, labels in zip(trees, roots, strict=True) if len(labels) == 1]

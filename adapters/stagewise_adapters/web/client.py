@@ -43,7 +43,7 @@ class ServiceError(AdapterError):
 
 
 class Client:
-    """Give it the adapter's `progress`, so that a wait is not taken for a hang.
+    """One server's client. Give it the adapter's `progress`, or a wait is taken for a hang.
 
     Only the thread that calls `map`, or that calls `get` or `post` outside it, reports progress.
     An error with one of `final_codes` is not tried again, whatever its status.
@@ -146,10 +146,8 @@ class Client:
                     failure, may_pass = ServiceError(f"{url} {self._quoted(trouble)}"), True
                 else:
                     failure = self._refusal(url, answer)
-                    may_pass, asked = (
-                        answer.status in _PASSING_STATUSES,
-                        refusals.stated_wait(answer),
-                    )
+                    may_pass = answer.status in _PASSING_STATUSES
+                    asked = refusals.stated_wait(answer)
                     if refusals.is_loading(answer) and time.monotonic() < loaded_by:
                         self._hold_back(max(asked or 0, _FIRST_WAIT_SECONDS), failure)
                         tries -= 1
@@ -227,7 +225,7 @@ class Client:
         return f"gave no whole answer: {self._quoted(str(error))}"
 
     def _quoted(self, text: str) -> str:
-        """The key goes first, or the cut could leave a part of it."""
+        """The text, cut short. The key is masked first, or the cut could leave a part of it."""
         text = " ".join(self._key.masked(text).split(maxsplit=_MESSAGE_CHARACTERS))
         return text[:_MESSAGE_CHARACTERS] + "…" if len(text) > _MESSAGE_CHARACTERS else text
 

@@ -1,13 +1,11 @@
 """The segmenter's network: what ends at each character, from its piece and its neighbours."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stagewise import Sentence
 from stagewise_adapters.neural.dropout import dropout
 from stagewise_adapters.neural.joint.ends import FUSED_TOKEN
 from stagewise_adapters.transformer.settings import Settings
@@ -29,10 +27,6 @@ class Segmenter(nn.Module):
             nn.Linear(_KERNEL * hidden, hidden) for _ in range(_LAYERS)
         )
         self.output = nn.Linear(hidden, FUSED_TOKEN + 2)
-
-    @staticmethod
-    def learn_classes(sentences: Sequence[Sentence]) -> dict[str, Any]:
-        return SegmentDecoder.learn_classes(sentences)
 
     def forward(self, states: Tensor, places: Tensor, features: Tensor) -> Tensor:
         """For each character, a score for each kind of end, and the odds of a sentence's end."""
