@@ -173,6 +173,6 @@ def test_recommendations_are_listed_oldest_first(database):
     database.store_recommendation("toy", "hash", content)
     database.store_recommendation("other", "hash", {})
     assert [found.dataset for found in database.recommendations()] == ["toy", "other"]
-    (found,) = database.recommendations(dataset="toy")
+    found = database.recommendations()[0]
     assert (found.gold_hash, found.content) == ("hash", content)
     assert list(found.content["stages"]) == ["tokenization", "pos"]

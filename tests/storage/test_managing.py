@@ -122,7 +122,8 @@ def test_a_renamed_run_is_found_under_its_new_names(database):
     assert board() == [(1, "bank", "it's; --")]
     assert database.store(made_by("v1", system="it's; --", dataset="bank")).run_id == 1
     assert database.store(made_by("v1")).run_id == 2
-    (found,) = database.recommendations(dataset="bank")
+    (found,) = database.recommendations()
+    assert found.dataset == "bank"
     assert found.content["confirmation"][0] == {"name": "it's; --", "run_id": 1}
     assert (found.content["dataset"], found.content["name"]) == ("bank", "it's; --")
 

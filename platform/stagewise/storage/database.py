@@ -20,7 +20,7 @@ from stagewise.formats.gold_hashes import parts_of
 from stagewise.formats.serialization import pack, unpack
 from stagewise.storage.access import plugin_scores, rescored
 from stagewise.storage.access.leaderboard import make_latest
-from stagewise.storage.access.model_use import as_model_user, models_of_runs
+from stagewise.storage.access.model_use import models_of_runs
 from stagewise.storage.access.packed_run import PackedRun, pack_run, pack_scores, unpack_frequencies
 from stagewise.storage.access.read_runs import read_runs
 from stagewise.storage.access.spool import read_spooled, spool_run, spooled_files
@@ -35,6 +35,7 @@ from stagewise.storage.history.latest import lateness
 from stagewise.storage.history.run_records import NewRun, RunInfo, StoredRecommendation, StoredRun
 from stagewise.storage.migration import CannotUpgrade, check_writable, migrate
 from stagewise.support.errors import InputError, StagewiseError, warn
+from stagewise.support.model_users import ModelUser
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,6 +61,7 @@ class Database:
     def __init__(self, location: Location) -> None:
         self._location = location
         self.connections = Connections(location)
+        self.model_user = ModelUser("database", location.label, location.identity)
         self._gold: dict[str, Document] = {}
 
     @classmethod
@@ -113,7 +115,7 @@ class Database:
         It becomes the latest, also if it was there already.
         """
         packed = pack_run(run)
-        as_model_user(self._location).note(models_of_runs([run.info]))
+        self.model_user.note(models_of_runs([run.info]))
         try:
             return _with_retries(lambda: self._store(packed))
         except StagewiseError as error:
@@ -134,7 +136,7 @@ class Database:
         Other code or training data may give the very same model, and so find the same run. That
         is another system all the same, and gets a copy of the run.
         """
-        as_model_user(self._location).note(models_of_runs([run.info, info]))
+        self.model_user.note(models_of_runs([run.info, info]))
         return _with_retries(
             lambda: self._make_latest(lambda connection: reuse_run(connection, run.run_id, info))
         )
@@ -247,12 +249,10 @@ class Database:
         with self.connections.writing() as connection:
             connection.execute(tables.recommendations.insert(), row)
 
-    def recommendations(self, *, dataset: str | None = None) -> list[StoredRecommendation]:
+    def recommendations(self) -> list[StoredRecommendation]:
         """The stored recommendations, oldest first."""
         with self.connections.reading() as connection:
-            return read_recommendations(
-                connection, *_equal(tables.recommendations, dataset=dataset)
-            )
+            return read_recommendations(connection)
 
     def query(self, sql: str) -> "pd.DataFrame":
         """Answers one read-only statement. It takes no parameters: `%` and `:` are plain text."""

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, select
 
 from stagewise.storage.access.leaderboard import refresh
-from stagewise.storage.access.model_use import as_model_user, needed_models
+from stagewise.storage.access.model_use import needed_models
 from stagewise.storage.access.read_runs import read_runs
 from stagewise.storage.access.stored_recommendations import (
     after_deleting,
+    change_recommendations,
     read_recommendations,
-    update_recommendation,
 )
 from stagewise.storage.database import Database
 from stagewise.storage.engine import schema as tables
@@ -46,21 +46,21 @@ def delete(
     recommendation used a deleted run, it stays, with a note. An id is never given to another run.
     An SQLite file does not shrink, but later runs use the space.
     """
-    with Database.open(db) as database:
-        with database.connections.reading() as connection:
-            runs = read_runs(connection)
-            chosen = select_runs(connection, runs, run, system, dataset, unasked=yes)
-            ids = {found.run_id for found in chosen}
-            for line in _consequences(connection, runs, ids):
-                say(line)
-        # No lock is held while a person thinks. Only the runs that were listed can go.
-        if not yes:
-            ask_to_go_on("Delete?", "nothing was deleted")
-        with database.connections.writing() as connection:
-            models = needed_models(connection)
-            _delete(connection, ids)
-            models -= needed_models(connection)
-        as_model_user(database.connections.location).release(models)
+    database = Database.open(db)
+    with database.connections.reading() as connection:
+        runs = read_runs(connection)
+        chosen = select_runs(connection, runs, run, system, dataset, unasked=yes)
+        ids = {found.run_id for found in chosen}
+        for line in _consequences(connection, runs, ids):
+            say(line)
+    # No lock is held while a person thinks. Only the runs that were listed can go.
+    if not yes:
+        ask_to_go_on("Delete?", "nothing was deleted")
+    with database.connections.writing() as connection:
+        models = needed_models(connection)
+        _delete(connection, ids)
+        models -= needed_models(connection)
+    database.model_user.release(models)
     return run_frame(chosen)
 
 
@@ -90,13 +90,7 @@ def _consequences(connection: Connection, runs: Sequence[StoredRun], ids: set[in
 
 def _delete(connection: Connection, ids: set[int]) -> None:
     runs = read_runs(connection)
-    for found in read_recommendations(connection):
-        left = after_deleting(found, runs, ids)
-        if left is None:
-            row = tables.recommendations.c.recommendation_id == found.recommendation_id
-            connection.execute(tables.recommendations.delete().where(row))
-        elif left is not found:
-            update_recommendation(connection, left)
+    change_recommendations(connection, lambda found: after_deleting(found, runs, ids))
     for run_id in ids.intersection(run.run_id for run in runs):
         for table in (tables.scores, tables.stages, tables.predictions, tables.runs):
             connection.execute(table.delete().where(table.c.run_id == run_id))

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from stagewise.core.score_rows import Reliability
 from stagewise.formats.serialization import content_hash, unpack
 from stagewise.storage.access.leaderboard import refresh
-from stagewise.storage.access.model_use import as_model_user, needed_models
+from stagewise.storage.access.model_use import needed_models
 from stagewise.storage.access.packed_run import CHAIN_FACTS, TRAINING_COLUMNS, PackedRun
 from stagewise.storage.access.plugin_scores import (
     ScorerVersion,
@@ -72,12 +72,9 @@ def merge(
     source = _source(other, Location.of(db))
     ids: dict[int, int] = {}
     renamed: list[ScorerVersion] = []
-    with (
-        # No lock is held there while one is awaited here, so opposite merges cannot deadlock.
-        _spooled(_contents(source)) as contents,
-        Database.open(db) as database,
-        database.connections.writing() as connection,
-    ):
+    database = Database.open(db)
+    # No lock is held there while one is awaited here, so opposite merges cannot deadlock.
+    with _spooled(_contents(source)) as contents, database.connections.writing() as connection:
         before = StoredIds.of(connection)
         holders = {v for own in stored_versions(connection).values() for v in own if v.is_current}
         for other_id, item in contents:
@@ -89,7 +86,7 @@ def merge(
                 _merge_recommendation(connection, with_run_ids(item, ids))
         moves = rename_clashes(connection, before, set(ids.values()), _short_name(source.location))
         displaced = refresh(connection)
-        as_model_user(database.connections.location).note(needed_models(connection))
+        database.model_user.note(needed_models(connection))
         runs = {run.run_id: run for run in read_runs(connection)}
     for message in [*moves, *displaced, *_other_versions(renamed)]:
         warn(message)

@@ -15,8 +15,7 @@ def sql(query: str, *, db: str | os.PathLike[str] | None = None) -> "pd.DataFram
 
     >>> sql("SELECT system, f1 FROM leaderboard WHERE metric = 'LAS' ORDER BY f1 DESC")
     """
-    with Database.open(db, read_only=True) as database:
-        return database.query(query)
+    return Database.open(db, read_only=True).query(query)
 
 
 def runs(
@@ -30,5 +29,5 @@ def runs(
 
     `latest` says whether `leaderboard` shows the stage.
     """
-    with Database.open(db, read_only=True) as database:
-        return list_runs(database, dataset=dataset, system=system, stage=stage).frame()
+    database = Database.open(db, read_only=True)
+    return list_runs(database, dataset=dataset, system=system, stage=stage).frame()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,11 @@ from stagewise.storage.access.leaderboard import refresh
 from stagewise.storage.access.packed_run import fingerprint
 from stagewise.storage.access.read_runs import read_rows, read_runs
 from stagewise.storage.access.stored_recommendations import (
+    after_moving,
     after_renaming,
-    read_recommendations,
-    supporting_runs,
-    update_recommendation,
+    change_recommendations,
 )
-from stagewise.storage.access.write_runs import other_attempt
+from stagewise.storage.access.write_runs import other_attempt, update_run, update_stage
 from stagewise.storage.database import Database
 from stagewise.storage.engine import schema as tables
 from stagewise.storage.engine.values import storable_name
@@ -57,7 +57,7 @@ def rename(
         raise InputError("the new name is empty")
     column = "dataset" if dataset is not None and system is None else "system"
     name = storable_name(new)
-    with Database.open(db) as database, database.connections.writing() as connection:
+    with Database.open(db).connections.writing() as connection:
         runs = read_runs(connection)
         chosen = select_runs(connection, runs, run, system, dataset)
         renamed = [_renamed(found, column, name) for found in chosen]
@@ -98,7 +98,8 @@ def move_systems(
         _rename(connection, run.run_id, {"system": str(run.info.system), **parts})
     for name in dict.fromkeys(run.info.system for run in renamed):
         moved = {run.run_id for run in renamed if run.info.system == name}
-        _follow(connection, runs, moved, "system", name, spared)
+        follow = partial(after_renaming, runs=runs, moved=moved, new=name)
+        change_recommendations(connection, follow, spared)
 
 
 def move_datasets(
@@ -108,13 +109,13 @@ def move_datasets(
     name: str,
     spared: Collection[int] = (),
 ) -> None:
-    """Puts runs of one data set under `name`. Those of `runs` that learnt from it follow."""
+    """Renames the data set of `leaving`, also in the `trained_on` of `runs`."""
     moved = {run.run_id for run in leaving}
     for run_id in moved:
         _rename(connection, run_id, {"dataset": name})
     for old in {run.info.dataset for run in leaving}:
         _rename_training_data(connection, runs, moved, old, name)
-    _follow(connection, runs, moved, "dataset", name, spared)
+    change_recommendations(connection, lambda one: after_moving(one, runs, moved, name), spared)
 
 
 def _renamed(run: StoredRun, column: str, name: str) -> StoredRun:
@@ -206,7 +207,7 @@ def _rename(connection: Connection, run_id: int, names: Mapping[str, Any]) -> No
     while connection.scalar(select(runs.run_id).where(runs.fingerprint == fingerprint(row))):
         row["attempt"] = other_attempt(row["attempt"], run_id)
     changes = {**names, "attempt": row["attempt"], "fingerprint": fingerprint(row)}
-    connection.execute(tables.runs.update().where(runs.run_id == run_id).values(changes))
+    update_run(connection, run_id, changes)
 
 
 def _rename_training_data(
@@ -215,34 +216,9 @@ def _rename_training_data(
     """Renames the data set in `trained_on` too, since another may take the old name."""
     results = [(run, info) for run in runs for info in run.info.stages]
     hashes = {info.train_hash for run, info in results if run.run_id in moved}
-    stages = tables.stages.c
     for run, info in results:
         names = (info.trained_on or "").split(" + ")
         is_used_elsewhere = run.info.dataset != old and info.train_hash in hashes
         if old in names and (run.run_id in moved or is_used_elsewhere):
             renamed = " + ".join(new if name == old else name for name in names)
-            row = (stages.run_id == run.run_id, stages.stage == str(info.stage))
-            connection.execute(tables.stages.update().where(*row).values(trained_on=renamed))
-
-
-def _follow(
-    connection: Connection,
-    runs: Sequence[StoredRun],
-    moved: set[int],
-    column: str,
-    name: str,
-    spared: Collection[int],
-) -> None:
-    """Gives the new name to the recommendations that rest on the moved runs."""
-    ids = tables.recommendations.c.recommendation_id
-    for found in read_recommendations(connection, ids.not_in(spared)):
-        if column == "system":
-            changed = after_renaming(found, runs, moved, name)
-        else:
-            at_home = [run for run in runs if run.info.dataset == found.dataset]
-            behind = {run.run_id for run in supporting_runs(found, at_home) or at_home}
-            content = {**found.content, "dataset": name}
-            goes = behind and behind <= moved
-            changed = replace(found, dataset=name, content=content) if goes else found
-        if changed is not found:
-            update_recommendation(connection, changed)
+            update_stage(connection, run.run_id, info.stage, {"trained_on": renamed})

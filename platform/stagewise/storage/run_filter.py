@@ -23,7 +23,7 @@ def select_runs(
     *,
     unasked: bool = False,
 ) -> list[StoredRun]:
-    """Those of `runs` that fit all that is given. A system's name may be short, as in tables.
+    """The runs that match `run`, `system` and `dataset`. `system` may be short, as in tables.
 
     If `unasked`, nobody will confirm the choice, so a short name must fit only one system.
     """

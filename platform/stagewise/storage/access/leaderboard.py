@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection, func, select
 
 from stagewise.storage.access.read_runs import read_runs
+from stagewise.storage.access.write_runs import update_run, update_stage
 from stagewise.storage.engine import schema as tables
 from stagewise.storage.history.eligibility import why_unranked, with_outdated_flags
 from stagewise.storage.history.latest import (
@@ -23,10 +24,9 @@ from stagewise.storage.history.stage_results import Result
 
 def make_latest(connection: Connection, run_id: int) -> list[str]:
     """Makes the run the latest. Returns a warning for each system that it displaces."""
-    runs = tables.runs.c
+    last = connection.scalar(select(func.max(tables.runs.c.recency)))
     # Microseconds, so that merged databases interleave; but never behind, whatever the clock says.
-    recency = max(time.time_ns() // 1000, 1 + connection.scalar(select(func.max(runs.recency))))
-    connection.execute(tables.runs.update().where(runs.run_id == run_id).values(recency=recency))
+    update_run(connection, run_id, {"recency": max(time.time_ns() // 1000, (last or 0) + 1)})
     return refresh(connection)
 
 
@@ -37,8 +37,7 @@ def refresh(connection: Connection) -> list[str]:
     for old, new in zip(before, after, strict=True):
         flags = {name: getattr(new, name) for name in ("outdated_gold", "outdated_scoring")}
         if any(getattr(old, name) != value for name, value in flags.items()):
-            row = tables.runs.c.run_id == new.run_id
-            connection.execute(tables.runs.update().where(row).values(flags))
+            update_run(connection, new.run_id, flags)
 
     stages = tables.stages.c
     marks = select(stages.run_id, stages.stage, stages.latest, stages.replaced, stages.unranked)
@@ -51,10 +50,7 @@ def refresh(connection: Connection) -> list[str]:
         is_latest = key in seeds and not is_replaced
         values = {"latest": is_latest, "replaced": is_replaced, "unranked": why_unranked(result)}
         if stored[key] != tuple(values.values()):
-            update = tables.stages.update().where(
-                stages.run_id == run_id, stages.stage == str(stage)
-            )
-            connection.execute(update.values(values))
+            update_stage(connection, run_id, stage, values)
             if is_replaced and stored[key][0]:
                 lost.append(result)
     return _warnings(after, lost)

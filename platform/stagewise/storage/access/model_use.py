@@ -6,13 +6,8 @@ from sqlalchemy import Connection
 
 from stagewise.storage.access.read_runs import read_runs
 from stagewise.storage.access.stored_recommendations import read_recommendations
-from stagewise.storage.engine.location import Location
 from stagewise.storage.history.run_records import RunInfo
-from stagewise.support.model_users import ModelUser, models_named
-
-
-def as_model_user(location: Location) -> ModelUser:
-    return ModelUser("database", location.label, location.identity)
+from stagewise.support.model_users import models_named
 
 
 def models_of_runs(runs: Iterable[RunInfo]) -> set[str]:

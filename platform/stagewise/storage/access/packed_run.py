@@ -25,6 +25,8 @@ TRAINING_COLUMNS = ("train_size", "train_on", "folds", "sample_size")
 ORIGIN = ("trained_on", "train_words", "train_hash", "system_hash")
 # What else is known of a stage's chain without running it, and so can be added to an earlier run.
 CHAIN_FACTS = ("seen", "seen_share", "published", "version_hash", "sources", "stage_warnings")
+# The fields of `StageInfo` that the table holds as they are.
+_PLAIN = ("mode", "model_hash", "chain_words_per_second", "seen_share", "version_hash", *ORIGIN)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -99,22 +101,17 @@ def _pack_frequencies(frequencies: Mapping[str, int]) -> bytes:
 def stage_columns(info: StageInfo) -> dict[str, Any]:
     columns = {
         "stage": info.stage,
-        "mode": info.mode,
         "starts_at": info.starts_at,
         "gold_inputs": ",".join(stage for stage in Stage if stage in info.gold_inputs),
         "oracle": bool(info.oracle),
         "options": mask_settings(info.options),
-        "model_hash": info.model_hash,
         "recipe": mask_settings(info.recipe),
         **{column: getattr(info.speed, column, None) for column in _SPEED_COLUMNS},
-        **{column: getattr(info, column) for column in ORIGIN},
-        "chain_words_per_second": info.chain_words_per_second,
+        **{column: getattr(info, column) for column in _PLAIN},
         **{column: getattr(info.reliability, column, None) for column in Reliability._fields},
         "counts": info.counts or None,
         "seen": info.seen,
-        "seen_share": info.seen_share,
         "published": _lines(info.published) or None,
-        "version_hash": info.version_hash,
         "sources": info.sources or None,
         "stage_warnings": _lines(info.warnings) or None,
     }
@@ -126,24 +123,19 @@ def _stage_info(row: Mapping[str, Any]) -> StageInfo:
     reliability = Reliability(*(row[column] for column in Reliability._fields))
     return StageInfo(
         stage=Stage(row["stage"]),
-        mode=row["mode"],
         starts_at=Stage(row["starts_at"]),
         gold_inputs=tuple(Stage(name) for name in row["gold_inputs"].split(",") if name),
         oracle=row["oracle"],
         options=dict(sorted(row["options"].items())),
-        model_hash=row["model_hash"],
         recipe=row["recipe"],
         speed=None if row["device"] is None else Speed(**speed),
-        chain_words_per_second=row["chain_words_per_second"],
         reliability=None if None in reliability else reliability,
         counts=dict(sorted((row["counts"] or {}).items())),
         seen=None if row["seen"] is None else tuple(row["seen"]),
-        seen_share=row["seen_share"],
         published=tuple((row["published"] or "").splitlines()),
-        version_hash=row["version_hash"],
         sources=row["sources"] or {},
         warnings=tuple((row["stage_warnings"] or "").splitlines()),
-        **{column: row[column] for column in ORIGIN},
+        **{column: row[column] for column in _PLAIN},
     )
 
 

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, func, select
 
 from stagewise.storage.access.packed_run import PackedRun
 from stagewise.storage.access.read_runs import read_run
-from stagewise.storage.access.write_runs import insert_scores
+from stagewise.storage.access.write_runs import insert_scores, update_run
 from stagewise.storage.engine import schema as tables
 from stagewise.storage.engine.values import storable_text
 from stagewise.storage.history.latest import name_runs
@@ -111,7 +111,7 @@ def add_scores(
 ) -> int:
     """Adds the scores of each metric and factor that the run lacks, and returns their number."""
     versions = read_run(connection, run_id).info.versions
-    _set_versions(connection, run_id, {**_entries(scorers), **versions})
+    update_run(connection, run_id, {"versions": {**_entries(scorers), **versions}})
     present, table = stored_pairs(connection, run_id), tables.scores.c
     new = [score for score in scores if (score[1], score[3]) not in present]
     last = connection.scalar(select(func.max(table.position)).where(table.run_id == run_id))
@@ -178,9 +178,4 @@ def _rename(connection: Connection, run_id: int, old: ScorerVersion, new: Scorer
     )
     versions = read_run(connection, run_id).info.versions
     kept = {key: value for key, value in versions.items() if key not in _entries([old])}
-    _set_versions(connection, run_id, kept | _entries([new]))
-
-
-def _set_versions(connection: Connection, run_id: int, versions: Mapping[str, str]) -> None:
-    update = tables.runs.update().where(tables.runs.c.run_id == run_id)
-    connection.execute(update.values(versions=versions))
+    update_run(connection, run_id, {"versions": kept | _entries([new])})

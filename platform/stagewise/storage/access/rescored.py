@@ -13,6 +13,7 @@ from stagewise.core.stages import Stage
 from stagewise.storage.access.leaderboard import refresh
 from stagewise.storage.access.packed_run import pack_scores, run_columns, stage_columns
 from stagewise.storage.access.plugin_scores import SCORING_MARK, add_scores
+from stagewise.storage.access.write_runs import update_stage
 from stagewise.storage.engine import schema as tables
 from stagewise.storage.history.run_records import RunInfo, StoredRun
 
@@ -43,7 +44,7 @@ def store_rescored(connection: Connection, runs: Iterable[Rescored]) -> None:
 
 
 def _replace_scores(connection: Connection, one: Rescored) -> None:
-    run_id, scores, stages = one.run.run_id, tables.scores.c, tables.stages.c
+    run_id, scores = one.run.run_id, tables.scores.c
     connection.execute(
         tables.scores.update()
         .where(scores.run_id == run_id, scores.metric.in_(one.replaced))
@@ -51,6 +52,5 @@ def _replace_scores(connection: Connection, one: Rescored) -> None:
     )
     add_scores(connection, run_id, pack_scores(one.scores), ())
     for stage in map(stage_columns, one.info.stages):
-        row = stages.run_id == run_id, stages.stage == stage["stage"]
         findings = {name: stage[name] for name in (*Reliability._fields, "stage_warnings")}
-        connection.execute(tables.stages.update().where(*row).values(findings))
+        update_stage(connection, run_id, stage["stage"], findings)

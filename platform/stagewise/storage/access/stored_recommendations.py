@@ -1,6 +1,6 @@
 """Keeps stored recommendations true when the runs behind them change."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC
 from typing import Any
@@ -29,14 +29,24 @@ def read_recommendations(
     ]
 
 
-def update_recommendation(connection: Connection, changed: StoredRecommendation) -> None:
-    table = tables.recommendations
-    update = table.update().where(table.c.recommendation_id == changed.recommendation_id)
-    connection.execute(update.values(dataset=changed.dataset, content=changed.content))
+def change_recommendations(
+    connection: Connection,
+    change: Callable[[StoredRecommendation], StoredRecommendation | None],
+    spared: Collection[int] = (),
+) -> None:
+    """Stores what `change` makes of each one whose id is not in `spared`. None deletes it."""
+    table, ids = tables.recommendations, tables.recommendations.c.recommendation_id
+    for found in read_recommendations(connection, ids.not_in(spared)):
+        row = ids == found.recommendation_id
+        if (new := change(found)) is None:
+            connection.execute(table.delete().where(row))
+        elif new is not found:
+            values = {"dataset": new.dataset, "content": new.content}
+            connection.execute(table.update().where(row).values(values))
 
 
 def run_ids(found: StoredRecommendation) -> set[int]:
-    return set(_values(found.content, _ID_KEYS))
+    return _values(found.content, _ID_KEYS)
 
 
 def with_run_ids(found: StoredRecommendation, ids: Mapping[int, int]) -> StoredRecommendation:
@@ -59,7 +69,7 @@ def outdated_notes(found: StoredRecommendation, runs: Sequence[StoredRun]) -> li
 
 def supporting_runs(found: StoredRecommendation, runs: Sequence[StoredRun]) -> list[StoredRun]:
     """The runs that it names by id, and earlier runs on its gold of the systems that it names."""
-    ids, names = run_ids(found), set(_values(found.content, _NAME_KEYS))
+    ids, names = run_ids(found), _values(found.content, _NAME_KEYS)
 
     def is_named(run: StoredRun) -> bool:
         if not is_part_of(run.info.gold_hash, found.gold_hash) or run.created_at > found.created_at:
@@ -106,22 +116,28 @@ def after_renaming(
     return found
 
 
-def _values(content: Any, keys: Collection[str], inside: bool = False) -> Iterator[Any]:
+def after_moving(
+    found: StoredRecommendation, runs: Sequence[StoredRun], moved: Collection[int], dataset: str
+) -> StoredRecommendation:
+    """The recommendation under the new `dataset`, if all the runs behind it are in `moved`."""
+    at_home = [run for run in runs if run.info.dataset == found.dataset]
+    behind = {run.run_id for run in supporting_runs(found, at_home) or at_home}
+    if not behind or not behind.issubset(moved):
+        return found
+    return replace(found, dataset=dataset, content={**found.content, "dataset": dataset})
+
+
+def _values(content: Any, keys: Collection[str]) -> set[Any]:
     """The plain values that lie under one of the keys, at any depth."""
-    if isinstance(content, Mapping):
-        for key, item in content.items():
-            yield from _values(item, keys, inside or key in keys)
-    elif isinstance(content, list):
-        for item in content:
-            yield from _values(item, keys, inside)
-    elif inside and content is not None:
-        yield content
+    found: set[Any] = set()
+    _mapped(content, keys, found.add)
+    return found
 
 
 def _mapped(
     content: Any, keys: Collection[str], change: Callable[..., Any], inside: bool = False
 ) -> Any:
-    """The content, with each of its `_values` changed."""
+    """The content, with `change` applied to each plain value that lies under one of the keys."""
     if isinstance(content, Mapping):
         return {k: _mapped(item, keys, change, inside or k in keys) for k, item in content.items()}
     if isinstance(content, list):

@@ -62,16 +62,11 @@ def insert_run(connection: Connection, packed: PackedRun) -> int:
 
 
 def reuse_run(connection: Connection, run_id: int, info: RunInfo) -> int:
-    """Returns the id of the run that holds this run's scores for the system that `info` gives."""
+    """Returns the run's id, or that of a copy if `info` describes another system than it does."""
     found = read_run(connection, run_id)
     run, stages = run_columns(info), [stage_columns(stage) for stage in info.stages]
-    equals = read_runs(
-        connection,
-        *(
-            tables.runs.c[name] == getattr(found.info, name)
-            for name in ("key", "dataset", "system")
-        ),
-    )
+    same = (tables.runs.c[n] == getattr(found.info, n) for n in ("key", "dataset", "system"))
+    equals = read_runs(connection, *same)
     for stored in [found, *sorted(equals, key=lateness, reverse=True)]:
         if not is_other_system(stored, stages):
             fill_in(connection, stored, run, stages)
@@ -110,8 +105,7 @@ def fill_in(
     names = ("warnings", "provenance", *TRAINING_COLUMNS)
     lacking = [name for name in names if not getattr(stored.info, name)]
     if values := {name: run[name] for name in lacking if run.get(name) is not None}:
-        update = tables.runs.update().where(tables.runs.c.run_id == stored.run_id)
-        connection.execute(update.values(values))
+        update_run(connection, stored.run_id, values)
     given = {stage["stage"]: stage for stage in stages}
     for info in stored.info.stages:
         known = given.get(info.stage, {})
@@ -121,10 +115,16 @@ def fill_in(
         if known.get("seen") is not None and set(known["seen"]) >= set(info.seen or ()):
             lacking += ["seen", "seen_share"]
         if lacking := [name for name in lacking if known.get(name) not in (None, held[name])]:
-            update = tables.stages.update().where(
-                tables.stages.c.run_id == stored.run_id, tables.stages.c.stage == str(info.stage)
-            )
-            connection.execute(update.values({name: known[name] for name in lacking}))
+            update_stage(connection, stored.run_id, info.stage, {n: known[n] for n in lacking})
+
+
+def update_run(connection: Connection, run_id: int, values: Columns) -> None:
+    connection.execute(tables.runs.update().where(tables.runs.c.run_id == run_id).values(values))
+
+
+def update_stage(connection: Connection, run_id: int, stage: str, values: Columns) -> None:
+    row = tables.stages.c.run_id == run_id, tables.stages.c.stage == str(stage)
+    connection.execute(tables.stages.update().where(*row).values(values))
 
 
 def insert_scores(connection: Connection, rows: list[tuple[Any, ...]]) -> None:
