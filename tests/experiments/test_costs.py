@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +18,7 @@ from stagewise.models.manifest import MANIFEST
 from stagewise.runtime import training_trial
 from testkit.costly_systems import Crashing, Endless, Learner, Modelless
 from testkit.staged_systems import write_treebank
+from testkit.toy_students import PUPIL
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")]
 LEARNER = "testkit.costly_systems:Learner"
@@ -54,6 +56,20 @@ def test_a_dry_run_stores_nothing_and_then_goes_by_stored_times(data, home, tmp_
     assert stagewise.train(data, LEARNER, "pos", train_size=15, dry_run=True)["seconds"][0] == 450
     assert stagewise.train(data, LEARNER, "pos", train_size=5, dry_run=True)["basis"][0] == "trial"
     assert "about 10 min left in all" in cli("train", data, LEARNER, "pos", "--seed", 2).stderr
+
+
+def test_a_student_goes_by_the_stored_time_of_one_that_learnt_the_same_text(data, tmp_path):
+    (text := tmp_path / "text").mkdir()
+    shutil.copy(data / "train.conllu", text)
+    options = {"model_labelled": text}
+    stagewise.train(data, PUPIL, "pos", options=options)
+    work = stagewise.train(data, PUPIL, "pos", options=options, seed=2, dry_run=True)
+    assert list(work["basis"]) == ["stored times"]
+
+
+def test_train_opens_no_database_to_name_a_system(data, home):
+    stagewise.train(data, "testkit.toy_systems:LeftBranching", preset="quick")
+    assert not (home / "stagewise.db").exists()
 
 
 def test_a_trial_stops_a_long_training(data, monkeypatch):

@@ -42,7 +42,7 @@ class Pipeline:
         )
         self._deployed = deployed_pipeline(Resolver(timeout), pipeline)
         # Models load on first use, and must be safe from pruning until then.
-        self._pool.claims.add_given(m for p in self._deployed.parts.values() for m in p.models)
+        self._pool.claims.add_given(part.model for part in self._deployed.walk() if part.model)
         self._annotator = Annotator(self._deployed, self._pool)
         weakref.finalize(self, self._pool.close)
 
@@ -57,8 +57,7 @@ class Pipeline:
     @property
     def is_metered(self) -> bool:
         """Whether any of its systems may pay for its answers, as `llm` and `remote` do."""
-        parts = self._deployed.parts.values()
-        return any(one.system.is_metered for part in parts for one in part.walk())
+        return any(part.system.is_metered for part in self._deployed.walk())
 
     @property
     def key(self) -> str:
@@ -73,9 +72,8 @@ class Pipeline:
     def load(self) -> None:
         """Loads every model now, so that the first text does not wait for them."""
         with self._annotator.lock:
-            for part in self._deployed.parts.values():
-                for one in part.walk():
-                    self._pool.load(one)
+            for part in self._deployed.walk():
+                self._pool.load(part)
 
     def annotate(
         self,

@@ -1,6 +1,6 @@
 """A pipeline as `annotate` and `export` need it: with every model at hand, and no training."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,10 @@ class DeployedPipeline:
     @property
     def key(self) -> str:
         return digest({stage: part.key for stage, part in self.parts.items()})
+
+    def walk(self) -> Iterator[Part]:
+        """Every stage's part, with its members."""
+        return (one for part in self.parts.values() for one in part.walk())
 
 
 def deployed_pipeline(systems: Resolver, pipeline: str | Path) -> DeployedPipeline:

@@ -27,6 +27,7 @@ from stagewise.experiments.steps.scheduling import run_step, train_steps
 from stagewise.experiments.steps.training import trained_chain, with_trained
 from stagewise.formats.reading import read_document
 from stagewise.registry.pipeline_file import PipelineFile, pipeline_paths, write_pipeline
+from stagewise.registry.resolver import Resolver
 from stagewise.registry.spec import SystemLike
 from stagewise.scoring.alignment.sides import Side
 from stagewise.scoring.conventions.mappings import MappingLike, read_mapping
@@ -201,6 +202,8 @@ def train(
     with Session(
         data, encoding=encoding, device=device, threads=threads, timeout=timeout
     ) as session:
+        # The session's own resolver may open the database, to name a system as stored runs do.
+        session.systems = Resolver(timeout)
         learnt = session.trainings.data(training)
         if "train" not in learnt.splits:
             raise InputError(
@@ -330,16 +333,14 @@ def _results(database: Database, stored: Sequence[StoredRun]) -> pd.DataFrame:
     results = results.loc[~is_outdated.astype(bool)].sort_values(
         "run_id", key=lambda ids: ids.map(places), kind="stable", ignore_index=True
     )
-    stages = {(run.run_id, info.stage.value): info for run in stored for info in run.info.stages}
-    infos = [stages[key] for key in zip(results["run_id"], results["stage"], strict=True)]
+    stages = {(r.run_id, info.stage): Result(r, info) for r in stored for info in r.info.stages}
+    keys = list(zip(results["run_id"], results["stage"], strict=True))
+    infos = [stages[key].info for key in keys]
     for column in ("words_per_second", "sentences_per_second"):
         results[column] = pd.array([getattr(info.speed, column, None) for info in infos], float)
     warned = {run.run_id: "\n".join(run.info.warnings) for run in stored}
     results["warnings"] = results["run_id"].map(warned)
-    reasons = {
-        (r.run_id, i.stage): why_unranked(Result(r, i)) for r in stored for i in r.info.stages
-    }
-    keys = zip(results["run_id"], results["stage"], strict=True)
+    reasons = {key: why_unranked(result) for key, result in stages.items()}
     results["unranked"] = pd.Series([reasons[key] for key in keys], dtype=object)
     for name in Reliability._fields:
         results[name] = pd.array([getattr(info.reliability, name, None) for info in infos], float)

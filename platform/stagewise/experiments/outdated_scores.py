@@ -1,7 +1,6 @@
 """Scores the runs of an earlier scoring version again, from their stored predictions."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from stagewise.experiments.checks.findings import with_findings
 from stagewise.experiments.plugin_scoring import stored_evaluation
@@ -9,17 +8,16 @@ from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
 from stagewise.scoring.metrics.definitions import METRICS
 from stagewise.scoring.metrics.scorers import BUILT_IN
 from stagewise.scoring.metrics.unanswered import has_gaps
+from stagewise.storage.access.plugin_scores import is_earlier
+from stagewise.storage.access.rescored import Rescored
+from stagewise.storage.database import Database
 from stagewise.storage.history.latest import name_runs
 from stagewise.storage.history.run_records import StoredRun
 from stagewise.support.errors import InputError, StagewiseError, warn
 from stagewise.support.progress import progress_bar, say
 
-if TYPE_CHECKING:
-    from stagewise.storage.access.rescored import Rescored
-    from stagewise.storage.database import Database
 
-
-def update_scores(database: "Database", gold_hash: str) -> None:
+def update_scores(database: Database, gold_hash: str) -> None:
     """Rescores all outdated runs on one gold together, so that no table mixes two versions."""
     runs = [run for run in database.runs(gold_hash=gold_hash) if _is_outdated(run)]
     if not runs:
@@ -51,9 +49,7 @@ def _is_outdated(run: StoredRun) -> bool:
     return version.isdecimal() and int(version) < int(SCORING_VERSION)
 
 
-def _rescored(database: "Database", run: StoredRun) -> "Rescored":
-    from stagewise.storage.access.rescored import Rescored  # `train` should not wait for SQLAlchemy
-
+def _rescored(database: Database, run: StoredRun) -> Rescored:
     evaluation = stored_evaluation(database, run, database.gold(run.info.gold_hash), BUILT_IN)
     info = replace(run.info, scoring_version=SCORING_VERSION)
     if not (replaced := _changed_metrics(database, run, evaluation)):
@@ -65,9 +61,7 @@ def _rescored(database: "Database", run: StoredRun) -> "Rescored":
     return Rescored(run, with_findings(info, evaluation), replaced, scores)
 
 
-def _changed_metrics(database: "Database", run: StoredRun, evaluation: Evaluation) -> set[str]:
-    from stagewise.storage.access.plugin_scores import is_earlier
-
+def _changed_metrics(database: Database, run: StoredRun, evaluation: Evaluation) -> set[str]:
     stored = [row for _, row in database.scores(run.run_id, base="token", factor="all")]
     if has_gaps(evaluation.units.gold):  # which may change any slice, and a plug-in's metric
         return {row.metric for row in stored if not is_earlier(row.metric)}

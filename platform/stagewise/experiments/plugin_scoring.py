@@ -2,30 +2,27 @@
 
 import warnings
 from collections.abc import Container
-from typing import TYPE_CHECKING
 
 from stagewise.core.document import Document
 from stagewise.core.score_rows import Cell, ScoreRow
 from stagewise.core.stages import Stage
 from stagewise.scoring.evaluation import SCORING_VERSION, Evaluation
 from stagewise.scoring.metrics.scorers import Scorers
+from stagewise.storage.access.plugin_scores import ScorerVersion
+from stagewise.storage.database import Database
 from stagewise.storage.history.run_records import StoredRun
 from stagewise.support.errors import InputError, StagewiseWarning, warn
 from stagewise.support.progress import say
 
-if TYPE_CHECKING:
-    from stagewise.storage.access.plugin_scores import ScorerVersion
-    from stagewise.storage.database import Database
-
 
 def add_cells(
-    database: "Database",
+    database: Database,
     run: StoredRun,
     gold: Document,
     scorers: Scorers,
     evaluation: Evaluation | None = None,
 ) -> None:
-    """Does nothing unless the command adds a metric or a factor."""
+    """Stores the scores of the command's own metrics and factors, if it has any."""
     if not scorers.added:
         return
     database.prefer_gold(run.info.gold_hash, gold)
@@ -41,7 +38,7 @@ def add_cells(
 
 
 def add_missing_cells(
-    database: "Database",
+    database: Database,
     run: StoredRun,
     gold: Document,
     scorers: Scorers,
@@ -65,7 +62,7 @@ def add_missing_cells(
 def missing_rows(
     evaluation: Evaluation, stage: Stage, present: Container[tuple[str, str]]
 ) -> list[ScoreRow]:
-    """The stage's rows of each metric and factor that are not `present` together."""
+    """The stage's rows for each pair of a metric and a factor that is not in `present`."""
     rows, scorers = [], evaluation.scorers
     for metric in map(scorers.metric, evaluation.metrics):
         if metric.stage is stage:
@@ -74,9 +71,7 @@ def missing_rows(
     return rows
 
 
-def cell_scores(
-    database: "Database", run: StoredRun, cell: Cell, scorers: Scorers
-) -> list[ScoreRow]:
+def cell_scores(database: Database, run: StoredRun, cell: Cell, scorers: Scorers) -> list[ScoreRow]:
     """The cell's row for each bucket, by the present scorer and plug-ins, stored or not."""
     metric, base, factor, labels, _ = cell
     is_stored = run.info.scoring_version == SCORING_VERSION
@@ -90,10 +85,7 @@ def cell_scores(
     return [row for _, row in rows]
 
 
-def present_versions(run: StoredRun, gold: Document, scorers: Scorers) -> list["ScorerVersion"]:
-    # `train` should not wait for SQLAlchemy.
-    from stagewise.storage.access.plugin_scores import ScorerVersion
-
+def present_versions(run: StoredRun, gold: Document, scorers: Scorers) -> list[ScorerVersion]:
     return [
         ScorerVersion(s.kind, s.name, v, s.source, run.info.gold_hash)
         for s, v in scorers.versions(gold)
@@ -101,7 +93,7 @@ def present_versions(run: StoredRun, gold: Document, scorers: Scorers) -> list["
 
 
 def stored_evaluation(
-    database: "Database", run: StoredRun, gold: Document, scorers: Scorers
+    database: Database, run: StoredRun, gold: Document, scorers: Scorers
 ) -> Evaluation:
     # Whatever is odd about this run was said, and accepted, when it was stored.
     with warnings.catch_warnings(action="ignore", category=StagewiseWarning):

@@ -46,10 +46,7 @@ class ChainRunner:
                     speeds[stage] = self._stopwatch.stage_speed(call, gold, report)
                 if timed or stage is chain.last:
                     chain_speeds[stage] = self._stopwatch.chain_speed(so_far, gold, report)
-        read = frozenset(
-            f for call in calls.values() for one in call.walk() for f in one.files_read
-        )
-        return replace(prediction, speeds=speeds, chain_speeds=chain_speeds, files_read=read)
+        return replace(prediction, speeds=speeds, chain_speeds=chain_speeds)
 
     def output(self, chain: Chain, gold: Document) -> Document:
         """The chain's output, with no timing."""

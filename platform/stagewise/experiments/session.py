@@ -21,7 +21,7 @@ from stagewise.runtime.workers.pool import WorkerPool
 from stagewise.scoring.metrics.scorers import BUILT_IN, Scorers
 from stagewise.support.progress import Outlook
 
-if TYPE_CHECKING:  # `train` should not wait for SQLAlchemy
+if TYPE_CHECKING:  # `check` and `export` should not wait for SQLAlchemy
     from stagewise.storage.database import Database
 
 T = TypeVar("T")

@@ -15,7 +15,7 @@ from stagewise.models.parts import Part
 from stagewise.models.teachers import MODEL_LABELLED
 from stagewise.registry.adapters import adapter_class, entry_point, path_options
 from stagewise.registry.hashing import source_file
-from stagewise.registry.pipeline_file import PipelineFile, pipeline_text
+from stagewise.registry.pipeline_file import EXPORTED_FILE, PipelineFile, pipeline_text
 from stagewise.registry.sidecar_files import sidecar_files
 from stagewise.registry.spec import SystemSpec
 from stagewise.support.errors import InputError, StagewiseError
@@ -43,7 +43,7 @@ def write_bundle(pipeline: DeployedPipeline, folder: Path) -> list[str]:
         comments = [_NEEDS, *(f"- {need}" for need in needs)]
         file = PipelineFile(pipeline.name, stages, pipeline.chosen)
         text = pipeline_text(file, comments, folder=unfinished)
-        (unfinished / "pipeline.toml").write_text(text, encoding="utf-8")
+        (unfinished / EXPORTED_FILE).write_text(text, encoding="utf-8")
         if is_new:
             unfinished.rename(target)
         else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from stagewise.core.contract import Dataset
@@ -43,9 +44,8 @@ def recorded_dev_data(
 ) -> DevData | None:
     """The dev split of the data that a model was trained on, if it can be found."""
     for origin in dict.fromkeys(model.trained_on for model in models if model.trained_on):
-        for found in (_stored(origin, db), _in_folders(origin, encoding)):
-            if dev := next(found, None):
-                return dev
+        if dev := next(chain(_stored(origin, db), _in_folders(origin, encoding)), None):
+            return dev
     return None
 
 

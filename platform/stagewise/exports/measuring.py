@@ -27,7 +27,7 @@ class Change(NamedTuple):
 
 def megabytes(pipeline: DeployedPipeline) -> float:
     """The size of the pipeline's models."""
-    paths = {model.path for part in pipeline.parts.values() for model in part.models}
+    paths = {part.model.path for part in pipeline.walk() if part.model}
     files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
     return sum(file.stat().st_size for file in files) / 1e6
 

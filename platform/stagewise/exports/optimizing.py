@@ -25,10 +25,9 @@ SUFFIX = "-optimized"
 
 def optimizable_models(pipeline: DeployedPipeline) -> list[Model]:
     """The models that have a faster form. Raises `InputError` if there are none."""
-    parts = [one for part in pipeline.parts.values() for one in part.walk()]
-    models = [part.model for part in parts if part.model and optimized_as(part)]
+    models = [part.model for part in pipeline.walk() if part.model and optimized_as(part)]
     if not models:
-        names = ", ".join(dict.fromkeys(part.system.name for part in parts))
+        names = ", ".join(dict.fromkeys(part.system.name for part in pipeline.walk()))
         raise InputError(
             f"--optimize has nothing to do in {pipeline.name}: none of its systems ({names}) "
             "can make a faster form of its model. Export it without --optimize"

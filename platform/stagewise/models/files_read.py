@@ -29,9 +29,9 @@ class OpenedFiles:
         self._read: set[Path] = set()
         self._written: set[Path] = set()
         self._started = time.time()
-        sys.addaudithook(self._hear)
+        sys.addaudithook(self._on_audit_event)
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(arguments[0], int):
             path, flags = Path(os.fsdecode(arguments[0])).absolute(), arguments[2]
             if not flags & os.O_WRONLY:

@@ -34,7 +34,7 @@ def stored_marks(folders: Iterable[Path]) -> Iterator[bytes]:
 
 
 def stored_among(folder: Path, marks: Collection[str]) -> set[str]:
-    """Those of the marks that the folder's `MARKS_FILE` has."""
+    """The marks that are both in `marks` and in the folder's `MARKS_FILE`."""
     found: set[str] = set()
     for block in stored_marks([folder]):
         found.update(filter(marks.__contains__, block.hex(" ", MARK_BYTES).split()))

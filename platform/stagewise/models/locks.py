@@ -9,6 +9,7 @@ import filelock
 
 from stagewise.models.contents import is_listed
 from stagewise.models.manifest import Model
+from stagewise.support.progress import say
 
 
 class Claims:
@@ -49,6 +50,15 @@ class Claims:
 
 def training_lock(folder: Path) -> filelock.BaseFileLock:
     return filelock.FileLock(folder.with_name(f".{folder.name}.lock"))
+
+
+def in_turn(lock: filelock.BaseFileLock, work: str) -> contextlib.AbstractContextManager[object]:
+    """Takes the lock for a `with` block. If it must wait, it says that another is at `work`."""
+    try:
+        return lock.acquire(timeout=0)
+    except filelock.Timeout:
+        say(f"Waiting for another process that is {work}")
+        return lock.acquire(poll_interval=0.2)
 
 
 @contextlib.contextmanager

@@ -52,7 +52,7 @@ class Model:
     lineage: str | None = None
     # The `sentence_mark` of each training sentence, joined.
     marks: str = field(default="", repr=False)
-    # Those of the dev sentences, on which training may have chosen its best pass.
+    # The same for the dev sentences, on which training may have chosen its best pass.
     dev_marks: str = field(default="", repr=False)
     # The `store_name` of each model whose predictions it learnt from, directly or not.
     sources: tuple[str, ...] = ()
@@ -185,7 +185,7 @@ def write_manifest(model: Model, system: ResolvedSystem, training: Mapping[str, 
         "format_version": FORMAT_VERSION,
         "system": model.system,
         "system_version": system.version,
-        "stages": {stage: _without_cache_path(own) for stage, own in model.stages.items()},
+        "stages": model.stages,
         "preset": system.spec.preset,
         "seed": model.seed,
         "model_hash": model.hash,
@@ -193,6 +193,13 @@ def write_manifest(model: Model, system: ResolvedSystem, training: Mapping[str, 
         "warnings": model.warnings,
     }
     _save(model, manifest)
+
+
+def recorded_settings(
+    system: ResolvedSystem, stages: Iterable[Stage]
+) -> dict[Stage, Mapping[str, Any]]:
+    """The settings of each stage, as the manifest of its model holds them."""
+    return {stage: _without_cache_path(system.stages[stage].settings) for stage in stages}
 
 
 def _without_cache_path(settings: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -214,7 +221,7 @@ def write_converted_manifest(source: Model, folder: Path, system: ResolvedSystem
 
 
 def add_origin(model: Model) -> None:
-    """Tells a manifest of the first release what its model was trained on."""
+    """Adds what the model was trained on to a manifest of an earlier release, which lacks it."""
     _save(model, json.loads((model.path / MANIFEST).read_bytes()))
 
 

@@ -74,6 +74,11 @@ class Part:
         return [part.model for part in self.walk() if part.model is not None]
 
     @property
+    def reads(self) -> set[Stage]:
+        """The stages that it reads. A combining system reads what its members do."""
+        return {stage for part in self.walk() if not part.members for stage in part.declared.reads}
+
+    @property
     def learners(self) -> list[Part]:
         """The parts within it that need a model and have none."""
         return [part for part in self.walk() if part.declared.trains and part.model is None]
@@ -190,7 +195,7 @@ class Part:
         return self.model is not None and not (self.model.marks or self.published_corpora)
 
     def ask(self, method: str) -> Any:
-        """What a method of the adapter returns for this stage and model."""
+        """Calls a method of the adapter with this stage and this model's path."""
         return self.system.ask(method, self.stage, self.model.path if self.model else None)
 
     def check_unchanged(self) -> None:

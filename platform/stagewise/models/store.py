@@ -8,17 +8,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import filelock
-
 from stagewise.models import manifest as models
 from stagewise.models.contents import write_list
 from stagewise.models.files_read import FileRecord
-from stagewise.models.locks import Claims, training_lock
+from stagewise.models.locks import Claims, in_turn, training_lock
 from stagewise.models.manifest import Model, TrainingData
 from stagewise.models.parts import Part
 from stagewise.models.training_sets import TrainingSet
 from stagewise.registry.hashing import digest
-from stagewise.support.progress import say
 from stagewise.support.user_code.source_hash import keep_first_hashes
 
 UNFINISHED = ".unfinished"
@@ -121,17 +118,9 @@ class ModelStore:
         """Claims the folder, and calls `write` unless it exists or another process is at it."""
         folder.parent.mkdir(parents=True, exist_ok=True)
         self._claims.add(folder)
-        lock = training_lock(folder)
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            say(f"Waiting for another process that is {work}")
-            lock.acquire(poll_interval=0.2)
-        try:
+        with in_turn(training_lock(folder), work):
             if not folder.exists():
                 write()
-        finally:
-            lock.release()
 
     def _open(self, wanted: WantedModel) -> Model:
         folder = wanted.folder

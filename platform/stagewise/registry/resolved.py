@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +53,7 @@ class ResolvedSystem:
     spec: SystemSpec
     # In pipeline order.
     stages: Mapping[Stage, ResolvedStage]
-    # Those that one model serves.
+    # The stages that one model serves together.
     shared: tuple[Stage, ...]
     version: str
     # Changes when the adapter's code does.
@@ -109,15 +108,6 @@ class ResolvedSystem:
         """Whether it is known to use a GPU, judged by the libraries that it needs."""
         return not self.cpu_only and bool({"torch", "stanza"} & self.needs.keys())
 
-    @cached_property
-    def versions(self) -> dict[str, str]:
-        """The versions of the adapter and of the libraries that it needs."""
-        found = {
-            module: next(iter(metadata.distributions(name=module)), None) for module in self.needs
-        }
-        libraries = {module: package.version for module, package in found.items() if package}
-        return {f"{self.name} adapter": self.version} | libraries
-
     def check_unedited(self) -> None:
         """Raises if its source has changed: a new worker would run that under the old key."""
         for path, known in self.sources.items():
@@ -153,6 +143,7 @@ class ResolvedSystem:
         return digest(self.code, settings, model, identity, members)
 
     def _training_settings(self, stages: Sequence[Stage]) -> dict[Any, Any]:
+        """A shared model's settings by stage, or the plain settings of a model for one stage."""
         by_stage = {stage: self.stages[stage].content_of(training=True) for stage in stages}
         return by_stage if stages[0] in self.shared else by_stage[stages[0]]
 

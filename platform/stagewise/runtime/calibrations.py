@@ -33,11 +33,11 @@ class ParsingChain:
     def of(cls, predicted: Mapping[Stage, Part]) -> ParsingChain:
         """The chain within `predicted`, which maps the parser's stage and others to their parts."""
         parser, upstream = predicted[Stage.DEPENDENCY], []
-        read = {Stage.TOKENIZATION, *_reads(parser)}
+        read = {Stage.TOKENIZATION, *parser.reads}
         for stage in reversed(Stage.DEPENDENCY.upstream):
             if stage in read and stage in predicted:
                 upstream.append(predicted[stage])
-                read |= _reads(predicted[stage])
+                read |= predicted[stage].reads
         return cls(parser, tuple(upstream))
 
     @property
@@ -77,7 +77,10 @@ class ParsingChain:
         )
 
     def corrected(self, parsed: Document, calibration: Calibration | None) -> Document:
-        """`parsed` with calibrated confidences. Uncalibrated, a model's stay and votes go."""
+        """`parsed` with calibrated confidences.
+
+        Without a calibration, a model keeps its own confidences and an ensemble has none.
+        """
         if calibration is None:
             return without_confidences(parsed) if self.parser.members else parsed
         changed = (
@@ -96,10 +99,6 @@ class ParsingChain:
 def remedy(start: Stage) -> str:
     """The command that calibrates a pipeline, for use in a message."""
     return f"`stagewise train DATA PIPELINE --from {start}`, on its training data"
-
-
-def _reads(part: Part) -> set[Stage]:
-    return {stage for one in part.walk() if not one.members for stage in one.declared.reads}
 
 
 def _identity(part: Part) -> object:

@@ -65,14 +65,14 @@ class Prediction:
 
     document: Document
     calls: Mapping[Stage, Call] = field(default_factory=dict)
-    # Each stage alone, if the chain was timed. None for a system that could not tell its time.
-    speeds: Mapping[Stage, Speed | None] = field(default_factory=dict)
-    # The chain up to each stage, in words per second.
-    chain_speeds: Mapping[Stage, float | None] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     counts: Mapping[Stage, Counts] = field(default_factory=dict)
     # The files that users' adapters opened on the way.
     files_read: frozenset[str] = frozenset()
+    # Each stage alone, if the chain was timed. None for a system that could not tell its time.
+    speeds: Mapping[Stage, Speed | None] = field(default_factory=dict)
+    # The chain up to each stage, in words per second.
+    chain_speeds: Mapping[Stage, float | None] = field(default_factory=dict)
 
 
 # A part, or a function that edits a stage's layers, as by copying in the gold's.
@@ -108,7 +108,8 @@ class ChainPass:
             else:
                 document = link(document)
             counts = {one: call.counts for one, call in calls.items()}
-            yield stage, Prediction(document, calls, warnings=warnings, counts=counts)
+            read = frozenset(f for own in calls.values() for c in own.walk() for f in c.files_read)
+            yield stage, Prediction(document, calls, warnings, counts, read)
 
     def run_parts(
         self, parts: Iterable[Part], document: Document, verb: str | None = None
@@ -145,7 +146,7 @@ class ChainPass:
         if part.members or len(texts) < 2:
             return [self.predict(part, document)[0] for document in given]
         timeout = self.pool.resources.prediction_timeout(sum(map(len, texts)))
-        report = _watching(part, None)
+        report = _cancellable(part, None)
         with self.pool.worker(part, self._gold_before(part)) as worker:
             starts_chain, worker.seen = self._adopt(worker), None
             outputs = worker.host.call(
@@ -175,7 +176,7 @@ class ChainPass:
     ) -> tuple[object, Call]:
         """The adapter's unchecked output, and the record of the call."""
         timeout = self.pool.resources.prediction_timeout(size(request.document), at_least)
-        gold, report = self._gold_before(part), _watching(part, report)
+        gold, report = self._gold_before(part), _cancellable(part, report)
         words = _hashes(request.document) if self.is_timed else None
         if words is not None:
             # A cache would answer a pipeline with what it made of gold tags, and in no time.
@@ -236,7 +237,7 @@ class ChainPass:
         return f"\n  It fails on {name_sentence(document, index)}"
 
 
-def _watching(part: Part, report: Report | None) -> Report | None:
+def _cancellable(part: Part, report: Report | None) -> Report | None:
     """Returns `report`, extended for a metered system to raise `Abandoned` once it is unwanted.
 
     It raises at once if the request is unwanted already. Other systems are not stopped midway,

@@ -44,7 +44,7 @@ def train_model(
             location=str(unfinished),
             hash=models.files_hash(unfinished),
             system=system.name,
-            stages={stage: system.stages[stage].settings for stage in data.stages},
+            stages=models.recorded_settings(system, data.stages),
             seed=system.spec.seed,
             words=words,
             warnings=tuple(warned),

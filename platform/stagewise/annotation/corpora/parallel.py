@@ -64,10 +64,8 @@ def annotate_in_parallel(
             for number, job in islice(waiting, count):
                 # A cluster's workers have working folders of their own.
                 sent = FileJob(*(path.absolute() for path in job)) if scheduler else job
-                key = f"annotate-{token}-{number}"
-                future = client.submit(
-                    _perform, sent, settings, slots, token, key=key, priority=-number
-                )
+                task = partial(_convert, partial(_annotate, settings), sent, settings, slots, token)
+                future = client.submit(task, key=f"annotate-{token}-{number}", priority=-number)
                 running[future] = job
                 finished.add(future)
 
@@ -135,7 +133,7 @@ def _convert(
     slots: Mapping[str, int],
     token: str,
 ) -> tuple[Output, list[str]] | StagewiseError:
-    """A group's output with its warnings, or else its error."""
+    """A group's output with its warnings, or else its error, which Dask would log if raised."""
     try:
         pipeline = _pipeline(settings, slots, token)
         with withheld_warnings(), collected_warnings() as warned:
@@ -146,22 +144,15 @@ def _convert(
 
 def _outcome(future: Any) -> Outcome:
     try:
-        outcome: Outcome | StagewiseError = future.result()
+        answer: tuple[Outcome, list[str]] | StagewiseError = future.result()
     except Exception as error:  # noqa: BLE001 - such as a lost scheduler
         return Outcome("failed", error=describe_loss(error))
-    if isinstance(outcome, StagewiseError):
-        raise outcome
-    return outcome
+    if isinstance(answer, StagewiseError):  # the pipeline's, since a file's is in its outcome
+        raise answer
+    return answer[0]
 
 
-def _perform(
-    job: FileJob, settings: RunSettings, slots: Mapping[str, int], token: str
-) -> Outcome | StagewiseError:
-    """A file's outcome, or the pipeline's error. Dask would log an error that was raised."""
-    try:
-        pipeline = _pipeline(settings, slots, token)
-    except StagewiseError as error:
-        return error
+def _annotate(settings: RunSettings, pipeline: Pipeline, job: FileJob) -> Outcome:
     return annotate_file(job, pipeline, settings.conversion, settings.run_hash, settings.overwrite)
 
 

@@ -35,7 +35,7 @@ _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-9;:]{0,40})?|\r{0,2})\Z")
 _LINE_END = re.compile(r"\r\r?\n|[\r\v\x85\u2028]")
 # A lone space is left as it is, which is much quicker than replacing it.
 _BLANKS = re.compile(r"(?! [!-~])(?:[^\S\n]|[\x00-\x09\x0b-\x1f\x7f-\x9f])+")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SECOND_SURROGATE = re.compile(r"(?<=[\ud800-\udbff])[\udc00-\udfff]")
 _PILED_MARKS = regex.compile(r"\p{M}{8,}")
 
@@ -89,7 +89,7 @@ def _offsets(piece: str, source: SourceText) -> Sequence[int]:
     """The offset of each character of the next piece. A pair of surrogates is one character."""
     offsets = range(source.position, source.position + len(piece))
     source.position = offsets.stop
-    if not _SURROGATE.search(piece):
+    if not SURROGATE.search(piece):
         return offsets
     source.pairs.update(offsets[second.start() - 1] for second in _SECOND_SURROGATE.finditer(piece))
     return _outside(_SECOND_SURROGATE, piece, offsets)
@@ -118,7 +118,7 @@ def _spaced_out(marks: str) -> str:
 
 def _without_surrogates(text: str) -> str:
     """Joins surrogate pairs and replaces lone ones, which a string can hold but no file can."""
-    if not _SURROGATE.search(text):
+    if not SURROGATE.search(text):
         return text
     warn("the text holds surrogates, which are not characters. Each lone one becomes U+FFFD")
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -9,6 +9,7 @@ from stagewise.datasets.gold import CV, GoldData
 from stagewise.experiments.checks.annotation_schemes import scheme_differences
 from stagewise.experiments.checks.leakage import (
     Seen,
+    has_train_split,
     named_corpora,
     overlap,
     seen_in_folds,
@@ -22,7 +23,7 @@ from stagewise.models.training_sets import check_unmasked
 from stagewise.storage.history.eligibility import MOST_SEEN, why_seen
 from stagewise.support.errors import InputError, warn
 
-# The share of sentence ends that folds may give away to a tokenizer unsaid.
+# The share of sentence ends that folds may give away to a tokenizer without a warning.
 _ORDINARY_BREAKS = 0.1
 
 _ON_TRAIN = "scores on the training split say little about new text"
@@ -81,9 +82,7 @@ def _check_raw_text(gold: Document) -> None:
 def is_trained_here(part: Part, data: GoldData) -> bool:
     """Whether a model of the part was, or is to be, trained on this data's training split."""
     origins = [model.trained_on.hash for model in part.models if model.trained_on]
-    return bool(
-        part.learners or (origins and "train" in data.splits and data.hash("train") in origins)
-    )
+    return bool(part.learners) or has_train_split(data, origins)
 
 
 def _check_masked_text(gold: Document, split: str) -> None:

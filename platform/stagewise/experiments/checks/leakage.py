@@ -25,11 +25,11 @@ _UNIQUE_BYTES = 40
 
 
 class Seen(NamedTuple):
-    """The overlap of the gold with training data. A field is None where nothing is known."""
+    """The overlap of the gold with training data."""
 
     # The gold sentences that it has, or may have, learnt from.
-    indices: tuple[int, ...] | None
-    # The share of the gold's words that it is known to have learnt from.
+    indices: tuple[int, ...]
+    # The share of the gold's words that it is known to have learnt from. None if that is unknown.
     share: float | None
 
 
@@ -53,7 +53,7 @@ def seen_in_folds(session: Session, chains: Sequence[Chain]) -> Seen:
     for number, (chain, gold) in enumerate(zip(chains, folds.held_out, strict=True)):
         places = [index for index, fold in enumerate(folds.numbers) if fold == number]
         seen = seen_sentences(session, chain, CV, gold)
-        indices += [places[index] for index in seen.indices or ()]
+        indices += [places[index] for index in seen.indices]
         if seen.share is not None:
             words.append(seen.share * gold.word_count)
     return Seen(tuple(sorted(indices)), sum(words) / folds.gold.word_count if words else None)
@@ -69,6 +69,11 @@ def presumably_seen(session: Session, split: str, gold: Document) -> tuple[int, 
         return ()
     found = tuple(sorted(_shared(session, gold, session.data.whole, ["train"])))
     return found if len(found) < len(gold) else ()
+
+
+def has_train_split(data: GoldData, hashes: Collection[str]) -> bool:
+    """Whether the data's training split has one of these hashes, as models record them."""
+    return bool(hashes) and "train" in data.splits and data.hash("train") in hashes
 
 
 def overlap(data: GoldData, split: str, other: str) -> float:
@@ -102,39 +107,36 @@ def named_corpora(data: GoldData, part: Part, split: str) -> Iterator[tuple[str,
 
 
 def _learnt(session: Session, chain: Chain, part: Part, split: str, gold: Document) -> set[int]:
-    """The gold sentences that the part itself learns from.
-
-    Training may choose its best pass on dev, so those sentences count on any split but dev itself.
-    """
-    splits = ["train"] if split == "dev" else ["train", "dev"]
-    here = _learnt_here(session, chain, part, split, splits, gold)
-    elsewhere = _learnt_elsewhere(session, part, split, splits, gold)
+    """The gold sentences that the part itself learns from, by any route."""
+    here = _learnt_here(session, session.trainings.data(chain.training), part, split, gold)
+    elsewhere = _learnt_elsewhere(session, part, split, gold)
     return here | elsewhere | _learnt_as_student(session, part, split, gold)
 
 
+def _learnt_splits(evaluated: str) -> list[str]:
+    """Training may choose its best pass on dev, so dev counts as learnt unless it is evaluated."""
+    return ["train"] if evaluated == "dev" else ["train", "dev"]
+
+
 def _learnt_here(
-    session: Session, chain: Chain, part: Part, split: str, splits: Sequence[str], gold: Document
+    session: Session, training: GoldData, part: Part, split: str, gold: Document
 ) -> set[int]:
-    """Those that Stagewise has trained it on, or will."""
+    """The gold sentences that Stagewise has trained the part on, or will."""
     model = part.model
     if model is not None and model.is_own:
         found = _marked(gold, model.seen if split == "dev" else model.seen | model.tuned_on)
-        if model.trained_on is None:
-            return found
         # Where its training data is at hand, the text itself tells more than the marks.
-        training = session.trainings.data(chain.training)
-        is_here = "train" in training.splits and training.hash("train") == model.trained_on.hash
-        return found | _shared(session, gold, training, ["train"]) if is_here else found
+        if model.trained_on and has_train_split(training, [model.trained_on.hash]):
+            found |= _shared(session, gold, training, ["train"])
+        return found
     if part.learners and not part.members:
-        return _shared(session, gold, session.trainings.data(chain.training), splits)
+        return _shared(session, gold, training, _learnt_splits(split))
     return set()
 
 
-def _learnt_elsewhere(
-    session: Session, part: Part, split: str, splits: Sequence[str], gold: Document
-) -> set[int]:
-    """Those that a published model has seen, whether it is run as it is or fine-tuned."""
-    data = session.data.whole
+def _learnt_elsewhere(session: Session, part: Part, split: str, gold: Document) -> set[int]:
+    """The gold sentences that a published model has seen, whether or not it is fine-tuned."""
+    data, splits = session.data.whole, _learnt_splits(split)
     if not any(is_this for _, is_this in named_corpora(data, part, split)):
         return set()
     if split == "train" or (split == CV and "train" not in data.splits):
@@ -144,12 +146,12 @@ def _learnt_elsewhere(
 
 
 def _learnt_as_student(session: Session, part: Part, split: str, gold: Document) -> set[int]:
-    """Those that its teacher has seen, and those that its model-labelled text has."""
+    """The gold sentences that the part's teacher has seen, or its model-labelled text has."""
     if (teacher := part.teacher) is None:
         return set()
     marks = teacher.sentences + ("" if split == "dev" else teacher.dev_sentences)
     found, data = _marked(gold, split_marks(marks)), session.data.whole
-    if "train" in data.splits and data.hash("train") in teacher.training_hashes:
+    if has_train_split(data, teacher.training_hashes):
         found |= _shared(session, gold, data, ["train"])
     folder = part.model.path if part.model else part.model_labelled
     assert folder is not None

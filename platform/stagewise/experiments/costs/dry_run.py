@@ -14,7 +14,7 @@ from stagewise.experiments.costs.stored_times import (
 from stagewise.experiments.session import Session
 from stagewise.experiments.steps.evaluating import Run
 from stagewise.experiments.steps.step import Step
-from stagewise.experiments.steps.training import Fold, Predict, Train
+from stagewise.experiments.steps.training import PartStep, Train
 from stagewise.runtime.training_trial import trial_seconds
 from stagewise.support.errors import withheld_warnings
 from stagewise.support.progress import say
@@ -53,12 +53,12 @@ class Estimator:
         )
 
     def _training(self, session: Session, step: Train) -> Estimate:
-        if (seconds := self._stored.stored_seconds(session, step)) is not None:
+        if (seconds := self._stored.stored_seconds(step, session.resources.threads)) is not None:
             return Estimate(seconds, "stored times")
-        if (seconds := scaled(self._trials, session, step)) is None and self._may_try(step):
-            say(f"Timing a short trial of {step.part.system.name} {_stages(step, session)}")
+        if (seconds := scaled(self._trials, step)) is None and self._may_try(step):
+            say(f"Timing a short trial of {step.part.system.name} {_stages(step)}")
             if seconds := trial_seconds(session.pool, step.part, step.gold_training_set(session)):
-                self._trials.append(timing_of(session, step, seconds))
+                self._trials.append(timing_of(step, seconds))
         return Estimate(seconds, "trial") if seconds else Estimate()
 
     def _evaluation(self, session: Session, step: Run) -> Estimate:
@@ -109,12 +109,12 @@ class Description(NamedTuple):
 def describe_step(step: Step, session: Session) -> Description:
     if isinstance(step, Run):
         return Description(session.data.name, step.name, step.chain.last.value, step.chain.seed)
-    assert isinstance(step, Train | Fold | Predict)
+    assert isinstance(step, PartStep)
     part, size = step.part, step.training.size
     label = part.system.label({"train_size": str(size)} if size else {})
     data = session.trainings.data(step.training)
-    return Description(data.name, label, _stages(step, session), part.seed)
+    return Description(data.name, label, _stages(step), part.seed)
 
 
-def _stages(step: Train | Fold | Predict, session: Session) -> str:
-    return ", ".join(step.stages(session) if isinstance(step, Train) else [step.part.stage])
+def _stages(step: PartStep) -> str:
+    return ", ".join(step.stages if isinstance(step, Train) else [step.part.stage])

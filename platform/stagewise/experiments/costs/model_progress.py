@@ -17,7 +17,8 @@ _LEAST_SECONDS = 10
 
 class ModelProgress:
     def __init__(self) -> None:
-        self._models: dict[str, tuple[Session, Train]] = {}
+        self._models: dict[str, Train] = {}
+        self._threads: int | None = None
         self._finished: set[str] = set()
         self._times: StoredTimes | None = None
         self._seconds: dict[str, float | None] = {}
@@ -35,11 +36,12 @@ class ModelProgress:
 
     def expect(self, session: Session, steps: Iterable[Step]) -> None:
         """Counts the models that the steps have yet to train."""
+        self._threads = session.resources.threads
         for step in with_needs(steps):
             # A step that cannot be looked up says why when its turn comes.
             with suppress(StagewiseError), withheld_warnings():
                 if isinstance(step, Train) and not step.is_done(session):
-                    self._models.setdefault(step.key, (session, step))
+                    self._models.setdefault(step.key, step)
 
     def start(self) -> None:
         self._start = self._start or time.monotonic()
@@ -48,22 +50,22 @@ class ModelProgress:
         """Notes that the steps are over. Returns the progress, if they trained a model."""
         new = {step.key for step in with_needs(steps)} & self._models.keys() - self._finished
         self._finished |= new
-        return self._words(len(self._finished)) if new else ""
+        return self._status(len(self._finished)) if new else ""
 
     def _starting(self, key: str) -> str:
         if key not in self._models:
             self._current = None
             return ""
         self.start()
-        words = self._words(len(self._finished) + 1)
+        status = self._status(len(self._finished) + 1)
         self._finished.add(key)  # by the time that the next one starts
         self._current = key, time.monotonic()
-        return words
+        return status
 
-    def _words(self, number: int) -> str:
+    def _status(self, number: int) -> str:
         times = self._times = self._times or StoredTimes()
         times.refresh()
-        self._seconds = {key: times.stored_seconds(*model) for key, model in self._models.items()}
+        self._seconds = {k: times.stored_seconds(s, self._threads) for k, s in self._models.items()}
         done = [self._seconds[key] for key in self._finished]
         if any(done):
             # The pace so far covers evaluation, other workers and a busy machine.
@@ -83,8 +85,8 @@ class ModelProgress:
         if self._current is None or not (later := self._later()):
             return ""
         key, start = self._current
-        timing = timing_of(*self._models[key], time.monotonic() - start + left)
-        rest = (scaled([timing], *self._models[one]) or later[one] for one in later)
+        timing = timing_of(self._models[key], time.monotonic() - start + left)
+        rest = (scaled([timing], self._models[one]) or later[one] for one in later)
         return _in_all([left, *rest])
 
 

@@ -6,10 +6,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from stagewise.experiments.session import Session
 from stagewise.experiments.steps.step import Step, in_order
 from stagewise.experiments.steps.training import Fold, Train
-from stagewise.models.manifest import Model, models_folder, read_manifest
+from stagewise.models.manifest import Model, models_folder, read_manifest, recorded_settings
 from stagewise.registry.hashing import digest
 from stagewise.support.errors import InputError
 
@@ -47,33 +46,28 @@ class StoredTimes:
             with suppress(InputError, OSError):  # a broken model is reported where it is used
                 self._models[folder] = read_manifest(folder)
 
-    def stored_seconds(self, session: Session, step: Train) -> float | None:
-        """By the stored models with the same settings, and the same threads if those are set."""
+    def stored_seconds(self, step: Train, threads: int | None) -> float | None:
+        """An estimate from the stored models with the same settings, and `threads` if given."""
         timings = [
-            Timing(_kind(model.system, model.stages), model.words, model.pace[0])
+            Timing(digest(model.system, model.stages), model.words, model.pace[0])
             for model in self._models.values()
             if model and model.words and model.pace
-            if session.resources.threads in (None, model.pace[1])
+            if threads in (None, model.pace[1])
         ]
-        return scaled(timings, session, step)
+        return scaled(timings, step)
 
 
-def timing_of(session: Session, step: Train, seconds: float) -> Timing:
+def timing_of(step: Train, seconds: float) -> Timing:
     system = step.part.system
-    settings = {stage: system.stages[stage].settings for stage in step.stages(session)}
-    return Timing(_kind(system.name, settings), step.words(session), seconds)
+    return Timing(digest(system.name, recorded_settings(system, step.stages)), step.words, seconds)
 
 
-def scaled(timings: Iterable[Timing], session: Session, step: Train) -> float | None:
+def scaled(timings: Iterable[Timing], step: Train) -> float | None:
     """The step's seconds, by the timings of its kind and size. None if there are none."""
-    kind, words, _ = timing_of(session, step, 0)
+    kind, words, _ = timing_of(step, 0)
     alike = [
         one.seconds * words / one.words
         for one in timings
         if one.kind == kind and 1 / _SIMILAR_SIZE <= words / one.words <= _SIMILAR_SIZE
     ]
     return median(alike) if alike else None
-
-
-def _kind(system: str | None, settings: object) -> str:
-    return digest(system, settings)

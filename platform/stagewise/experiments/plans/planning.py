@@ -218,9 +218,7 @@ def _without_unread(chain: Chain, asked_for: Collection[Stage]) -> Chain:
     needed, unread = set(asked_for), set()
     for stage, part in reversed(chain.parts.items()):
         if stage in needed or not stage.upstream or part.is_shared or not part.learners:
-            needed.update(
-                read for one in part.walk() if not one.members for read in one.declared.reads
-            )
+            needed |= part.reads
         else:
             unread.add(stage)
     return chain.only(chain.sources.keys() - unread)

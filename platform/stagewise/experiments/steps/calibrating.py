@@ -6,6 +6,7 @@ from stagewise.core.calibration import Calibration
 from stagewise.core.layers import has_stage
 from stagewise.core.stages import Stage
 from stagewise.datasets.gold import GoldData
+from stagewise.experiments.checks.leakage import has_train_split
 from stagewise.experiments.plans.chain import Chain
 from stagewise.experiments.session import Session
 from stagewise.runtime.calibrations import ParsingChain
@@ -57,8 +58,8 @@ def calibrate(session: Session, chain: Chain) -> None:
 
 
 def _learnt_from(data: GoldData, parsing: ParsingChain) -> bool:
-    origin = parsing.holder and parsing.holder.trained_on
-    return bool(origin and "train" in data.splits and origin.hash == data.hash("train"))
+    origin = parsing.holder.trained_on if parsing.holder else None
+    return origin is not None and has_train_split(data, [origin.hash])
 
 
 def _has_dev(session: Session, chain: Chain) -> bool:

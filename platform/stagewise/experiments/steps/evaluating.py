@@ -8,7 +8,7 @@ from stagewise.core.layers import has_stage
 from stagewise.core.stages import Stage
 from stagewise.datasets.gold import CV, GoldData
 from stagewise.experiments.checks.data_checks import is_trained_here
-from stagewise.experiments.checks.leakage import seen_sentences
+from stagewise.experiments.checks.leakage import has_train_split, seen_sentences
 from stagewise.experiments.plans.chain import Chain
 from stagewise.experiments.session import Session
 from stagewise.experiments.steps import rechecking, recording
@@ -65,7 +65,7 @@ class Run(Step):
         return [self.trained(session)]
 
     def stored(self, session: Session) -> StoredRun | None:
-        """The run that makes this step needless, unless `prepare` finds its systems changed."""
+        """The stored run to reuse, if any. `prepare` may still find that its systems changed."""
         return None if self.again else self._suitable(session)
 
     def is_behind(self, session: Session, run: StoredRun) -> bool:
@@ -265,8 +265,7 @@ def stage_info(
     models = [model for one in so_far.parts.values() for model in one.models]
     origins = [model.trained_on for model in models if model.trained_on]
     # A model remembers the name that its data had then, which may be another's by now.
-    here = data.hash("train") if origins and "train" in data.splits else None
-    joined = (data.name if origin.hash == here else origin.name for origin in origins)
+    joined = (data.name if has_train_split(data, [one.hash]) else one.name for one in origins)
     names = list(dict.fromkeys(name for one in joined for name in one.split(" + ")))
     others = [one for one in so_far.walk() if not (one.model and one.model.trained_on)]
     names += dict.fromkeys(name for one in so_far.walk() for name in one.published_corpora)

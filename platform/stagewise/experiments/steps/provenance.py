@@ -69,16 +69,16 @@ def chain_provenance(
 
 
 def library_versions(parts: Iterable[Part]) -> dict[str, str]:
-    """The versions of the packages that the adapters declare, or that their own source imports."""
+    """The versions of the adapters, and of the packages that they declare or import."""
     found: dict[str, str] = {}
     for system in {id(part.system): part.system for part in parts}.values():
         modules = {name for file in system.sources for name in top_level_imports(file)}
         modules -= {"stagewise", *sys.stdlib_module_names}
         names = [name for module in sorted(modules) for name in _packages().get(module, ())]
-        for name in (*adapter_class(system.spec).libraries, *names):
+        for name in (*adapter_class(system.spec).libraries, *names, *system.needs):
             if package := next(iter(metadata.distributions(name=name)), None):
                 found[name] = package.version
-        found |= system.versions
+        found[f"{system.name} adapter"] = system.version
     return found
 
 

@@ -105,13 +105,15 @@ def _train(session: Session, chain: Chain, part: Part, held_out: HeldOut | None)
             warn(f"{part.system.name} trains its stages together, so it learns from gold input")
     else:
         inputs = _inputs(session, chain, part)
-    identity = part.system.training_identity(stages)
+    identity, words = part.system.training_identity(stages), data.read("train").word_count
     return Train(
         key=digest("train", stages, identity, _keys(inputs), held_out, data.training_hashes),
         needs=_steps(inputs),
         part=part,
         training=chain.training,
         inputs=inputs,
+        stages=stages,
+        words=words - words // held_out.folds if held_out else words,
         has_dev=has_dev,
         held_out=held_out,
     )

@@ -23,7 +23,7 @@ from stagewise.models.files_read import FileRecord
 from stagewise.models.manifest import Model, TrainingData, sentence_marks, split_marks, store_name
 from stagewise.models.parts import Part
 from stagewise.models.store import WantedModel
-from stagewise.models.training_sets import TrainingSet, learnt_stages
+from stagewise.models.training_sets import TrainingSet
 from stagewise.registry.hashing import digest
 from stagewise.runtime.allow_list import copy_stage, keep_stages, stage_input, with_own_arguments
 from stagewise.runtime.chain_pass import ChainPass
@@ -92,17 +92,26 @@ def view(session: Session, training: Training, split: str, inputs: tuple[Input, 
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Train(Step):
-    kind = "train"
+class PartStep(Step):
+    """A step that trains or runs one part, on the data that it learns from."""
+
     part: Part
     training: Training
-    inputs: tuple[Input, ...] = ()
-    has_dev: bool = False
-    held_out: HeldOut | None = None
+    inputs: tuple[Input, ...]
 
     @property
     def parts(self) -> list[Part]:
         return [self.part]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Train(PartStep):
+    kind = "train"
+    # The stages that the model learns, and about how many words it learns from.
+    stages: tuple[Stage, ...]
+    words: int
+    has_dev: bool
+    held_out: HeldOut | None
 
     @property
     def detail(self) -> str:
@@ -118,16 +127,6 @@ class Train(Step):
         """The trained model, once the step is done."""
         model: Model = session.results[self.key]
         return model
-
-    def stages(self, session: Session) -> tuple[Stage, ...]:
-        """The stages that the model learns."""
-        data = session.trainings.data(self.training)
-        return learnt_stages(self.part, lambda stage: data.has("train", stage))
-
-    def words(self, session: Session) -> int:
-        """About how many words it learns from."""
-        words = session.trainings.data(self.training).read("train").word_count
-        return words - words // self.held_out.folds if self.held_out else words
 
     def gold_training_set(self, session: Session) -> TrainingSet:
         """What it would learn from if its input were gold, which needs no other step."""
@@ -157,10 +156,10 @@ class Train(Step):
                 [one.prunes, *(f.trained(session).lineage for f in one.folds)] for one in predicted
             ]
             source = [self._training_set(session, given).hashes, makers]
-        teachers = [model for one in predicted for model in one.models(session)]
-        sources = {name for model in teachers for name in (store_name(model.path), *model.sources)}
+        predictors = [model for one in predicted for model in one.models(session)]
+        sources = {name for one in predictors for name in (store_name(one.path), *one.sources)}
         # What a given model has learnt may reach this one through its predictions.
-        inherited = {mark for model in teachers if not model.is_stored for mark in model.seen}
+        inherited = {mark for model in predictors if not model.is_stored for mark in model.seen}
         tuned_on: set[str] = set()
         if teacher := self.part.teacher:
             inherited |= split_marks(teacher.sentences)
@@ -199,17 +198,10 @@ def trained_chain(
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _CachedPrediction(Step):
+class _CachedPrediction(PartStep):
     """A part's output for the training of later stages, kept in `STAGEWISE_HOME`."""
 
-    part: Part
-    training: Training
     trains: Mapping[str, Train]
-    inputs: tuple[Input, ...]
-
-    @property
-    def parts(self) -> list[Part]:
-        return [self.part]
 
     def trained(self, session: Session) -> Part:
         return with_trained(self.part, self.trains, session)
@@ -240,8 +232,7 @@ class _CachedPrediction(Step):
         gold |= {one.stage: self.key for one in self.inputs}
         output = ChainPass(session.pool, gold).run_parts([part], self._input(session), "Running")
         write_atomically(self._path(session), pack(output.document))
-        calls = (one for call in output.calls.values() for one in call.walk())
-        self._files_read(session).note(file for call in calls for file in call.files_read)
+        self._files_read(session).note(output.files_read)
         return self._path(session)
 
     def _files_read(self, session: Session) -> FileRecord:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from stagewise.annotation.records.record import SENTENCES
 from stagewise.annotation.records.row_readers import field_named
+from stagewise.annotation.text.normalization import SURROGATE
 from stagewise.formats.io.decoding import read_lines
 from stagewise.registry.resolved import check_installed
 from stagewise.support.errors import InputError
@@ -92,7 +92,7 @@ def build_doc(vocab: Vocab, text: str, sentences: Sequence[Json]) -> Doc:
     from spacy.util import filter_spans
 
     # spaCy cannot hold half of a surrogate pair, as a text cut inside an emoji has.
-    text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    text = SURROGATE.sub("\ufffd", text)
     by_sentence = [_sentence_tokens(text, sentence["words"]) for sentence in sentences]
     tokens = _with_whitespace(text, [token for own in by_sentence for token in own])
     index = {token: number for number, token in enumerate(tokens)}

@@ -13,9 +13,11 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+
+from stagewise.runtime.workers.background import in_background
 
 _LOOK_SECONDS = 0.5
 # Other work of less than this share of a core takes none.
@@ -25,7 +27,7 @@ _SLIGHT_LOAD = 0.25
 def sharing_cores(threads: int) -> contextlib.AbstractContextManager[None]:
     """Follows the machine's load inside the block. It acts on Linux, once GNU OpenMP is loaded."""
     if threads > 1 and sys.platform == "linux":
-        return _in_background(partial(_follow_load, threads))
+        return in_background(partial(_follow_load, threads))
     return contextlib.nullcontext()
 
 
@@ -56,7 +58,7 @@ def _follow_load(threads: int, done: threading.Event) -> None:
             elif wanted != used:
                 if used == allowed:
                     calming = partial(_stop_spinning, openmp, len(allowed))
-                    while_short.enter_context(_in_background(calming))
+                    while_short.enter_context(in_background(calming))
                     while_short.callback(_move_to, allowed)
                 _move_to(wanted)
             used = wanted
@@ -100,16 +102,3 @@ def _move_to(cores: set[int]) -> None:
         for thread in Path(f"/proc/{process.pid}/task").glob("*"):
             with contextlib.suppress(OSError):  # it has ended
                 os.sched_setaffinity(int(thread.name), cores)
-
-
-@contextlib.contextmanager
-def _in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
-    """Runs `work` in a thread. Leaving the block sets its event, and waits for it."""
-    done = threading.Event()
-    thread = threading.Thread(target=work, args=(done,), daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()

@@ -8,11 +8,12 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from stagewise.runtime.hardware import available_cores
+from stagewise.runtime.workers.background import in_background
 
 _FIRST_LOOK_SECONDS = 0.01
 _LONGEST_LOOK_SECONDS = 0.25
@@ -33,7 +34,7 @@ class TimeSpent(NamedTuple):
     load: Load | None
     # The CPU seconds of the threads and child processes that ended meanwhile.
     ended: float
-    # Of those of them that were seen before they ended.
+    # The load of the ended threads and processes that were sampled while they ran.
     ended_load: Load = Load()
     # The ids of the worker's threads that `load` covers.
     threads: frozenset[str] = frozenset()
@@ -81,24 +82,16 @@ class OutsideTimer:
         self._before = {} if from_birth else self._tree()
         self._seen = dict(self._before)
 
-    @contextlib.contextmanager
-    def watching(self, slowness: float = 1) -> Iterator[None]:
-        """Looks from time to time. Long work can do with looks `slowness` times further apart."""
-        done = threading.Event()
+    def watching(self, slowness: float = 1) -> contextlib.AbstractContextManager[None]:
+        """Samples the threads inside the block. For long work, `slowness` spaces samples out."""
 
-        def watch() -> None:
+        def watch(done: threading.Event) -> None:
             pause = _FIRST_LOOK_SECONDS
             while not done.wait(pause * slowness):
                 self._seen |= self._tree()
                 pause = min(pause * 1.2, _LONGEST_LOOK_SECONDS)
 
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            done.set()
-            watcher.join()
+        return in_background(watch)
 
     def completed(self, spent: TimeSpent) -> TimeSpent:
         """The worker's own measurement, with what was seen of the rest."""

@@ -22,12 +22,12 @@ class RequestLimits:
     """
 
     def __init__(self, app: ASGIApp, hosts: AllowedHosts, max_body: int) -> None:
-        self._app, self._callers, self._max_body = app, hosts, max_body
+        self._app, self._hosts, self._max_body = app, hosts, max_body
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            self._callers.check(request)
+            self._hosts.check(request)
             body = await self._body(request)
         except ClientDisconnect:
             return
