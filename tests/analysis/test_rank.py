@@ -11,7 +11,6 @@ from stagewise.analysis.statistics.macro_average import MacroAverage, ranks
 from stagewise.analysis.statistics.margins import Variance
 from stagewise.analysis.statistics.significance import Difference, Estimate, Statistics
 from stagewise.core.system_names import SystemName
-from stagewise.figures.plotting import draw
 from testkit.treebanks import TAGS, store_tagger, write_treebank
 
 pytestmark = pytest.mark.filterwarnings("ignore::stagewise.StagewiseWarning")
@@ -185,7 +184,9 @@ def test_other_settings_under_one_name_are_not_averaged_or_drawn(banks):
         stagewise.run(bank, "testkit.staged_systems:Constant", options={"tag": tag}, name="mine")
     with pytest.warns(StagewiseWarning, match=r"small: mine is not ranked: .* settings \(tag\)"):
         assert list(stagewise.rank(*banks)["dataset"]) == ["large", "small"]
-        assert {row["dataset"] for row in draw("factor", banks, resamples=10).rows} == {"large"}
+        assert {row["dataset"] for row in stagewise.plot("factor", banks, resamples=10).rows} == {
+            "large"
+        }
     assert list(macro(stagewise.rank(banks[0])).index) == ["mine"]
 
 

@@ -7,7 +7,6 @@ import pytest
 import stagewise
 from stagewise import Document, StagewiseWarning, to_conllu
 from stagewise.analysis.runs.stored_data import find_stored_data
-from stagewise.figures.plotting import draw
 from stagewise.report.content import report_content
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.scoring.metrics.scorers import BUILT_IN
@@ -79,7 +78,7 @@ def test_scores_are_official_and_the_unseen_sentences_give_the_order(cli, small_
     assert compared[columns].to_numpy().tolist() == expected
     assert "|seen:4|" in compared.attrs["signatures"][0]
     assert stagewise.rank("bank", db=small_leak)[columns].to_numpy().tolist() == expected * 2
-    drawn = draw("ranking", ["bank"], db=small_leak, resamples=10).rows
+    drawn = stagewise.plot("ranking", ["bank"], db=small_leak, resamples=10).rows
     assert [row["system"] for row in drawn[-2:]] == ["Rules", "Recall"]
     entries = board(small_leak)["entries"]
     assert [(entry["key"], entry["rank"]) for entry in entries] == [("Rules", 1), ("Recall", 2)]
@@ -122,7 +121,7 @@ def test_a_leaked_run_has_no_rank_pair_or_place_in_a_figure(cli, large_leak):
         assert stagewise.compare("bank", "Recall", "Rules", db=large_leak).empty
     for kind in ("factor", "ranking"):
         with pytest.warns(StagewiseWarning, match="Recall is not ranked: 30%"):
-            drawn = draw(kind, ["bank"], db=large_leak, resamples=10).rows
+            drawn = stagewise.plot(kind, ["bank"], db=large_leak, resamples=10).rows
         assert {row["system"] for row in drawn} == {"Rules"}
     assert list(stagewise.find("bank", db=large_leak).attrs["runs"]) == ["Rules"]
     assert len(stagewise.find("bank", right="Recall", wrong="Rules", db=large_leak)) == 28
@@ -146,7 +145,7 @@ def test_an_edit_between_treebanks_or_points_is_not_averaged_or_joined(tmp_path)
     assert frame[["dataset", "f1"]].to_numpy().tolist() == [["south", 100], ["north", 75]]
     assert "another version" in frame["unranked"][1]
     with pytest.warns(StagewiseWarning, match=r"train_size=5\] is not ranked: another version"):
-        assert [row["f1"] for row in draw("curve", [south], resamples=10).rows] == [100]
+        assert [row["f1"] for row in stagewise.plot("curve", [south], resamples=10).rows] == [100]
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import pytest
 
 import stagewise
 from stagewise import Document, InputError, Sentence, StagewiseWarning
-from stagewise.figures.plotting import KINDS, draw
+from stagewise.figures.plotting import KINDS
 from testkit import staged_systems
 from testkit.treebanks import store_tagger, write_treebank
 
@@ -69,8 +69,9 @@ def test_a_ranking_draws_what_rank_gives(study):
 
 def test_a_factor_has_each_buckets_score_and_names_what_it_leaves_out(study):
     with pytest.warns(StagewiseWarning, match="not drawn: 1 of 4, with 12.5%"):
-        draw("factor", ["north"], by="frequency", systems="*=south]", db=study)
-    figure, rows = draw("factor", ["north"], by="upos", systems=[ODD], db=study)
+        stagewise.plot("factor", ["north"], by="frequency", systems="*=south]", db=study)
+    figure = stagewise.plot("factor", ["north"], by="upos", systems=[ODD], db=study)
+    rows = figure.rows
     expected = {"NOUN": pytest.approx(600 / 7), "VERB": 100, "PROPN": 100, "PUNCT": 100}
     assert {row["bucket"]: row["f1"] for row in rows} == expected
     assert list(figure.axes[0].lines[0].get_xdata()) == [row["f1"] for row in rows]
@@ -82,14 +83,15 @@ def test_a_factor_leaves_out_a_bucket_that_is_one_long_sentence(tmp_path):
     (path := tmp_path / "own.conllu").write_text(stagewise.to_conllu(Document(sentences)))
     stagewise.import_predictions(path, path, name="right", start="pos")
     with pytest.warns(StagewiseWarning, match="not drawn: 1 of 2, with 52.9%"):
-        rows = draw("factor", [path], resamples=10).rows
+        rows = stagewise.plot("factor", [path], resamples=10).rows
     assert [(row["bucket"], row["sentences"]) for row in rows] == [("1-10", 5)]
 
 
 def test_a_frontier_has_the_chains_that_recommend_tried(tmp_path):
     data = staged_systems.write_treebank(tmp_path / "bank")
     advice = stagewise.recommend(data, systems=[staged_systems.Sharp, staged_systems.Blunt])
-    figure, rows = draw("frontier", [data])
+    figure = stagewise.plot("frontier", [data])
+    rows = figure.rows
     drawn = {r["system"]: (r["f1"], r["words_per_second"], r["frontier"]) for r in rows}
     assert drawn == {
         c["name"]: (c["score"], c["words_per_second"], c["frontier"]) for c in advice.chains
@@ -101,7 +103,7 @@ def test_a_frontier_has_the_chains_that_recommend_tried(tmp_path):
     lines = "\n".join(texts(figure)).splitlines()
     assert {"A: Blunt (tags), Sharp (trees)", "Sharp", "Blunt"} <= set(lines)
     assert "(dev)" in figure.get_suptitle()
-    assert {row["system"] for row in draw("frontier", [data], split="test").rows} == {
+    assert {row["system"] for row in stagewise.plot("frontier", [data], split="test").rows} == {
         advice.name,
         "Blunt",
     }
@@ -161,7 +163,7 @@ def test_a_frontier_ranks_chains_and_stored_runs_on_the_same_sentences(tmp_path)
         (data / f"{split}.conllu").write_text(stagewise.to_conllu(Document(own)))
     stagewise.recommend(data, systems=[staged_systems.SlowParrot])
     stagewise.run(data, staged_systems.Constant, "pos", split="dev")
-    rows = draw("frontier", [data], resamples=10).rows
+    rows = stagewise.plot("frontier", [data], resamples=10).rows
     assert {row["system"]: (row["f1"], row["frontier"]) for row in rows} == {
         "SlowParrot": (99, False),
         "Constant": (95, True),
@@ -175,7 +177,7 @@ def test_a_frontier_has_no_chains_of_a_replaced_version(tmp_path):
     adapter.write_text(MINE.format("Sharp"))
     stagewise.run(data, f"{adapter}:Mine", "pos")
     with pytest.warns(StagewiseWarning, match="recommendation is left out.*another version"):
-        (row,) = draw("frontier", [data], resamples=10).rows
+        (row,) = stagewise.plot("frontier", [data], resamples=10).rows
     assert row["f1"] < 100 and not row["recommended"]
 
 
@@ -194,5 +196,5 @@ def test_every_kind_marks_differing_numbers_of_seeds(tmp_path):
         ("ranking", [north, south], "Memoriser (2, 1 seeds)"),
         ("transfer", [north, south], "75.0 (2)"),
     ]:
-        figure = draw(kind, banks, resamples=10).figure
+        figure = stagewise.plot(kind, banks, resamples=10)
         assert mark in " ".join(" ".join(texts(figure)).split())

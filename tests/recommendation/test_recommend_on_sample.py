@@ -8,7 +8,6 @@ import stagewise
 from stagewise import Document, InputError, Sentence, read_document, to_conllu
 from stagewise.analysis.runs.stored_data import find_stored_data
 from stagewise.datasets.folds import Folds
-from stagewise.figures.plotting import draw
 from stagewise.recommendation.explanation.leaders import sentences_needed
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.storage.database import Database
@@ -123,7 +122,8 @@ def test_a_frontier_has_each_seed_under_the_name_that_the_tables_give_it(own):
     stagewise.run(own, MEMORISER, "pos", folds=2)
     stagewise.run(own, MEMORISER, "pos", folds=2, seed=2)
     stagewise.recommend(own, folds=2, start="pos")
-    figure, rows = draw("frontier", [own], resamples=10)
+    figure = stagewise.plot("frontier", [own], resamples=10)
+    rows = figure.rows
     labels = {"Memoriser (sample)", "Memoriser (seed 2) (sample)"}
     assert {row["label"] for row in rows} == labels
     assert labels < {text.get_text() for text in figure.legends[0].texts}

@@ -7,16 +7,11 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from stagewise.analysis.find.word_table import sentence_ids
-from stagewise.analysis.runs.stored_data import (
-    StoredData,
-    find_stored_data,
-    stored_names,
-    stored_split,
-)
+from stagewise.analysis.runs.stored_data import StoredData, asked_data, stored_names
 from stagewise.core.document import Document
 from stagewise.core.layers import visible_text
 from stagewise.core.stages import Stage
-from stagewise.datasets.data_argument import DataLike, gold_files, in_encoding
+from stagewise.datasets.data_argument import DataLike, gold_files
 from stagewise.formats.conllu import to_conllu
 from stagewise.formats.entities.column_writer import to_entity_columns
 from stagewise.formats.reader.layouts import ENTITY_SUFFIX
@@ -62,11 +57,9 @@ def predictions(
     if output is not None:
         file = OutputFile(output, overwrite=overwrite, inputs=gold_files(data))
     with Database.open(db, read_only=True) as database:
-        data = in_encoding(data, encoding)
-        split = stored_split(database, [data], split, dataset)
-        stored = find_stored_data(database, data, split, dataset=dataset)
+        stored = asked_data(database, data, split, dataset, encoding)
         [system] = stored_names(database, stored, [storable_name(system)])
-        found = _choose(stored, f"{stored.name} ({split})", system, first, seed, run)
+        found = _choose(stored, system, first, seed, run)
         document = database.predictions(found.run_id)
         document = _with_gold_notes(document, database.gold(found.info.gold_hash))
     say(f"The output of {_described(found)}")
@@ -109,19 +102,14 @@ def _places(document: Document) -> Iterator[tuple[int, int]]:
 
 
 def _choose(
-    stored: StoredData,
-    title: str,
-    system: str,
-    start: Stage | None,
-    seed: int | None,
-    run_id: int | None,
+    stored: StoredData, system: str, start: Stage | None, seed: int | None, run_id: int | None
 ) -> StoredRun:
     own = [run for run in stored.runs if run.info.system == system]
     if not own and any(run.info.system == system for run in stored.on_other_gold):
-        raise InputError(f"{system} was run on other gold data than {title} now has")
+        raise InputError(f"{system} was run on other gold data than {stored.title} now has")
     if not own:
         names = sorted({run.info.system for run in stored.runs})
-        raise unknown_name(f"system with runs on {title}", system, names)
+        raise unknown_name(f"system with runs on {stored.title}", system, names)
     if run_id is None:
         # The last stage's identity covers the whole output.
         own = [one.run for one in latest_results(own) if one.info is one.run.info.stages[-1]]
@@ -134,7 +122,7 @@ def _choose(
     ]
     if not fitting:
         listed = "".join(f"\n  {_described(run)}" for run in own)
-        raise InputError(f"no run of {system} on {title} fits. It has:{listed}")
+        raise InputError(f"no run of {system} on {stored.title} fits. It has:{listed}")
     return max(fitting, key=lambda run: (not run.info.has_oracle, lateness(run)))
 
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from stagewise import __version__
 from stagewise.analysis.runs.run_selection import listed
-from stagewise.analysis.runs.stored_data import find_stored_data
+from stagewise.analysis.runs.stored_data import find_stored_data, is_stored_name
 from stagewise.bundles import attachments
 from stagewise.bundles.archive import FORMAT_VERSION, INDEX, ArchiveWriter, RunFiles
 from stagewise.bundles.figures import as_csv, figures_of
@@ -113,7 +113,7 @@ def bundle(
 def _runs(database: Database, data: DataLike) -> list[StoredRun]:
     """The latest runs on the data's present gold, on every split."""
     splits = {run.info.split for run in database.runs()}
-    if not _is_stored_name(database, data):
+    if not is_stored_name(database, data):
         splits &= {*GoldData(data).splits, CV}
     found, stale = set(), []
     for split in sorted(splits):
@@ -126,10 +126,6 @@ def _runs(database: Database, data: DataLike) -> list[StoredRun]:
     if not found:
         raise InputError(f"no run is stored on {data} as it is today. `stagewise runs` lists all")
     return [run for run in database.runs() if run.run_id in found]
-
-
-def _is_stored_name(database: Database, data: DataLike) -> bool:
-    return isinstance(data, str) and not Path(data).exists() and bool(database.runs(dataset=data))
 
 
 def _dataset(

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from typing import NoReturn, TextIO
+from typing import NoReturn
 
 import click
 
@@ -116,15 +116,7 @@ def _show_traceback(kind: object, error: BaseException, frames: object) -> None:
     say("".join(traceback.format_exception(error)).rstrip())
 
 
-def _show_warning(
-    shown: set[str],
-    message: Warning | str,
-    category: type[Warning],
-    filename: str,
-    lineno: int,
-    file: TextIO | None = None,
-    line: str | None = None,
-) -> None:
+def _show_warning(shown: set[str], message: Warning | str, *_: object, **__: object) -> None:
     if str(message) not in shown:
         shown.add(str(message))
         say(f"warning: {message}")

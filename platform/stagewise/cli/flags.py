@@ -71,6 +71,9 @@ FLAGS = {
         "--with",
         "STAGE=SOURCE",
     ),
+    "metric": Flag(
+        "Default: the last stage's headline metric, such as LAS.", "METRIC", Section.SCORE
+    ),
     "base": Flag("Average over: token, sentence, upos, xpos or deprel.", "BASE", Section.SCORE),
     "labels": Flag(
         "main scores nsubj:pass as nsubj; full keeps the subtype.", "main|full", Section.SCORE
@@ -113,6 +116,7 @@ FLAGS = {
     "encoding": Flag(
         "Encoding of the data. Default: its byte order mark, or else UTF-8.", "NAME", Section.DATA
     ),
+    "text_field": Flag("The field of a record that holds its text.", "NAME", Section.DATA),
     "allow_text_mismatch": Flag(
         "Score what can be aligned, and count the rest as wrong.", section=Section.DATA
     ),
@@ -134,6 +138,7 @@ FLAGS = {
         repeats=True,
     ),
     "dry_run": Flag("List the work and estimate its time; store nothing."),
+    "yes": Flag("Do not ask."),
     "again": Flag("Measure and store a stored run anew.", section=Section.RESULTS),
     "confidence": Flag(
         "Write the chance that each word's head and label are right.", section=Section.RESULTS
@@ -158,12 +163,6 @@ FLAGS = {
     ),
 }
 
-# The flags of the commands that resample.
-DRAW_FLAGS = {
-    "resamples": Flag("Bootstrap resamples for tests and intervals.", "N", kind=COUNT),
-    "seed": Flag("Seed for resampling.", "N", kind=click.IntRange(min=0)),
-}
-
 
 def like(name: str, help: str, **changes: Any) -> Flag:
     """A shared flag that one command explains in its own way."""
@@ -171,6 +170,19 @@ def like(name: str, help: str, **changes: Any) -> Flag:
 
 
 # For the commands that read stored runs.
-STORED_SPLIT = like(
-    "split", "train, dev, test, or cv for --folds. Default: the only one with runs, or else test."
-)
+STORED_FLAGS = {
+    "data": like("data", "A treebank folder, a file, module:Class or a stored name."),
+    "split": like(
+        "split",
+        "train, dev, test, or cv for --folds. Default: the only one with runs, or else test.",
+    ),
+}
+# For those that also test them: `compare`, `rank` and `plot`.
+RANKING_FLAGS = STORED_FLAGS | {
+    "data": like("data", "A treebank, or its stored name.", repeats=True),
+    "systems": Flag("Only these stored systems; * stands for any text.", "A,B"),
+    "metric": replace(FLAGS["metric"], repeats=True),
+    "start": like("start", "Only runs in which this is the first stage that is not gold."),
+    "resamples": Flag("Bootstrap resamples for tests and intervals.", "N", kind=COUNT),
+    "seed": Flag("Seed for resampling.", "N", kind=click.IntRange(min=0)),
+}

@@ -125,6 +125,12 @@ def panel_columns(width: float, panels: int, narrowest: float) -> int:
     return max(1, min(panels, int(width / narrowest)))
 
 
+class Drawing(Figure):
+    """A figure that keeps the numbers in it, for `plot --format`."""
+
+    rows: Sequence[Mapping[str, Any]] = ()
+
+
 class Canvas:
     """A figure whose panels stand side by side as far as `width` allows. Sizes are in inches."""
 
@@ -134,7 +140,7 @@ class Canvas:
         columns = panel_columns(width, panels, narrowest)
         rows = math.ceil(panels / columns)
         self.width, self.panel_width, self._panel_height = width, width / columns, height
-        self.figure = Figure(figsize=(width, rows * height), dpi=200, layout="constrained")
+        self.figure = Drawing(figsize=(width, rows * height), dpi=200, layout="constrained")
         FigureCanvasAgg(self.figure)
         self.panels = [self.figure.add_subplot(rows, columns, n + 1) for n in range(panels)]
         # Those with nothing beneath them, and those with nothing to their left.
@@ -147,13 +153,19 @@ class Canvas:
             axes.set_ylabel(wrapped(y, max(1.3, self._panel_height * 0.65)))
 
     def finish(
-        self, title: str, legend: Mapping[str, Artist] | None = None, key: Sequence[str] = ()
-    ) -> Figure:
+        self,
+        title: str,
+        legend: Mapping[str, Artist] | None = None,
+        key: Sequence[str] = (),
+        *,
+        rows: Sequence[Mapping[str, Any]] = (),
+    ) -> Drawing:
         """Adds the title, and the legend with `key` as its heading. Returns the figure.
 
         The figure grows to hold all this, so that long names never squeeze the panels.
         """
         figure = self.figure
+        figure.rows = rows
         added: list[Artist] = [figure.suptitle(wrapped(title, self.width * 0.9))]
         if legend:
             added.append(self._legend(list(legend), list(legend.values()), key))

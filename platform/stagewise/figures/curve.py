@@ -7,8 +7,8 @@ from stagewise.analysis.runs.comparable_runs import Treebanks
 from stagewise.analysis.runs.run_selection import chosen_systems
 from stagewise.analysis.runs.table_notes import warn_about
 from stagewise.core.system_names import SystemName
-from stagewise.figures.canvas import Canvas, legend_entry, log_x, series_style, wrapped
-from stagewise.figures.points import Drawing, FigureOptions, check_count, with_seeds
+from stagewise.figures.canvas import Canvas, Drawing, legend_entry, log_x, series_style, wrapped
+from stagewise.figures.points import FigureOptions, check_count, with_seeds
 from stagewise.support.errors import InputError
 
 _VARIED = ("train_on", "train_size")
@@ -49,7 +49,7 @@ def draw(treebanks: Treebanks, options: FigureOptions) -> Drawing:
     if len(sources) == 1 and sources != set(datasets):
         shared = [f"trained on {sources.pop()}", *shared]
     legend = {with_seeds(c, drawn[c], rows): legend_entry(**styles[c]) for c in curves}
-    return Drawing(canvas.finish(options.title(treebanks, *shared), legend), rows)
+    return canvas.finish(options.title(treebanks, *shared), legend, rows=rows)
 
 
 def _series(system: str) -> str:

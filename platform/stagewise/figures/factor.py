@@ -9,8 +9,8 @@ from stagewise.analysis.compare.ranked_scores import Row
 from stagewise.analysis.runs.comparable_runs import Treebanks, ranked_names, system_names
 from stagewise.analysis.runs.run_selection import chosen_systems
 from stagewise.analysis.runs.table_notes import warn_about
-from stagewise.figures.canvas import Canvas, legend_entry, name_rows, series_style, wrapped
-from stagewise.figures.points import Drawing, FigureOptions, check_count, with_seeds
+from stagewise.figures.canvas import Canvas, Drawing, legend_entry, name_rows, series_style, wrapped
+from stagewise.figures.points import FigureOptions, check_count, with_seeds
 from stagewise.support import limits
 from stagewise.support.errors import warn
 
@@ -49,9 +49,8 @@ def draw(treebanks: Treebanks, options: FigureOptions) -> Drawing:
         own = {row["dataset"]: row for row in every if row["system"] == system}
         label = with_seeds(names[system], list(own.values()), every)
         legend[label] = legend_entry(**series_style(number) | joined)
-    return Drawing(
-        canvas.finish(options.title(treebanks, *shared), legend), [r for p in panels for r in p]
-    )
+    drawn = [row for rows in panels for row in rows]
+    return canvas.finish(options.title(treebanks, *shared), legend, rows=drawn)
 
 
 def _is_number(bucket: str) -> bool:

@@ -14,8 +14,8 @@ from stagewise.analysis.runs.run_selection import chosen_systems
 from stagewise.analysis.runs.speeds import chain_speed
 from stagewise.analysis.runs.table_notes import warn_about
 from stagewise.core.stages import Stage
-from stagewise.figures.canvas import GREY, Canvas, legend_entry, log_x, series_style
-from stagewise.figures.points import Drawing, FigureOptions, check_count, with_seeds
+from stagewise.figures.canvas import GREY, Canvas, Drawing, legend_entry, log_x, series_style
+from stagewise.figures.points import FigureOptions, check_count, with_seeds
 from stagewise.recommendation.objective import frontier
 from stagewise.storage.history.run_records import StoredRecommendation
 from stagewise.support.errors import InputError, warn
@@ -65,7 +65,7 @@ def draw(
     axes.grid(axis="y")
     canvas.label("Words per second (log scale)", options.measure(treebanks))
     rows = [_row(point, options.relevance) | {"frontier": point in best} for point in timed]
-    return Drawing(canvas.finish(options.title(treebanks, *shared), legend, key), rows)
+    return canvas.finish(options.title(treebanks, *shared), legend, key, rows=rows)
 
 
 def _stored_points(treebanks: Treebanks, options: FigureOptions) -> list[Point]:

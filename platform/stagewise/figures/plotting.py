@@ -16,7 +16,6 @@ from stagewise.analysis.runs.run_selection import (
     listed,
     runs_on_treebanks,
 )
-from stagewise.analysis.runs.stored_data import stored_split
 from stagewise.analysis.statistics.sentence_counts import check_one_bucket
 from stagewise.analysis.statistics.significance import RESAMPLES
 from stagewise.core.score_rows import Cell
@@ -29,9 +28,7 @@ from stagewise.support.errors import InputError, StagewiseError, unknown_name, w
 from stagewise.support.output_files import OutputFile
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from stagewise.figures.points import Drawing
+    from stagewise.figures.canvas import Drawing
 
 # Each is a module here, with a function `draw`.
 KINDS = ("factor", "curve", "frontier", "transfer", "ranking")
@@ -61,7 +58,7 @@ def plot(
     plugin: Plugins = None,
     encoding: str | None = None,
     db: str | None = None,
-) -> "Figure":
+) -> "Drawing":
     """Draws stored runs, and returns the matplotlib figure. It is saved if `output` is given.
 
     `kind` is factor, curve, frontier, transfer or ranking.
@@ -80,39 +77,8 @@ def plot(
     is left out, with a warning. Names are set as plain text, in an installed font that has their
     script. A PDF embeds its fonts as TrueType, or as Type 3 if one of them is OpenType.
     """
-    return draw(
-        kind, listed(data), output=output, overwrite=overwrite, systems=systems, metric=metric,
-        base=base, by=by, bucket=bucket, labels=labels, relevance=relevance, split=split,
-        start=start, width=width, resamples=resamples, seed=seed, plugin=plugin, encoding=encoding,
-        db=db, display=display,
-    ).figure  # fmt: skip
-
-
-def draw(
-    kind: str,
-    data: Sequence[DataLike],
-    *,
-    output: str | Path | None = None,
-    overwrite: bool = False,
-    systems: str | Sequence[str] | None = None,
-    metric: str | None = None,
-    base: str = "token",
-    by: str = "all",
-    bucket: str = "all",
-    labels: str = "main",
-    relevance: str = "f1",
-    split: str | None = None,
-    start: str | None = None,
-    width: float = COLUMN_WIDTH,
-    display: Display = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-    plugin: Plugins = None,
-    encoding: str | None = None,
-    db: str | None = None,
-) -> "Drawing":
-    cell = Cell(metric or "", base, by, labels, bucket)
-    _check(kind, data, output, cell, width)
+    cell, given = Cell(metric or "", base, by, labels, bucket), listed(data)
+    _check(kind, given, output, cell, width)
     file = None if output is None else OutputFile(output, overwrite=overwrite)
     method, scorers = Resampling(relevance, resamples, seed), load_scorers(plugin, by)
     if find_spec("matplotlib") is None:
@@ -121,25 +87,27 @@ def draw(
     from stagewise.figures.fonts import quiet_glyphs, save
     from stagewise.figures.points import FigureOptions
 
-    data = [in_encoding(one, encoding) for one in data]
+    given = [in_encoding(one, encoding) for one in given]
     names = DisplayNames.of(display)
     drawer: Callable[..., Drawing] = import_module(f"stagewise.figures.{kind}").draw
     with Database.open(db, read_only=True) as database, styled(), quiet_glyphs():
-        options = FigureOptions(method, asked_systems(database, systems) or None, width, names)
+        options = FigureOptions(method, asked_systems(database, systems), width, names)
         if kind == "frontier" and (
-            found := find_recommendation(database, data[0], cell, relevance, split, start, scorers)
+            found := find_recommendation(database, given[0], cell, relevance, split, start, scorers)
         ):
             drawing = drawer(found[0], options, found[1])
         else:
-            split = stored_split(database, data, split)
-            treebanks = find_treebanks(database, data, split)
+            treebanks = find_treebanks(database, given, split)
             if kind == "factor" and by == "all":
                 cell = cell._replace(factor="sentence_words")
-            tables = runs_on_treebanks(database, treebanks, cell, split, start, scorers)
+            tables = runs_on_treebanks(database, treebanks, cell, start, scorers)
             drawing = drawer(with_same_settings(_fullest(tables)), options)
         if file is not None:
-            save(drawing.figure, file)
+            save(drawing, file)
     return drawing
+
+
+draw = plot
 
 
 def _check(

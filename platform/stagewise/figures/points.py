@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from stagewise.analysis.compare.ranked_scores import Ranking, Resampling, Row
 from stagewise.analysis.runs.comparable_runs import Treebanks
@@ -21,19 +20,13 @@ from stagewise.support.errors import InputError
 _COLUMNS = ("ci_low", "ci_high", "gold_total", "seeds", "trained_on", "train_words")
 
 
-class Drawing(NamedTuple):
-    figure: Figure
-    # The numbers in it.
-    rows: list[Row]
-
-
 @dataclass(frozen=True)
 class FigureOptions:
     method: Resampling
-    # What --systems names; None for all.
-    systems: str | Sequence[str] | None
+    # What --systems names. Empty for all.
+    systems: Sequence[str]
     width: float
-    display: DisplayNames = field(default_factory=DisplayNames)
+    display: DisplayNames
 
     @property
     def relevance(self) -> str:

@@ -5,8 +5,16 @@ from stagewise.analysis.runs.comparable_runs import Treebanks, ranked_names, sys
 from stagewise.analysis.runs.name_consistency import with_consistent_names
 from stagewise.analysis.runs.run_selection import chosen_systems
 from stagewise.analysis.runs.table_notes import warn_about
-from stagewise.figures.canvas import GREY, Canvas, legend_entry, name_rows, series_style, wrapped
-from stagewise.figures.points import Drawing, FigureOptions, check_count, with_seeds
+from stagewise.figures.canvas import (
+    GREY,
+    Canvas,
+    Drawing,
+    legend_entry,
+    name_rows,
+    series_style,
+    wrapped,
+)
+from stagewise.figures.points import FigureOptions, check_count, with_seeds
 from stagewise.support.errors import InputError
 
 # More treebanks than this cannot be told apart by their markers, and are all drawn alike.
@@ -53,4 +61,4 @@ def draw(treebanks: Treebanks, options: FigureOptions) -> Drawing:
         )
     name_rows(axes, labels)
     canvas.label(options.measure(treebanks), "")
-    return Drawing(canvas.finish(options.title(treebanks, *shared), legend), rows)
+    return canvas.finish(options.title(treebanks, *shared), legend, rows=rows)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stagewise.analysis.runs.comparable_runs import ComparableRuns, Treebanks
+from stagewise.analysis.runs.comparable_runs import ComparableRuns, Treebanks, why_unranked_rescored
 from stagewise.analysis.runs.run_selection import runs_on_treebanks
 from stagewise.analysis.runs.stored_data import choosing_split, find_stored_data
 from stagewise.core.score_rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.datasets.data_argument import DataLike
 from stagewise.formats.gold_hashes import is_part_of
-from stagewise.recommendation.candidates.stage_scores import last_result, why_not_chosen
 from stagewise.scoring.metrics.scorers import Scorers
 from stagewise.storage.database import Database
 from stagewise.storage.history.eligibility import seen_by_any
@@ -52,11 +51,11 @@ def find_recommendation(
                 warn("a recommendation by a plug-in that is changed or not given is left out")
                 continue
             used = {row.get("run_id") for row in content["stages"]}
-            candidates = [last_result(run) for run in runs if run.run_id in used]
+            candidates = [Result(run, run.info.stages[-1]) for run in runs if run.run_id in used]
             if reason := _why_outdated(candidates):
                 warn(f"a recommendation is left out, since {reason}. Run `recommend` again")
                 continue
-            (treebanks,) = runs_on_treebanks(database, [treebank], own, chosen_on, first, scorers)
+            (treebanks,) = runs_on_treebanks(database, [treebank], own, first, scorers)
             for note in content["notes"]:
                 warn(f"of the recommendation: {note}")
             return [_on_unseen(one, seen_by_any(candidates)) for one in treebanks], found
@@ -68,7 +67,7 @@ def _why_outdated(candidates: Sequence[Result]) -> str | None:
     if not candidates or not all(one.run.info.has_own_speeds for one in candidates):
         return "an earlier release measured its speeds"
     for one in candidates:
-        if reason := why_not_chosen(one):
+        if reason := why_unranked_rescored(one):
             return f"{one.run.info.system} is not ranked: {reason}"
     return None
 

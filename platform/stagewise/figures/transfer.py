@@ -11,8 +11,8 @@ from stagewise.analysis.runs.comparable_runs import Treebanks
 from stagewise.analysis.runs.run_selection import chosen_systems
 from stagewise.analysis.runs.table_notes import warn_about
 from stagewise.core.system_names import SystemName
-from stagewise.figures.canvas import GREY, Canvas, panel_columns, text_width, wrapped
-from stagewise.figures.points import Drawing, FigureOptions, check_count
+from stagewise.figures.canvas import GREY, Canvas, Drawing, panel_columns, text_width, wrapped
+from stagewise.figures.points import FigureOptions, check_count
 from stagewise.support.errors import InputError
 
 # What an interval needs, in inches, and the room for the names of the rows.
@@ -52,7 +52,7 @@ def draw(treebanks: Treebanks, options: FigureOptions) -> Drawing:
         axes.set_yticks(range(len(trained)), [wrapped(name, 0.8) for name in down])
     canvas.label("Tested on", "Trained on")
     heading = f"{options.measure(treebanks)}. {options.title(treebanks, *shared)}"
-    return Drawing(canvas.finish(heading), rows)
+    return canvas.finish(heading, rows=rows)
 
 
 def _plain(system: str) -> str:

@@ -1,3 +1,3 @@
 """Choosing a hybrid on dev, and confirming it on test."""
 
-__all__ = ["candidates", "objective", "result"]
+__all__ = ["objective", "result"]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from stagewise.analysis.runs.comparable_runs import why_unranked_rescored
 from stagewise.analysis.statistics.sentence_counts import sentence_counts
 from stagewise.experiments.checks.leakage import overlap, shared_sentences
 from stagewise.experiments.steps.scheduling import run_step
-from stagewise.recommendation.candidates.stage_scores import evaluation_of, why_not_chosen
+from stagewise.recommendation.candidates.stage_scores import evaluation_of
 from stagewise.recommendation.choice import Choice, Search, Trial
 from stagewise.recommendation.held_out import HeldOutData, SampleFolds
 from stagewise.recommendation.held_out_scores import Scores
@@ -87,14 +88,15 @@ def _on_test(dev: HeldOutData, choice: Choice) -> Confirmation:
         chain = replace(trial.chains[0], training=dev.training)
         outcome = run_step(session, chain, "test", trial.name).outcome(session)
         results = [Result(outcome.run, info) for info in outcome.run.info.stages]
-        if reason := next(filter(None, map(why_not_chosen, reversed(results))), None):
+        if reason := next(filter(None, map(why_unranked_rescored, reversed(results))), None):
             if role == WINNER:
                 return Confirmation(obstacle=f"on test, {reason}")
             return Confirmation(evaluations, runs, frozenset(seen), reference_obstacle=reason)
         evaluations[role], runs[role] = evaluation_of(session, outcome), outcome.run
         seen.update(seen_by_any(results))
         if choice.baseline and REFERENCE in trials:
-            # Not the run's speed: a stored one may be from another machine.
+            # A stored run's speed may be from another machine. The session keeps the calls of
+            # a run that it has just made, so only a stored one is predicted again.
             with withheld_warnings():
                 prediction = session.chains.predict(chain, data.read("test"), timed=False)
             speeds[role] = prediction.chain_speeds[chain.last]

@@ -22,7 +22,7 @@ class PairedTests(NamedTuple):
 
 def paired_tests(boards: Sequence[Leaderboard]) -> list[PairedTests]:
     """Tests the leaderboards of one stage together, as `compare --metric` does."""
-    comparison = Comparison([_with_scores(board.runs) for board in boards], Resampling())
+    comparison = Comparison([Ranking.of(_with_scores(one.runs), Resampling()) for one in boards])
     return [
         PairedTests(_places(one), list(map(_pair, comparison.tests(one))), one.unseen_notes())
         for one in comparison.rankings

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from stagewise.analysis.rescoring import with_stored_factors
-from stagewise.analysis.runs.stored_data import StoredData, find_stored_data, stored_split
-from stagewise.datasets.data_argument import DataLike, gold_files, in_encoding
+from stagewise.analysis.runs.stored_data import StoredData, asked_data
+from stagewise.datasets.data_argument import DataLike, gold_files
 from stagewise.report.content import report_content
 from stagewise.report.html_page import report_page
 from stagewise.scoring.plugins.plugin_loading import Factors, Plugins, load_scorers
@@ -32,12 +32,12 @@ def write_report(
     file = OutputFile(output, overwrite=overwrite, inputs=gold_files(data))
     scorers = load_scorers(plugin, by)
     with Database.open(db, read_only=True) as database:
-        found, split = _find(database, in_encoding(data, encoding), split, dataset)
+        found = _find(database, data, split, dataset, encoding)
         scorers.try_on(gold := database.gold(found.gold_hash))
         scorers = with_stored_factors(scorers, found.runs, gold)
-        content = report_content(database, found, split, scorers)
+        content = report_content(database, found, found.split, scorers)
     if not content["boards"]:
-        raise InputError(f"the runs on {found.name} ({split}) have no scores to report")
+        raise InputError(f"the runs on {found.title} have no scores to report")
     cautions = (note for board in content["boards"] for note in board["cautions"])
     warnings = (text for own in content["warnings"].values() for text in own)
     for note in dict.fromkeys([*content["notes"], *cautions, *warnings]):
@@ -47,27 +47,26 @@ def write_report(
 
 
 def _find(
-    database: Database, data: DataLike, split: str | None, dataset: str | None
-) -> tuple[StoredData, str]:
+    database: Database, data: DataLike, split: str | None, dataset: str | None, encoding: str | None
+) -> StoredData:
     stored = sorted({f"{run.info.dataset} ({run.info.split})" for run in database.runs()})
     if not stored:
         raise InputError(f"{database.label} holds no runs. Make some with `stagewise run`")
     listing = f"The database has runs on: {', '.join(stored)}"
     try:
-        split = stored_split(database, [data], split, dataset)
-        found = find_stored_data(database, data, split, dataset=dataset)
+        found = asked_data(database, data, split, dataset, encoding)
     except InputError as error:
         if isinstance(data, str) and not Path(data).exists():
             raise InputError(f"{error}\n{listing}") from None
         raise
     if found.runs:
-        return found, split
+        return found
     if found.on_other_gold:
         raise InputError(
-            f"the runs on {found.name} ({split}) were made on other gold data than these files "
+            f"the runs on {found.title} were made on other gold data than these files "
             f"hold. To report them, give the stored name: stagewise report {found.name}"
         )
     raise InputError(
-        f"no runs are stored for {found.name} ({split}). Make some with `stagewise run`, "
+        f"no runs are stored for {found.title}. Make some with `stagewise run`, "
         f"or choose others with --split or --dataset.\n{listing}"
     )

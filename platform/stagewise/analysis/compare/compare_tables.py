@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from stagewise.analysis.compare import gaps
-from stagewise.analysis.compare.ranked_scores import Ranking, Resampling, Row
-from stagewise.analysis.runs.comparable_runs import ComparableRuns
+from stagewise.analysis.compare.ranked_scores import Ranking, Row
 from stagewise.analysis.statistics.significance import Difference, corrected
 from stagewise.storage.history.stage_results import trained_differently
 
@@ -13,8 +12,8 @@ from stagewise.storage.history.stage_results import trained_differently
 class Comparison:
     """The rankings of one `compare`. Each table method returns the rows for one ranking."""
 
-    def __init__(self, sets: Sequence[ComparableRuns], method: Resampling) -> None:
-        self.rankings = [Ranking.of(runs, method) for runs in sets]
+    def __init__(self, rankings: Sequence[Ranking]) -> None:
+        self.rankings = rankings
         tests = corrected([d for ranking in self.rankings for d in ranking.deciding.differences])
         self._test_count, remaining = len(tests), iter(tests)
         self._tests = {

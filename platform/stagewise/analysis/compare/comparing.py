@@ -4,21 +4,19 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from stagewise.analysis.compare.compare_tables import Comparison
 from stagewise.analysis.compare.gate import Gate, gate
 from stagewise.analysis.compare.gate_pairings import file_pairings, stored_pairings
-from stagewise.analysis.compare.ranked_scores import Resampling, Row
+from stagewise.analysis.compare.ranked_scores import Ranking, Resampling, Row
 from stagewise.analysis.runs.comparable_runs import ComparableRuns
-from stagewise.analysis.runs.table_notes import (
-    warn_about,
-)
+from stagewise.analysis.runs.table_notes import warn_about
 from stagewise.analysis.runs.unstored_runs import file_runs, with_mapping
 from stagewise.analysis.statistics.significance import RESAMPLES
 from stagewise.core.score_rows import Cell
 from stagewise.core.stages import Stage
-from stagewise.datasets.data_argument import in_encoding
 from stagewise.scoring.conventions.mappings import MappingLike, read_mapping
 from stagewise.scoring.plugins.plugin_loading import Plugins, load_scorers
 from stagewise.support.errors import InputError, unknown_name, warn
@@ -68,16 +66,10 @@ def compare(
     significantly worse than each of the baseline's. A stored system is tested from every input that
     it shares with the baseline, and must have the one with the least gold; `start` picks another.
     """
+    comparison = build_comparison(SimpleNamespace(**locals()))
     import pandas as pd
 
-    comparison = build_comparison(
-        data, systems, metric=metric, base=base, by=by, bucket=bucket, labels=labels,
-        relevance=relevance, split=split, start=start, dataset=dataset, resamples=resamples,
-        seed=seed, plugin=plugin, mapping=mapping, allow_text_mismatch=allow_text_mismatch,
-        encoding=encoding, db=db, baseline=baseline, fail_if_worse=fail_if_worse, margin=margin,
-    )  # fmt: skip
     if isinstance(comparison, Gate):
-        check_gate_table(show)
         comparison.enforce()
         frame = pd.DataFrame(comparison.rows)
         frame.attrs.update(verdict=comparison.verdict, signatures=comparison.signatures)
@@ -87,14 +79,7 @@ def compare(
     return frame
 
 
-def check_gate_table(show: str | None) -> None:
-    if show not in (None, "pairs"):
-        raise InputError(f"--baseline has one table, so it cannot go with --show {show}")
-
-
 def table_rows(comparison: Comparison, show: str) -> list[Row]:
-    if show not in TABLES:
-        raise unknown_name("table", show, TABLES)
     rows = [row for ranking in comparison.rankings for row in getattr(comparison, show)(ranking)]
     if not rows:
         warn_of_no_rows(comparison, show)
@@ -110,90 +95,74 @@ def warn_of_no_rows(comparison: Comparison, show: str) -> None:
     warn(f"there are no {show}{cause if is_alone else ''}")
 
 
-def build_comparison(
-    data: "DataLike",
-    systems: Sequence[str | Path],
-    *,
-    baseline: str | Path | None = None,
-    fail_if_worse: bool = False,
-    margin: float = 0.0,
-    metric: str | Sequence[str] | None = None,
-    base: str = "token",
-    by: str = "all",
-    bucket: str = "all",
-    labels: str = "main",
-    relevance: str = "f1",
-    split: str | None = None,
-    start: str | None = None,
-    dataset: str | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-    plugin: Plugins = None,
-    mapping: MappingLike = None,
-    allow_text_mismatch: bool = False,
-    encoding: str | None = None,
-    db: str | None = None,
-) -> Comparison | Gate:
-    if baseline is None and (fail_if_worse or margin):
-        raise InputError("--fail-if-worse and --margin need a --baseline to compare with")
-    if not 0 <= margin < 100:
-        raise InputError("--margin must be at least 0, and below 100")
-    scorers = load_scorers(plugin, by)
-    metrics = list(dict.fromkeys([metric] if isinstance(metric, str) else metric or ()))
+def build_comparison(asked: SimpleNamespace) -> Comparison | Gate:
+    """Scores and tests the systems. `asked` has the arguments of `compare`."""
+    _check(asked)
+    scorers = load_scorers(asked.plugin, asked.by)
+    named = [asked.metric] if isinstance(asked.metric, str) else asked.metric or ()
+    metrics = list(dict.fromkeys(named))
     for name in metrics:
         scorers.check_name("metric", name)
-    for kind, name in (("base", base), ("factor", by), ("labels", labels)):
+    for kind, name in (("base", asked.base), ("factor", asked.by), ("labels", asked.labels)):
         scorers.check_name(kind, name)
-    method, cell = Resampling(relevance, resamples, seed), Cell("", base, by, labels, bucket)
-    if by == "all" and bucket != "all":
-        raise InputError("--bucket needs --by, as in --by deprel --bucket nsubj")
-    rules = read_mapping(mapping)
-    is_file = isinstance(data, str | Path) and Path(data).is_file()
-    everyone = list(systems) if baseline is None else [*systems, baseline]
+    method = Resampling(asked.relevance, asked.resamples, asked.seed)
+    cell = Cell("", asked.base, asked.by, asked.labels, asked.bucket)
+    rules, baseline = read_mapping(asked.mapping), asked.baseline
+    is_file = isinstance(asked.data, str | Path) and Path(asked.data).is_file()
+    everyone = asked.systems if baseline is None else [*asked.systems, baseline]
     if is_file and any(map(_names_a_file, everyone)):
-        files = [Path(system) for system in everyone]
         # A gate reports a metric that a file lacks as a failure, and not as bad input.
-        asked = (metrics, cell) if baseline is None else ([Stage.TOKENIZATION.headline], Cell(""))
+        needed = (metrics, cell) if baseline is None else ([Stage.TOKENIZATION.headline], Cell(""))
         sets = file_runs(
-            Path(str(data)), files, *asked,
-            allow_text_mismatch=allow_text_mismatch, encoding=encoding, mapping=rules,
+            Path(asked.data), list(map(Path, everyone)), *needed,
+            allow_text_mismatch=asked.allow_text_mismatch, encoding=asked.encoding, mapping=rules,
             scorers=scorers,
         )  # fmt: skip
         if baseline is None:
             return _scored(sets, method)
         pairings = list(file_pairings(sets[0], metrics, cell))
-        return gate(pairings, list(sets[0].entries)[-1], method, margin, fail_if_worse)
+        return gate(pairings, list(sets[0].entries)[-1], method, asked.margin, asked.fail_if_worse)
     # Comparing files should not wait for SQLAlchemy.
     from stagewise.analysis.runs.run_selection import check_stored, runs_from, runs_on_one_treebank
-    from stagewise.analysis.runs.stored_data import find_stored_data, stored_names, stored_split
+    from stagewise.analysis.runs.stored_data import asked_data, stored_names
     from stagewise.storage.database import Database
 
-    data, first = in_encoding(data, encoding), Stage.named(start) if start else None
-    with Database.open(db, read_only=True) as database:
-        # A gate must not pass on dev because the runs on test are missing.
-        asked_split = (split or "test") if fail_if_worse else split
-        split = stored_split(database, [data], asked_split, dataset)
-        found = find_stored_data(database, data, split, dataset=dataset)
-        names = stored_names(database, found, systems)
+    first = Stage.named(asked.start) if asked.start else None
+    # A gate must not pass on dev because the runs on test are missing.
+    split = (asked.split or "test") if asked.fail_if_worse else asked.split
+    with Database.open(asked.db, read_only=True) as database:
+        found = asked_data(database, asked.data, split, asked.dataset, asked.encoding)
+        names = stored_names(database, found, asked.systems)
         for name in map(str, everyone):
             if _names_a_file(name) and all(run.info.system != name for run in found.runs):
                 raise InputError(f"to compare files such as {name}, give the gold file first")
         if baseline is not None:
             [baseline] = stored_names(database, found, [baseline])
-            check_stored(found, [str(baseline), *names], f"{found.name} ({split})")
+            check_stored(found, [baseline, *names])
             stages = {scorers.metric(name).stage for name in metrics}
-            sets = runs_from(database, found, split, first, stages, scorers)
-            pairings = list(
-                stored_pairings(found, sets, names, str(baseline), metrics, cell, rules)
-            )
+            sets = runs_from(database, found, first, stages, scorers)
+            pairings = list(stored_pairings(found, sets, names, baseline, metrics, cell, rules))
             warn_about([pairing.runs for pairing in pairings if not pairing.obstacle])
-            return gate(pairings, str(baseline), method, margin, fail_if_worse)
-        sets = runs_on_one_treebank(database, found, split, names, metrics, cell, first, scorers)
+            return gate(pairings, baseline, method, asked.margin, asked.fail_if_worse)
+        sets = runs_on_one_treebank(database, found, names, metrics, cell, first, scorers)
         return _scored([with_mapping(runs, rules) for runs in sets] if rules else sets, method)
 
 
+def _check(asked: SimpleNamespace) -> None:
+    if asked.show not in TABLES:
+        raise unknown_name("table", asked.show, TABLES)
+    if asked.baseline is not None and asked.show != "pairs":
+        raise InputError(f"--baseline has one table, so it cannot go with --show {asked.show}")
+    if asked.baseline is None and (asked.fail_if_worse or asked.margin):
+        raise InputError("--fail-if-worse and --margin need a --baseline to compare with")
+    if not 0 <= asked.margin < 100:
+        raise InputError("--margin must be at least 0, and below 100")
+    if asked.by == "all" and asked.bucket != "all":
+        raise InputError("--bucket needs --by, as in --by deprel --bucket nsubj")
+
+
 def _scored(sets: Sequence[ComparableRuns], method: Resampling) -> Comparison:
-    comparison = Comparison(sets, method)
+    comparison = Comparison([Ranking.of(runs, method) for runs in sets])
     for ranking in comparison.rankings:
         if not ranking.systems and not ranking.apart.estimates:
             runs = ranking.runs

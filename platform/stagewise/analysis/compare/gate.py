@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stagewise.analysis.compare.compare_tables import Comparison
 from stagewise.analysis.compare.ranked_scores import Ranking, Resampling, Row
 from stagewise.analysis.runs.comparable_runs import ComparableRuns
-from stagewise.analysis.statistics.significance import Difference, corrected, resample
+from stagewise.analysis.statistics.significance import Difference, resample
 from stagewise.support.errors import InputError, StagewiseError, withheld_warnings
 
 # With fewer sentences, no gap can be significant.
@@ -65,15 +66,14 @@ def gate(
     """Tests each pairing. Holm's correction is within a system, so others cannot excuse it."""
     if not pairings:
         raise InputError(f"there is nothing to compare with the baseline {baseline}")
-    rows, signatures = [], []
+    rows, signatures = [], list[str]()
     for system in dict.fromkeys(pairing.system for pairing in pairings):
         own = [_tested(pairing, method) for pairing in pairings if pairing.system == system]
-        tests = corrected([d for _, found in own if found for d in found.deciding.differences])
-        remaining = iter(tests)
+        family = Comparison([ranking for _, ranking in own if ranking])
         for pairing, ranking in own:
-            made = [next(remaining) for _ in ranking.deciding.differences] if ranking else []
+            made = family.tests(ranking) if ranking else []
             rows += [{"baseline": baseline} | row for row in _rows(pairing, ranking, made, margin)]
-            signatures += [ranking.signature(len(tests))] if ranking else []
+        signatures += map(family.signature, family.rankings)
     return Gate(baseline, rows, list(dict.fromkeys(signatures)), fails)
 
 

@@ -1,6 +1,7 @@
 """`rank` from Python."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from stagewise.analysis.compare.rank_tables import MacroRanking
@@ -14,7 +15,6 @@ from stagewise.analysis.runs.run_selection import (
     listed,
     runs_on_treebanks,
 )
-from stagewise.analysis.runs.stored_data import stored_split
 from stagewise.analysis.runs.table_notes import warn_about
 from stagewise.analysis.statistics.sentence_counts import check_one_bucket
 from stagewise.analysis.statistics.significance import RESAMPLES
@@ -62,22 +62,12 @@ def rank(
     one model was tested on several treebanks, the luck of its seed counts once. A macro average's
     standard deviation is that of each seed's average, and needs the same seeds on every treebank.
     """
+    rankings = build_rankings(SimpleNamespace(**locals()))
     import pandas as pd
 
-    check_table_name(show)
-    rankings = build_rankings(
-        listed(data), systems=systems, metric=metric, base=base, by=by, bucket=bucket,
-        labels=labels, relevance=relevance, split=split, start=start, resamples=resamples,
-        seed=seed, plugin=plugin, encoding=encoding, db=db,
-    )  # fmt: skip
     frame = pd.DataFrame(table_rows(rankings, show))
     frame.attrs["signatures"] = [ranking.signature() for ranking in rankings]
     return frame
-
-
-def check_table_name(show: str) -> None:
-    if show not in TABLES:
-        raise unknown_name("table", show, TABLES)
 
 
 def table_rows(rankings: Sequence[MacroRanking], show: str) -> list[Row]:
@@ -93,38 +83,23 @@ def warn_of_no_pairs() -> None:
     warn("there are no pairs: fewer than two systems have a ranked score on every treebank")
 
 
-def build_rankings(
-    data: Sequence[DataLike],
-    *,
-    systems: str | Sequence[str] | None = None,
-    metric: str | Sequence[str] | None = None,
-    base: str = "token",
-    by: str = "all",
-    bucket: str = "all",
-    labels: str = "main",
-    relevance: str = "f1",
-    split: str | None = None,
-    start: str | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-    plugin: Plugins = None,
-    encoding: str | None = None,
-    db: str | None = None,
-) -> list[MacroRanking]:
-    """A ranking for each metric and each set of gold inputs that the chosen systems had."""
-    method, scorers = Resampling(relevance, resamples, seed), load_scorers(plugin, by)
-    check_one_bucket(cell := Cell("", base, by, labels, bucket))
-    asked = ",".join([metric] if isinstance(metric, str) else metric or ())
-    cells = [cell._replace(metric=name) for name in dict.fromkeys(map(str.strip, asked.split(",")))]
-    with Database.open(db, read_only=True) as database:
-        data = [in_encoding(one, encoding) for one in data]
-        split = stored_split(database, data, split)
-        treebanks = find_treebanks(database, data, split)
-        systems = asked_systems(database, systems)
+def build_rankings(asked: SimpleNamespace) -> list[MacroRanking]:
+    """A ranking for each metric and set of gold inputs. `asked` has the arguments of `rank`."""
+    if asked.show not in TABLES:
+        raise unknown_name("table", asked.show, TABLES)
+    method = Resampling(asked.relevance, asked.resamples, asked.seed)
+    scorers = load_scorers(asked.plugin, asked.by)
+    check_one_bucket(cell := Cell("", asked.base, asked.by, asked.labels, asked.bucket))
+    named = ",".join([asked.metric] if isinstance(asked.metric, str) else asked.metric or ())
+    cells = [cell._replace(metric=name) for name in dict.fromkeys(map(str.strip, named.split(",")))]
+    data = [in_encoding(one, asked.encoding) for one in listed(asked.data)]
+    with Database.open(asked.db, read_only=True) as database:
+        treebanks = find_treebanks(database, data, asked.split)
+        systems = asked_systems(database, asked.systems)
         found = [
             table
             for one in cells
-            for table in runs_on_treebanks(database, treebanks, one, split, start, scorers)
+            for table in runs_on_treebanks(database, treebanks, one, asked.start, scorers)
         ]
         tables = [with_consistent_names(with_same_settings(table)) for table in found]
         names = chosen_systems(systems, (name for table in tables for name in system_names(table)))

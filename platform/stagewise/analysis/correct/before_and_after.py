@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from stagewise.analysis.runs.stored_data import StoredData, find_stored_data, stored_split
+from stagewise.analysis.runs.comparable_runs import why_unranked_rescored
+from stagewise.analysis.runs.stored_data import StoredData, asked_data
 from stagewise.core.document import Document
 from stagewise.core.score_rows import Cell
 from stagewise.core.stages import Stage
@@ -16,7 +17,6 @@ from stagewise.experiments.plugin_scoring import stored_evaluation
 from stagewise.formats.gold_hashes import is_part_of
 from stagewise.scoring.metrics.scorers import BUILT_IN
 from stagewise.storage.database import Database
-from stagewise.storage.history.eligibility import why_unranked
 from stagewise.storage.history.latest import lateness, latest_results
 from stagewise.storage.history.run_records import StoredRun
 from stagewise.storage.history.stage_results import Result
@@ -55,46 +55,37 @@ def impact(
     BUILT_IN.check_name("labels", labels)
     new = GoldData(in_encoding(data if corrected is None else corrected, encoding))
     with Database.open(db, read_only=True) as database:
-        data = in_encoding(data, encoding)
-        split = stored_split(database, [data], split, dataset)
-        new_split = new.splits[0] if new.is_one_file else split
-        stored = find_stored_data(database, data, split, dataset=dataset)
-        runs = _earlier_runs(stored, split, new.hash(new_split, Stage))
+        stored = asked_data(database, data, split, dataset, encoding)
+        new_split = new.splits[0] if new.is_one_file else stored.split
+        runs = _earlier_runs(stored, new.hash(new_split, Stage))
         systems: dict[tuple[str, Stage, str, bool], list[Result]] = defaultdict(list)
         for one in latest_results(runs):
             key = one.run.info.system, one.info.stage, one.condition.inputs, one.info.oracle
             systems[key].append(one)
-        rows = [
-            row
-            for (_, stage, *_), seeds in sorted(systems.items(), key=lambda p: p[0][1].position)
-            for own in [
-                [m.name for m in chosen if m.stage is stage] if chosen else [stage.headline]
-            ]
-            for row in _rows(database, seeds, new.read(new_split), own, labels)
-        ]
+        rows: list[list[object]] = []
+        for (_, stage, *_), seeds in sorted(systems.items(), key=lambda p: p[0][1].position):
+            own = [m.name for m in chosen if m.stage is stage] if chosen else [stage.headline]
+            rows += _rows(database, seeds, new.read(new_split), own, labels)
     if not rows:
-        raise InputError(f"no run on {stored.name} ({split}) has a score for {', '.join(names)}")
+        raise InputError(f"no run on {stored.title} has a score for {', '.join(names)}")
     frame = pd.DataFrame(rows, columns=list(_COLUMNS))
-    frame.attrs["data"] = f"{stored.name} ({split})"
+    frame.attrs["data"] = stored.title
     return frame
 
 
-def _earlier_runs(stored: StoredData, split: str, new_hash: str) -> list[StoredRun]:
+def _earlier_runs(stored: StoredData, new_hash: str) -> list[StoredRun]:
     """The runs on the gold before the correction: the data's own, or else its latest other gold."""
-    if new_hash != stored.gold_hash:
-        runs = stored.runs
-    elif stored.on_other_gold:
+    runs = stored.runs
+    if new_hash == stored.gold_hash and stored.on_other_gold:
         latest = max(stored.on_other_gold, key=lateness).info.gold_hash
         runs = [run for run in stored.on_other_gold if is_part_of(run.info.gold_hash, latest)]
-    elif stored.runs:
+    elif new_hash == stored.gold_hash and runs:
         raise InputError(
-            f"the runs on {stored.name} ({split}) were scored on this very annotation. Name the "
+            f"the runs on {stored.title} were scored on this very annotation. Name the "
             "corrected file too, and the --split that it belongs to"
         )
-    else:
-        runs = []
     if not runs:
-        raise InputError(f"no run is stored on {stored.name} ({split}) as it was before")
+        raise InputError(f"no run is stored on {stored.title} as it was before")
     return runs
 
 
@@ -118,7 +109,7 @@ def _rows(
     given = [layer for stage in first.info.gold_inputs for layer in stage.layers]
     changed = [x for x in given if [getattr(s, x) for s in old] != [getattr(s, x) for s in new]]
     notes = [f"was given the earlier {', '.join(changed)}"] if changed else []
-    if reason := why_unranked(first, gold_hash=first.run.info.gold_hash, rescored=True):
+    if reason := why_unranked_rescored(first):
         notes.append(reason)
     for metric, sides in scores.items():
         before, after = (fmean(side) if side else None for side in sides)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +13,9 @@ from stagewise.analysis.find.searched_runs import searched_runs
 from stagewise.analysis.find.word_counts import word_counts
 from stagewise.analysis.find.word_filter import rows_where
 from stagewise.analysis.find.word_table import WordTable
-from stagewise.analysis.runs.stored_data import find_stored_data, stored_names, stored_split
+from stagewise.analysis.runs.stored_data import asked_data, stored_names
 from stagewise.core.stages import Stage
-from stagewise.datasets.data_argument import DataLike, gold_files, in_encoding
+from stagewise.datasets.data_argument import DataLike, gold_files
 from stagewise.formats.conllu import to_conllu
 from stagewise.scoring.alignment.units import Unit
 from stagewise.scoring.plugins.plugin_loading import Plugins, load_scorers
@@ -89,60 +90,35 @@ def find(
 
     >>> find("UD_French-ParTUT", right="biaffine", wrong="udpipe", where="distance > 5")
     """
-    found = find_words(
-        data, right=right, wrong=wrong, system=system, where=where, group_by=group_by,
-        metric=metric, labels=labels,
-        start=start, split=split, seed=seed, limit=limit, output=output, overwrite=overwrite,
-        plugin=plugin, dataset=dataset, encoding=encoding, db=db,
-    )  # fmt: skip
+    found = find_words(SimpleNamespace(**locals()))
     frame = found.answer().frame()
     runs = {name: one.run.run_id for name, one in found.runs.systems.items()}
     frame.attrs |= {"metric": found.runs.metric, "total": found.total, "runs": runs}
     return frame
 
 
-def find_words(
-    data: DataLike,
-    *,
-    right: Systems = None,
-    wrong: Systems = None,
-    system: Systems = None,
-    where: str | None = None,
-    group_by: str | Sequence[str] | None = None,
-    metric: str | None = None,
-    labels: str = "main",
-    start: str | None = None,
-    split: str | None = None,
-    seed: int | None = None,
-    limit: int | None = None,
-    output: str | Path | None = None,
-    overwrite: bool = False,
-    plugin: Plugins = None,
-    dataset: str | None = None,
-    encoding: str | None = None,
-    db: str | os.PathLike[str] | None = None,
-) -> FoundWords:
-    scorers = load_scorers(plugin)
-    if metric and scorers.metric(metric).unit is Unit.SEMANTIC:
-        raise InputError(f"{metric} pools two kinds of unit. Search Senses or Arguments")
+def find_words(asked: SimpleNamespace) -> FoundWords:
+    """Searches the runs, and writes any `output`. `asked` has the arguments of `find`."""
+    scorers, labels, limit = load_scorers(asked.plugin), asked.labels, asked.limit
+    if asked.metric and scorers.metric(asked.metric).unit is Unit.SEMANTIC:
+        raise InputError(f"{asked.metric} pools two kinds of unit. Search Senses or Arguments")
     scorers.check_name("labels", labels)
     if limit is not None and limit < 1:
         raise InputError("--limit must be at least 1")
     file = None
-    if output is not None:
-        file = OutputFile(output, overwrite=overwrite, inputs=gold_files(data))
-    first = Stage.named(start) if start else None
-    with Database.open(db, read_only=True) as database:
-        data = in_encoding(data, encoding)
-        split = stored_split(database, [data], split, dataset)
-        stored = find_stored_data(database, data, split, dataset=dataset)
+    if asked.output is not None:
+        file = OutputFile(asked.output, overwrite=asked.overwrite, inputs=gold_files(asked.data))
+    first = Stage.named(asked.start) if asked.start else None
+    with Database.open(asked.db, read_only=True) as database:
+        stored = asked_data(database, asked.data, asked.split, asked.dataset, asked.encoding)
         rights, wrongs, others = (
-            stored_names(database, stored, _names(typed)) for typed in (right, wrong, system)
+            stored_names(database, stored, _names(typed))
+            for typed in (asked.right, asked.wrong, asked.system)
         )
         if both := [name for name in rights if name in wrongs]:
             raise InputError(f"{both[0]} is given as both --right and --wrong, so no word can fit")
         names = list(dict.fromkeys([*rights, *wrongs, *others]))
-        runs = searched_runs(database, stored, split, names, metric, first, seed, scorers)
+        runs = searched_runs(database, stored, names, asked.metric, first, asked.seed, scorers)
     searched = {name: one.evaluation for name, one in runs.systems.items()}
     table = WordTable(searched, runs.metric, labels, {n: x.seeds for n, x in runs.systems.items()})
     fits, always = np.ones(len(table), bool), []
@@ -157,10 +133,10 @@ def find_words(
     columns = table.columns | table.unlisted
     if error := columns.get(f"{table.prefixes[next(iter([*wrongs, *searched]))]}_error"):
         columns.setdefault("error", error)
-    if where is not None:
-        fits &= rows_where(where, columns, labels)
+    if asked.where is not None:
+        fits &= rows_where(asked.where, columns, labels)
     steady, groups = np.logical_and.reduce([fits, *always]) if always else None, None
-    if group_by:
+    if group_by := asked.group_by:
         listed = ",".join([group_by] if isinstance(group_by, str) else group_by).split(",")
         groups = word_counts(columns, [name.strip() for name in listed], fits, steady)
         groups, limit = groups._replace(rows=groups.rows[:limit]), None

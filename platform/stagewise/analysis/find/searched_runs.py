@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from stagewise.analysis.runs.run_selection import runs_on_one_treebank
 from stagewise.analysis.runs.stored_data import StoredData
-from stagewise.analysis.runs.table_notes import (
-    warn_about,
-)
+from stagewise.analysis.runs.table_notes import warn_about
 from stagewise.core.score_rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.scoring.evaluation import Evaluation
@@ -39,7 +37,6 @@ class SearchedRuns:
 def searched_runs(
     database: Database,
     stored: StoredData,
-    split: str,
     names: Sequence[str],
     metric: str | None,
     start: Stage | None,
@@ -51,7 +48,7 @@ def searched_runs(
     No names means all that may be ranked. One that may not is searched only if it is named.
     """
     asked = [metric] if metric else []
-    sets = runs_on_one_treebank(database, stored, split, names, asked, Cell(""), start, scorers)
+    sets = runs_on_one_treebank(database, stored, names, asked, Cell(""), start, scorers)
     runs, *others = sorted(sets, key=lambda runs: not runs.ranked)
     warn_about([runs])
     metric, systems, notes = runs.cell.metric, {}, []

@@ -177,13 +177,17 @@ def comparable_runs(
     ]
 
 
+def why_unranked_rescored(result: Result) -> str | None:
+    """Why the result may not be ranked once it is scored anew on its own gold. None if it may."""
+    return why_unranked(result, gold_hash=result.run.info.gold_hash, rescored=True)
+
+
 def stored_entry(seeds: Sequence[Result], evaluate: Callable[[StoredRun], Evaluation]) -> Entry:
-    reasons = (why_unranked(s, gold_hash=s.run.info.gold_hash, rescored=True) for s in seeds)
     return Entry(
         lambda: [evaluate(seed.run) for seed in seeds],
         seeds,
         Origin.of(seeds),
-        next(filter(None, reasons), None),
+        next(filter(None, map(why_unranked_rescored, seeds)), None),
         seen_by_any(seeds),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 
 from stagewise.analysis.runs.comparable_runs import ComparableRuns, comparable_runs
-from stagewise.analysis.runs.stored_data import StoredData, find_stored_data
+from stagewise.analysis.runs.stored_data import StoredData, find_stored_data, stored_split
 from stagewise.analysis.runs.stored_runs import StoredEvaluations, replaced_run_notes
 from stagewise.core.score_rows import Cell
 from stagewise.core.stages import Stage
@@ -22,7 +22,6 @@ from stagewise.support.errors import InputError, unknown_name, warn
 def runs_on_one_treebank(
     database: Database,
     data: StoredData,
-    split: str,
     names: Sequence[str],
     metrics: Sequence[str],
     cell: Cell,
@@ -33,16 +32,15 @@ def runs_on_one_treebank(
 
     Without `metrics`, the headline of the last stage that has systems to compare is taken.
     """
-    title = f"{data.name} ({split})"
-    check_stored(data, names, title)
+    check_stored(data, names)
     wanted = {scorers.metric(metric).stage for metric in metrics}
-    fitting = runs_from(database, data, split, start, wanted, scorers)
+    fitting = runs_from(database, data, start, wanted, scorers)
     asked_for = (runs.only(names) if names else runs.without_copies() for runs in fitting)
     found = [runs for runs in asked_for if runs.entries]
     if not found:
         stages = " or ".join(stage for stage in Stage if stage in wanted) or "any stage"
         from_start = f" from {start}" if start else ""
-        raise InputError(f"no run of {stages}{from_start} on {title} can be ranked")
+        raise InputError(f"no run of {stages}{from_start} on {data.title} can be ranked")
     fewest = min(2, len({name for runs in found for name in runs.ranked}))
     full = [
         runs
@@ -73,7 +71,6 @@ def runs_on_one_treebank(
 def runs_from(
     database: Database,
     data: StoredData,
-    split: str,
     start: Stage | None,
     stages: Collection[Stage],
     scorers: Scorers,
@@ -81,7 +78,7 @@ def runs_from(
     """The comparable sets that begin at `start`, of these stages or else of any that it runs."""
     # Any run fits `start` at its first stages, which are not what was asked about.
     allowed = stages or set(start.onward if start else Stage)
-    every = comparable_runs(data, split, StoredEvaluations(database, scorers).of, scorers)
+    every = comparable_runs(data, data.split, StoredEvaluations(database, scorers).of, scorers)
     return [runs for runs in every if runs.stage in allowed and _starts_at(runs, start)]
 
 
@@ -89,7 +86,6 @@ def runs_on_treebanks(
     database: Database,
     treebanks: Sequence[StoredData],
     cell: Cell,
-    split: str,
     start: str | None,
     scorers: Scorers,
 ) -> list[list[ComparableRuns]]:
@@ -103,7 +99,7 @@ def runs_on_treebanks(
         for data in treebanks
         # Evaluations are not kept, to spare the memory.
         for runs in comparable_runs(
-            data, split, lambda run: StoredEvaluations(database, scorers).of(run), scorers
+            data, data.split, lambda run: StoredEvaluations(database, scorers).of(run), scorers
         )
         if _starts_at(runs, first)
     ]
@@ -126,7 +122,7 @@ def runs_on_treebanks(
         [
             stored.get(
                 (data.name, inputs),
-                ComparableRuns(data.name, split, data.gold_hash, cell, inputs, {}, scorers),
+                ComparableRuns(data.name, data.split, data.gold_hash, cell, inputs, {}, scorers),
             ).on(cell, metric)
             for data in treebanks
         ]
@@ -143,17 +139,20 @@ def listed(data: Sequence[DataLike | Sequence[DataLike]]) -> list[DataLike]:
     ]
 
 
-def find_treebanks(database: Database, data: Sequence[DataLike], split: str) -> list[StoredData]:
+def find_treebanks(
+    database: Database, data: Sequence[DataLike], split: str | None
+) -> list[StoredData]:
     """The stored runs of each treebank. Refuses treebanks that may not be averaged together."""
     if not data:
         stored = ", ".join(sorted({run.info.dataset for run in database.runs()})) or "none"
         raise InputError(f"name at least one treebank. Those with stored runs are: {stored}")
+    split = stored_split(database, data, split)
     treebanks: list[StoredData] = []
     for one in data:
         if (own := named_split(one, split)) != split:
             raise InputError(f"{one} is a {own} split, and not {split}. Pass --split {own}")
         found = find_stored_data(database, one, split)
-        check_stored(found, [], f"{found.name} ({split})")
+        check_stored(found, [])
         for other in treebanks:
             if other.gold_hash == found.gold_hash:
                 raise InputError(
@@ -181,10 +180,9 @@ def asked_systems(database: Database, systems: str | Sequence[str] | None) -> li
     return [stored_name(text, runs, []) for text in asked]
 
 
-def chosen_systems(systems: str | Sequence[str] | None, known: Iterable[str]) -> list[str]:
+def chosen_systems(asked: Sequence[str], known: Iterable[str]) -> list[str]:
     """The names that `--systems` matches, where `*` stands for any text; or else all."""
     names = list(dict.fromkeys(known))
-    asked = split_systems(systems) if isinstance(systems, str) else list(systems or ())
     chosen = []
     for text in asked:
         # Not fnmatch, to which a name's brackets would be a set of letters.
@@ -197,9 +195,9 @@ def chosen_systems(systems: str | Sequence[str] | None, known: Iterable[str]) ->
     return list(dict.fromkeys(chosen)) or names
 
 
-def check_stored(data: StoredData, names: Sequence[str], title: str) -> None:
+def check_stored(data: StoredData, names: Sequence[str]) -> None:
     """Refuses names that have no run on this gold. With no names, warns of runs on other gold."""
-    here = {run.info.system for run in data.runs}
+    title, here = data.title, {run.info.system for run in data.runs}
     others = (run.info for run in data.on_other_gold)
     elsewhere = {info.system: info.gold_hash for info in others if info.system not in here}
     if not here and not elsewhere:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stagewise.core.stages import Stage
 from stagewise.datasets.conllu_dataset import named_split
-from stagewise.datasets.data_argument import DataLike
+from stagewise.datasets.data_argument import DataLike, in_encoding
 from stagewise.datasets.gold import CV, GoldData
 from stagewise.experiments.outdated_scores import update_scores
 from stagewise.formats.gold_hashes import is_part_of
@@ -25,6 +25,11 @@ class StoredData:
     runs: list[StoredRun]
     # Runs under the same name and split whose gold has other content.
     on_other_gold: list[StoredRun]
+    split: str = "test"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.split})"
 
     @property
     def names(self) -> list[str]:
@@ -38,6 +43,20 @@ def stored_names(database: Database, data: StoredData, typed: Iterable[object]) 
     return [stored_name(str(name), runs, data.names) for name in typed]
 
 
+def asked_data(
+    database: Database, data: DataLike, split: str | None, dataset: str | None, encoding: str | None
+) -> StoredData:
+    """The runs that a command's DATA, --split, --dataset and --encoding mean together."""
+    data = in_encoding(data, encoding)
+    split = stored_split(database, [data], split, dataset)
+    return find_stored_data(database, data, split, dataset=dataset)
+
+
+def is_stored_name(database: Database, data: DataLike) -> bool:
+    """Whether `data` is the name of a data set with runs, and no file or folder."""
+    return isinstance(data, str) and not Path(data).exists() and bool(database.runs(dataset=data))
+
+
 def stored_split(
     database: Database, data: Sequence[DataLike], split: str | None, dataset: str | None = None
 ) -> str:
@@ -45,24 +64,21 @@ def stored_split(
     named = {named_split(one, split or "test") for one in data}
     if split is not None or named != {"test"}:
         return named.pop() if len(data) == 1 else split or "test"
-    runs = database.runs()
-    if all(run.info.split == "test" for run in runs):
+    if all(run.info.split == "test" for run in database.runs()):
         return "test"
-    splits = {own for one in data for own in _splits_with_runs(runs, one, dataset)}
+    splits = {own for one in data for own in _splits_with_runs(database, one, dataset)}
     if len(splits) != 1 or splits == {"test"}:
         return "test"
     say(f"Reading the runs on {min(splits)}, the only split that has any")
     return min(splits)
 
 
-def _splits_with_runs(runs: Sequence[StoredRun], data: DataLike, dataset: str | None) -> set[str]:
-    def under(name: object) -> set[str]:
-        return {run.info.split for run in runs if run.info.dataset == name}
-
-    if isinstance(data, str) and not Path(data).exists() and under(data):
-        return under(data)
-    gold = GoldData(data, name=dataset)
-    if "test" in (named := under(gold.name)) or dataset is not None:
+def _splits_with_runs(database: Database, data: DataLike, dataset: str | None) -> set[str]:
+    if is_stored_name(database, data):
+        return {run.info.split for run in database.runs(dataset=str(data))}
+    gold, runs = GoldData(data, name=dataset), database.runs()
+    named = {run.info.split for run in runs if run.info.dataset == gold.name}
+    if "test" in named or dataset is not None:
         return named
     # Runs on the same gold count under any name.
     elsewhere = {(run.info.split, run.info.gold_hash) for run in runs}
@@ -77,8 +93,7 @@ def find_stored_data(
 
     Runs on the same gold count under whatever name they were stored, unless `dataset` names one.
     """
-    is_name = isinstance(data, str) and not Path(data).exists()
-    if is_name and database.runs(dataset=str(data)):
+    if is_stored_name(database, data):
         name = dataset = str(data)
         named = database.runs(dataset=name, split=split)
         gold_hash = next(iter(current_golds(named).values()), "")
@@ -88,14 +103,9 @@ def find_stored_data(
         database.prefer_gold(gold_hash, gold.read(split))
         named = database.runs(dataset=name, split=split)
     update_scores(database, gold_hash)
-    return StoredData(
-        name,
-        gold_hash,
-        _with_distinct_names(
-            database.runs(dataset=dataset, split=split, gold_hash=gold_hash), name
-        ),
-        [run for run in named if not is_part_of(run.info.gold_hash, gold_hash)],
-    )
+    runs = database.runs(dataset=dataset, split=split, gold_hash=gold_hash)
+    others = [run for run in named if not is_part_of(run.info.gold_hash, gold_hash)]
+    return StoredData(name, gold_hash, _with_distinct_names(runs, name), others, split)
 
 
 def choosing_split(recommendation: StoredRecommendation) -> str:

@@ -130,14 +130,8 @@ def print_frame(
     exact: bool = False,
 ) -> None:
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
-    print_rows(
-        [str(name) for name in frame.columns],
-        rows,
-        output_format,
-        title=title,
-        notes=notes,
-        exact=exact,
-    )
+    columns = [str(name) for name in frame.columns]
+    print_rows(columns, rows, output_format, title=title, notes=notes, exact=exact)
 
 
 def print_text(text: str) -> None:

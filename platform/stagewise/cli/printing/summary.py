@@ -4,6 +4,7 @@ import math
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from stagewise.cli.printing.output import (
@@ -24,6 +25,7 @@ if TYPE_CHECKING:  # `runs` should not wait for pandas
     import pandas as pd
 
 _COLUMNS = ("run", "stage", "input", "metric", "precision", "recall", "F1", "words/s")
+_ratios = itemgetter("metric", "precision", "recall", "f1")
 
 
 def print_results(
@@ -39,17 +41,11 @@ def print_results(
     unsliced = results.query("factor == 'all' and base == 'token' and labels == 'main'")
     rows = []
     for _, scores in unsliced.groupby(["run_id", "stage"], sort=False):
-        for index, score in enumerate(scores.to_dict("records")):
-            speed = (
-                None
-                if index or math.isnan(score["words_per_second"])
-                else score["words_per_second"]
-            )
-            lead = (
-                ["", "", ""] if index else [score["run_id"], score["stage"], describe_input(score)]
-            )
-            ratios = [score[relevance] for relevance in ("precision", "recall", "f1")]
-            rows.append([*lead, score["metric"], *ratios, speed and f"{speed:,.0f}"])
+        top, *others = scores.to_dict("records")
+        speed = None if math.isnan(top["words_per_second"]) else top["words_per_second"]
+        lead = [top["run_id"], top["stage"], describe_input(top)]
+        rows.append([*lead, *_ratios(top), speed and f"{speed:,.0f}"])
+        rows += [["", "", "", *_ratios(score), None] for score in others]
     first = results.iloc[0]
     notes = [*_absence_notes(results), *_confidence_notes(unsliced), *_count_notes(unsliced)]
     records = unsliced.to_dict("records")
@@ -97,15 +93,12 @@ def _confidence_notes(results: "pd.DataFrame") -> list[str]:
 def _count_notes(results: "pd.DataFrame") -> Iterator[str]:
     rows = results.dropna(subset="counts").drop_duplicates(["run_id", "stage"])
     for row in rows.to_dict("records"):
+        in_order = {name: None for name in COUNT_COLUMNS if name in row["counts"]} | row["counts"]
         listed = ", ".join(
             f"{name.replace('_', ' ')} {'unknown' if amount is None else format(amount, ',')}"
-            for name, amount in _in_order(row["counts"])
+            for name, amount in in_order.items()
         )
         yield f"Counted in run {row['run_id']}, {row['stage']}: {listed}."
-
-
-def _in_order(counts: dict[str, int | None]) -> Iterable[tuple[str, int | None]]:
-    return ({name: None for name in COUNT_COLUMNS if name in counts} | counts).items()
 
 
 def unranked_notes(rows: Iterable[Mapping[Any, Any]]) -> list[str]:

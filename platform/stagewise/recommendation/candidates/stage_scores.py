@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from stagewise.analysis.runs.comparable_runs import why_unranked_rescored
 from stagewise.core.score_rows import Cell
 from stagewise.core.stages import Stage
 from stagewise.core.system_names import SystemName
@@ -23,8 +24,8 @@ from stagewise.recommendation.objective import Objective
 from stagewise.registry.hashing import digest
 from stagewise.runtime.workers.pool import worker_key
 from stagewise.scoring.evaluation import Evaluation
-from stagewise.storage.history.eligibility import seen_by_any, why_unranked
-from stagewise.storage.history.run_records import Speed, StoredRun
+from stagewise.storage.history.eligibility import seen_by_any
+from stagewise.storage.history.run_records import Speed
 from stagewise.storage.history.stage_results import Result
 from stagewise.support.errors import InputError, StagewiseError
 
@@ -92,7 +93,7 @@ class Candidates(NamedTuple):
         by_stage: dict[Stage, list[Candidate]] = {}
         unranked = []
         for one in found:
-            if reason := why_not_chosen(one.result):
+            if reason := why_unranked_rescored(one.result):
                 unranked.append((one, reason))
             else:
                 by_stage.setdefault(one.stage, []).append(one)
@@ -183,10 +184,10 @@ def _run_alone(
         cannot_run(held_out, step.name, stage, error, is_fatal=is_fatal)
         return None
     outcome = step.finish(session, prepared)
-    result = last_result(outcome.run)
+    result = Result(outcome.run, outcome.run.info.stages[-1])
     found = scored_candidate(result, evaluation_of(session, outcome), objective)
     lack = f"it has no {objective.for_stage(stage).name}"
-    if planned.is_baseline and (reason := why_not_chosen(result) if found else lack):
+    if planned.is_baseline and (reason := why_unranked_rescored(result) if found else lack):
         raise InputError(
             f"the baseline {step.name} cannot be compared at {stage}: {reason}. Take other data "
             "or another baseline, or leave out --baseline"
@@ -202,16 +203,6 @@ def _run_alone(
         training_name=planned.training_name,
         is_baseline=planned.is_baseline,
     )
-
-
-def why_not_chosen(result: Result) -> str | None:
-    """Why a result that is rescored on its own gold may not be ranked. None if it may."""
-    return why_unranked(result, gold_hash=result.run.info.gold_hash, rescored=True)
-
-
-def last_result(run: StoredRun) -> Result:
-    """The run's last stage, whose record covers the whole chain."""
-    return Result(run, run.info.stages[-1])
 
 
 def evaluation_of(session: Session, outcome: Outcome) -> Evaluation:

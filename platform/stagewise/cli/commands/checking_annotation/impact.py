@@ -1,6 +1,6 @@
 from stagewise import impact
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import STORED_SPLIT, Flag, Section, like
+from stagewise.cli.flags import STORED_FLAGS, Flag, like
 from stagewise.cli.printing.output import Format, print_frame
 
 
@@ -11,15 +11,12 @@ from stagewise.cli.printing.output import Format, print_frame
         "stagewise impact UD_French-ParTUT --metric UAS --metric LAS",
     ],
     flags={
+        **STORED_FLAGS,
         "data": like("data", "The data that the systems were run on, or its stored name."),
         "corrected": Flag("Its corrected file or folder. Default: DATA as it is today.", "NEW"),
-        "metric": Flag(
-            "Default: each stage's headline metric, such as LAS.",
-            "METRIC",
-            Section.SCORE,
-            repeats=True,
+        "metric": like(
+            "metric", "Default: each stage's headline metric, such as LAS.", repeats=True
         ),
-        "split": STORED_SPLIT,
     },
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:

@@ -1,13 +1,14 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from types import SimpleNamespace
 
+from stagewise import compare
 from stagewise.analysis.compare.compare_tables import Comparison
 from stagewise.analysis.compare.comparing import (
     TABLES,
     build_comparison,
-    check_gate_table,
     table_rows,
     warn_of_no_rows,
 )
@@ -25,7 +26,7 @@ from stagewise.analysis.runs.training_notes import (
     training_notes,
 )
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import DRAW_FLAGS, STORED_SPLIT, Flag, Section, like
+from stagewise.cli.flags import RANKING_FLAGS, Flag, Section, like
 from stagewise.cli.printing.output import (
     Format,
     Table,
@@ -42,41 +43,32 @@ from stagewise.cli.printing.rankings import (
     unranked_table,
 )
 from stagewise.core.score_rows import Cell
-from stagewise.support.errors import unknown_name
 
 _TOP = 6
 _SMALL_NOTE = f"Small: fewer than {SMALL_BUCKET} gold units."
 
 
 @command_for(
-    build_comparison,
+    compare,
     examples=[
         "stagewise compare UD_Chinese-GSD udpipe biaffine --metric LAS --by distance",
         "stagewise compare gold.conllu a.conllu b.conllu",
         "stagewise compare gold.conllu new.conllu --baseline old.conllu --fail-if-worse",
     ],
     flags={
+        **RANKING_FLAGS,
         "data": like("data", "A treebank, its stored name, or a gold file."),
         "systems": Flag("Stored systems (default: all), or files.", "SYSTEM", repeats=True),
         "baseline": Flag("Test each system against this one, at each of its stages.", "SYSTEM"),
         "fail_if_worse": Flag("Exit with status 1 if any is worse, or cannot be compared."),
         "margin": Flag("Allow a loss of this much.", "POINTS", kind=float),
-        "metric": Flag(
-            "Default: the last stage's headline metric, such as LAS.",
-            "METRIC",
-            Section.SCORE,
-            repeats=True,
-        ),
         "by": Flag(
             "Compare for each value, or bucket, of this factor, such as deprel.",
             "FACTOR",
             Section.SCORE,
         ),
         "bucket": Flag("Test only this bucket of --by.", "NAME", Section.SCORE),
-        "start": like("start", "Only runs in which this is the first stage that is not gold."),
-        **DRAW_FLAGS,
         "show": Flag(f"Print one table in full: {', '.join(TABLES)}.", "TABLE", Section.RESULTS),
-        "split": STORED_SPLIT,
     },
 )
 def command(
@@ -86,17 +78,14 @@ def command(
     output_format: Format = Format.TABLE,
 ) -> None:
     """Compare stored runs or plain files, with intervals and paired significance tests."""
-    if show not in (None, *TABLES):
-        raise unknown_name("table", str(show), TABLES)
-    names, comparison = DisplayNames.of(display), build_comparison(**arguments)
+    names, main_table = DisplayNames.of(display), "pairs" if show is None else show
+    comparison = build_comparison(SimpleNamespace(**arguments, show=main_table))
     if isinstance(comparison, Gate):
-        check_gate_table(show)
         _print_gate(comparison, names, output_format)
         comparison.enforce()
         return
     if not output_format.for_people:
-        rows = table_rows(comparison, show or "pairs")
-        print_records(rows, output_format)
+        print_records(table_rows(comparison, main_table), output_format)
         return
     tables, aliases = [], _aliases(comparison, names, output_format)
     for _, group in groupby(comparison.rankings, key=lambda ranking: ranking.runs.stage):
@@ -106,7 +95,7 @@ def command(
         tables += [replace(table, title=names.shown(table.title)) for table in made]
     if not tables:
         warn_of_no_rows(comparison, str(show))
-    if output_format is Format.TABLE and show in (None, "pairs"):
+    if output_format is Format.TABLE and main_table == "pairs":
         print_verdicts(list(_verdicts(comparison, aliases)))
     print_tables(tables, output_format, exact=True)
 
@@ -157,13 +146,15 @@ def _tables(
 ) -> list[Table]:
     """One ranking's tables that have rows, with their notes."""
     runs, aliases = ranking.runs, short.shown
-    makers: dict[str, Callable[..., Table]] = dict(
-        zip(TABLES, (partial(_pairs, aliases=aliases), _systems, _gaps, _confusions), strict=True)
-    )
+    makers = {
+        "systems": partial(_systems, ranking),
+        "pairs": partial(_pairs, comparison, ranking, aliases),
+        "gaps": partial(_gaps, comparison, ranking, in_full=bool(show)),
+        "confusions": partial(_confusions, comparison, ranking, in_full=bool(show)),
+    }
     # The last two tables are about the whole data set, and would distract from one bucket.
-    usual = TABLES if runs.cell.bucket == "all" else TABLES[:2]
-    names = [show] if show else ["systems", *(name for name in usual if name != "systems")]
-    made = [t for name in names if (t := makers[name](comparison, ranking, bool(show))).rows]
+    usual = list(makers) if runs.cell.bucket == "all" else ["systems", "pairs"]
+    made = [table for name in ([show] if show else usual) if (table := makers[name]()).rows]
     origins = {aliases.get(name, name): origin for name, origin in ranking.origins.items()}
     # On a terminal the tables are read together; in a paper each may stand alone.
     for table in made[: 1 if output_format is Format.TABLE else None]:
@@ -216,7 +207,7 @@ def _small_notes(rows: list[Row]) -> list[str]:
     return [_SMALL_NOTE] if any(row["small"] and row["bucket"] != "all" for row in rows) else []
 
 
-def _systems(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
+def _systems(ranking: Ranking) -> Table:
     rows = [row for row in ranking.scores() if not row["unranked"]]
     relevance, trained = ranking.method.relevance, training_labels(ranking.origins)
     heading = relevance.replace("f1", "F1")
@@ -240,9 +231,7 @@ def _systems(comparison: Comparison, ranking: Ranking, in_full: bool) -> Table:
     )
 
 
-def _pairs(
-    comparison: Comparison, ranking: Ranking, in_full: bool, aliases: dict[str, str]
-) -> Table:
+def _pairs(comparison: Comparison, ranking: Ranking, aliases: dict[str, str]) -> Table:
     rows = comparison.pairs(ranking)
     seeded = any(row["seeds_a"] > 1 or row["seeds_b"] > 1 for row in rows)
     return Table(

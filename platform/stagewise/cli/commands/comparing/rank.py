@@ -1,12 +1,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 
+from stagewise import rank
 from stagewise.analysis.compare.rank_tables import MACRO, MacroRanking
 from stagewise.analysis.compare.ranking_treebanks import (
     TABLES,
     build_rankings,
-    check_table_name,
     table_rows,
     warn_of_no_pairs,
 )
@@ -14,7 +15,7 @@ from stagewise.analysis.runs.display_names import DisplayNames
 from stagewise.analysis.runs.table_notes import stage_warnings
 from stagewise.analysis.statistics.significance import corrected
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import DRAW_FLAGS, STORED_SPLIT, Flag, Section, like
+from stagewise.cli.flags import RANKING_FLAGS, Flag, Section
 from stagewise.cli.printing.output import (
     Format,
     Table,
@@ -35,26 +36,16 @@ from stagewise.support.errors import warn
 
 
 @command_for(
-    build_rankings,
+    rank,
     examples=[
         "stagewise rank UD_French-ParTUT UD_French-Sequoia UD_English-EWT --metric LAS --from pos",
         "stagewise rank UD_* --metric UAS --metric LAS --show scores --format latex",
     ],
     flags={
-        "data": like("data", "A treebank, or its stored name.", repeats=True),
-        "systems": Flag("Only these stored systems; * stands for any text.", "A,B"),
-        "metric": Flag(
-            "Default: the last stage's headline metric, such as LAS.",
-            "METRIC",
-            Section.SCORE,
-            repeats=True,
-        ),
+        **RANKING_FLAGS,
         "by": Flag("With --bucket: rank on a part of the data.", "FACTOR", Section.SCORE),
         "bucket": Flag("One value of that factor, such as nsubj.", "NAME", Section.SCORE),
-        "start": like("start", "Only runs in which this is the first stage that is not gold."),
-        **DRAW_FLAGS,
         "show": Flag(f"Print one table: {', '.join(TABLES)}.", "TABLE", Section.RESULTS),
-        "split": STORED_SPLIT,
     },
 )
 def command(
@@ -64,12 +55,10 @@ def command(
     output_format: Format = Format.TABLE,
 ) -> None:
     """Rank the stored systems over many treebanks, with a macro average and paired tests."""
-    check_table_name(show or "scores")
     names = DisplayNames.of(display)
-    rankings = build_rankings(**arguments)
+    rankings = build_rankings(SimpleNamespace(**arguments, show=show or "scores"))
     if not output_format.for_people:
-        rows = table_rows(rankings, show or "scores")
-        print_records(rows, output_format)
+        print_records(table_rows(rankings, show or "scores"), output_format)
         return
     by_input: dict[str, list[MacroRanking]] = defaultdict(list)
     for ranking in rankings:

@@ -44,7 +44,6 @@ _LISTED_FAILURES = 20
             "FORMAT",
             Section.DATA,
         ),
-        "text_field": Flag("The field of a record that holds its text.", "NAME", Section.DATA),
         "output": like(
             "output",
             "A file, or a folder for many files. Default: standard output.",
@@ -112,14 +111,8 @@ def _annotate_one(arguments: Arguments, source: Path, target: Path | None) -> No
             file = OutputFile(target, overwrite=arguments["overwrite"], inputs=inputs)
         count, scheduler, workers = arguments["workers"], arguments["scheduler"], None
         if count > 1 or scheduler:
-            workers = record_workers(
-                arguments["pipeline"],
-                pipeline,
-                conversion,
-                Resources(**resources),
-                count,
-                scheduler,
-            )
+            path, given_resources = arguments["pipeline"], Resources(**resources)
+            workers = record_workers(path, pipeline, conversion, given_resources, count, scheduler)
         chunks = conversion.output(pipeline, sys.stdin.buffer if is_piped else source, workers)
         write = _print if file is None else file.write
         with closing(chunks):  # so that the workers end, however the writing does

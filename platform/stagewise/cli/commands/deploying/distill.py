@@ -25,7 +25,6 @@ from stagewise.support.progress import say
         "no_gold_only": Flag(
             "Do not also train the student without the text.", section=Section.SYSTEM
         ),
-        "text_field": Flag("The field of a record that holds its text.", "NAME", Section.DATA),
         "workers": Flag("Annotate with this many teachers.", "N", Section.RESOURCES, kind=COUNT),
         "scheduler": Flag("Annotate on this Dask cluster.", "ADDRESS", Section.RESOURCES),
         "name": like("name", "The student's stored name."),

@@ -45,9 +45,7 @@ _AMOUNT = click.FloatRange(min=0)
         "train_on": like("train_on", "Train here. With one file, weigh this, the file and both."),
         "folds": like("folds", "Cross-validate. Default for one file: 5."),
         "output": like("output", f"The file to write. Default: {_DEFAULT}."),
-        "metric": Flag(
-            "What to maximise. Default: the last stage's headline.", "METRIC", Section.SCORE
-        ),
+        "metric": like("metric", "What to maximise. Default: the last stage's headline."),
         "by": Flag("With --bucket: choose for a part of the data.", "FACTOR", Section.SCORE),
         "bucket": Flag("A bucket of --by, such as nsubj.", "BUCKET", Section.SCORE),
         "min_speed": Flag("The slowest to accept.", "WORDS_PER_SECOND", kind=_AMOUNT),

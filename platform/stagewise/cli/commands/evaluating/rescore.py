@@ -1,6 +1,6 @@
 from stagewise import rescore
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import like
+from stagewise.cli.flags import STORED_FLAGS, like
 from stagewise.cli.printing.output import Format, print_frame
 
 
@@ -11,7 +11,7 @@ from stagewise.cli.printing.output import Format, print_frame
         "stagewise rescore UD_English-EWT --plugin scorers.py",
     ],
     flags={
-        "data": like("data", "A treebank folder, a file, module:Class or a stored name."),
+        **STORED_FLAGS,
         "split": like("split", "Only this split's runs. Default: all."),
     },
 )

@@ -1,9 +1,11 @@
 from collections.abc import Iterator
+from types import SimpleNamespace
 
+from stagewise import find
 from stagewise.analysis.find.finding import find_words
 from stagewise.analysis.find.found_words import FoundWords
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import COUNT, STORED_SPLIT, Flag, Section, like
+from stagewise.cli.flags import COUNT, STORED_FLAGS, Flag, like
 from stagewise.cli.printing.output import Format, print_rows
 from stagewise.core.excerpts import arc_in_words
 from stagewise.support.progress import say
@@ -11,13 +13,13 @@ from stagewise.support.terminal import escaped_line
 
 
 @command_for(
-    find_words,
+    find,
     examples=[
         "stagewise find UD_French-ParTUT --right biaffine --wrong udpipe",
         "stagewise find UD_French-ParTUT --wrong udpipe --where \"deprel = 'obl'\" -o obl.conllu",
     ],
     flags={
-        "data": like("data", "A treebank folder, a file, module:Class or a stored name."),
+        **STORED_FLAGS,
         "right": Flag("A stored system that gets the word right.", "SYSTEM", repeats=True),
         "wrong": Flag("One that gets it wrong.", "SYSTEM", repeats=True),
         "system": Flag("One to show, whether right or wrong.", "SYSTEM", repeats=True),
@@ -27,21 +29,17 @@ from stagewise.support.terminal import escaped_line
             "COLUMN",
             repeats=True,
         ),
-        "metric": Flag(
-            "Default: the last stage's headline metric, such as LAS.", "METRIC", Section.SCORE
-        ),
         "start": like(
             "start", "The first stage that is not gold. Default: the runs with the most gold input."
         ),
         "seed": Flag("The runs with this seed. Default: the latest.", "N", kind=int),
         "limit": Flag("The most words, or groups, to list.", "N", kind=COUNT),
         "output": like("output", "Write the sentences as CoNLL-U, with the words marked."),
-        "split": STORED_SPLIT,
     },
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """List the words that some stored systems get right and others get wrong."""
-    found = find_words(**arguments)
+    found = find_words(SimpleNamespace(**arguments))
     title, *notes = summary = _summary(found, arguments["labels"])
     if arguments["output"] is not None:
         summary.append(f"Wrote {arguments['output']}")
@@ -57,14 +55,8 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     elif output_format is not Format.TABLE:
         names, sides = ["sent_id", "word", "context"], _sides(found)
         cells = zip(*map(found.column, names), *(answers for _, answers in sides), strict=True)
-        print_rows(
-            names + [n for n, _ in sides],
-            cells,
-            output_format,
-            title=title,
-            notes=notes,
-            exact=True,
-        )
+        columns = names + [name for name, _ in sides]
+        print_rows(columns, cells, output_format, title=title, notes=notes, exact=True)
         del summary[: 1 + len(notes)]
     # Standard output is kept for the rows, or for `-o /dev/stdout`.
     for line in summary:

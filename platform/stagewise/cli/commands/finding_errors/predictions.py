@@ -2,7 +2,7 @@ import sys
 
 from stagewise import predictions, to_conllu
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import STORED_SPLIT, Flag, like
+from stagewise.cli.flags import STORED_FLAGS, Flag, like
 from stagewise.cli.printing.output import Format, print_rows
 from stagewise.core.stages import LAYERS, SPAN_LAYERS, Kind
 from stagewise.formats.editing import cell_texts
@@ -19,14 +19,13 @@ _LAYERS = {"form": "forms"} | {
     predictions,
     examples=["stagewise predictions UD_Chinese-GSD udpipe --from dependency -o parsed.conllu"],
     flags={
-        "data": like("data", "A treebank folder, a file, module:Class or a stored name."),
+        **STORED_FLAGS,
         "system": Flag("The system's stored name.", "SYSTEM"),
         "start": like("start", "The latest run in which this is the first stage that is not gold."),
         "seed": Flag("The latest run with this seed.", "N", kind=int),
         "run": Flag("This run, even if it is not the latest.", "ID", kind=int),
         "output": like("output", "The file to write, CoNLL-U or .iob2. Default: standard output."),
         "output_format": like("output_format", "Any but table prints a row for each word."),
-        "split": STORED_SPLIT,
     },
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:

@@ -16,7 +16,6 @@ from stagewise.support.progress import say
         "run": Flag("A run's number.", "ID", kind=int, repeats=True),
         "system": Flag("The runs of this system.", "NAME"),
         "dataset": Flag("The runs on this data set.", "NAME"),
-        "yes": Flag("Do not ask."),
     },
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:

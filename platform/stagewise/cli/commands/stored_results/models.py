@@ -8,10 +8,7 @@ from stagewise.models.manifest import models_folder
 @command_for(
     stored_models,
     examples=["stagewise models", "stagewise models --prune"],
-    flags={
-        "prune": Flag("Remove the models that no database, pipeline file or command needs."),
-        "yes": Flag("Do not ask."),
-    },
+    flags={"prune": Flag("Remove the models that no database, pipeline file or command needs.")},
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """List the stored models, with their size, training data and runs."""
