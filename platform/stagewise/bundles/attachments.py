@@ -66,11 +66,8 @@ def add_source(archive: ArchiveWriter, name: str, path: Path, scrubber: Scrubber
     """Adds a source file without its absolute paths. Raises if it holds a key."""
     if is_private(path):
         raise InputError(f"{path} is hidden or named as a file of keys, so no bundle takes it")
-    text, is_toml = (
-        path.read_bytes().decode(errors="surrogateescape"),
-        path.suffix.lower() == ".toml",
-    )
-    if is_toml:
+    text = path.read_bytes().decode(errors="surrogateescape")
+    if is_toml := path.suffix.lower() == ".toml":
         refuse_keys(read_toml(path), str(path))
         text = text.replace(f"{path.absolute().parent}/", "./")
     for number, line in enumerate(text.split("\n"), 1):

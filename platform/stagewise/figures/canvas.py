@@ -143,7 +143,7 @@ class Canvas:
         self.figure = Drawing(figsize=(width, rows * height), dpi=200, layout="constrained")
         FigureCanvasAgg(self.figure)
         self.panels = [self.figure.add_subplot(rows, columns, n + 1) for n in range(panels)]
-        # Those with nothing beneath them, and those with nothing to their left.
+        # The panels along the bottom edge and the left one, which get the axes' labels.
         self.bottom, self.left = self.panels[-columns:], self.panels[::columns]
 
     def label(self, x: str, y: str) -> None:

@@ -122,9 +122,7 @@ def _draw_points(
         _draw_point(axes, point, style)
         legend[names[point.label]] = legend_entry(**style)
     hybrids = sorted((p for p in points if p.hybrid), key=lambda point: -point.score)
-    lettered = [point for point in hybrids if point in best or point.recommended][
-        : len(ascii_uppercase)
-    ]
+    lettered = [p for p in hybrids if p in best or p.recommended][: len(ascii_uppercase)]
     for point in hybrids:
         _draw_point(axes, point, _DOT | ({"color": "black"} if point in lettered else {}))
     if len(hybrids) > len(lettered):

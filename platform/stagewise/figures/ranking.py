@@ -44,21 +44,19 @@ def draw(treebanks: Treebanks, options: FigureOptions) -> Drawing:
     canvas = Canvas(options.width, height=0.15 * lines * len(ranked) + 0.5)
     (axes,), mean = canvas.panels, {"color": "black", "marker": "o", "markersize": 4}
     datasets = ranking.datasets if len(treebanks) > 1 else []
-    options.draw_dots(
-        axes, [y - (0.15 if datasets else 0) for y in range(len(ranked))], averages, **mean
-    )
-    legend = (
-        {"macro average, 95% interval": legend_entry(**mean, linewidth=0.7)} if datasets else {}
-    )
+    heights = [y - (0.15 if datasets else 0) for y in range(len(ranked))]
+    options.draw_dots(axes, heights, averages, **mean)
+    legend = {}
+    if datasets:
+        legend["macro average, 95% interval"] = legend_entry(**mean, linewidth=0.7)
     for number, treebank in enumerate(datasets):
         is_named = len(datasets) <= _NAMED_TREEBANKS
         style = series_style(number + 1) if is_named else {"color": GREY, "marker": "|"}
         style |= {"linestyle": "none", "markerfacecolor": "none"}
         scores = [row[options.relevance] for row in rows if row["dataset"] == treebank]
         axes.plot(scores, [y + 0.2 for y in range(len(ranked))], **style)
-        legend[options.display.shown(treebank) if is_named else "one treebank"] = legend_entry(
-            **style
-        )
+        name = options.display.shown(treebank) if is_named else "one treebank"
+        legend[name] = legend_entry(**style)
     name_rows(axes, labels)
     canvas.label(options.measure(treebanks), "")
     return canvas.finish(options.title(treebanks, *shared), legend, rows=rows)

@@ -77,10 +77,10 @@ def grid_results(graph: TaskGraph, jobs: Sequence[Job]) -> pd.DataFrame:
 def _comparable(lines: Sequence[_Line]) -> list[dict[str, list[_Line]]]:
     """The lines that have run, by name, for each table's data, stage and inputs."""
     groups: dict[object, dict[str, list[_Line]]] = defaultdict(lambda: defaultdict(list))
-    for job, row, result in lines:
-        if result is not None:
-            place = (job.table, job.data, job.split, result.condition)
-            groups[place][row["system"]].append(_Line(job, row, result))
+    for line in lines:
+        if line.result is not None:
+            place = (line.job.table, line.job.data, line.job.split, line.result.condition)
+            groups[place][line.row["system"]].append(line)
     return list(groups.values())
 
 

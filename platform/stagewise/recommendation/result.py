@@ -37,7 +37,7 @@ class Recommendation:
     starts_at: str
     # The outcome, in a few sentences.
     verdict: str
-    # Whether it was scored on sentences that had no part in the choice.
+    # Whether it was scored on held-out sentences.
     confirmed: bool = False
     # The system that was to be beaten, if any, and whether it is the recommended one.
     baseline: str | None = None

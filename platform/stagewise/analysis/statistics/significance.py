@@ -189,7 +189,7 @@ def check_resamples(resamples: int) -> None:
 
 
 def verdict(difference: Difference) -> str:
-    """ "too close to call", or which system is better and which models that holds for."""
+    """Says which system is better and for which models, or that it is too close to call."""
     if difference.winner is None:
         return "too close to call"
     scope = f" ({difference.scope})" if difference.scope else ""

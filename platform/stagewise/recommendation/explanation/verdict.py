@@ -13,8 +13,6 @@ from stagewise.recommendation.held_out_scores import Scores, difference, layer_l
 from stagewise.recommendation.objective import Objective
 from stagewise.recommendation.result import Row
 
-_GAP_COLUMNS = ("delta", "ci_low", "ci_high", "p_value")
-
 
 @dataclass(frozen=True)
 class Decision:
@@ -115,7 +113,7 @@ def loss_rows(
 ) -> list[Row]:
     """The rows of `worse_layers`. A layer that is lacking has no figures."""
     return [
-        {"metric": metric} | {name: gap and getattr(gap, name) for name in _GAP_COLUMNS}
+        {"metric": metric} | gap_columns(gap)
         for metric, gap in losses
         if already_said is None or Objective(Cell(metric)).name != already_said.name
     ]
@@ -130,8 +128,8 @@ def layer_words(row: Row, reference: str) -> str:
     return f"Its {row['metric']} score is {gap} than {reference}'s ({figures})."
 
 
-def gap_columns(gap: Difference) -> Row:
-    return {name: getattr(gap, name) for name in _GAP_COLUMNS}
+def gap_columns(gap: Difference | None) -> Row:
+    return {name: gap and getattr(gap, name) for name in ("delta", "ci_low", "ci_high", "p_value")}
 
 
 def interval_and_p(low: float, high: float, p_value: float) -> str:
