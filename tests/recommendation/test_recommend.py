@@ -77,7 +77,7 @@ def test_a_warning_that_only_a_losing_chain_draws_is_in_the_notes(data, tmp_path
         "        return super().predict(stage, document)\n"
     )
     result = stagewise.recommend(data, systems=f"{tmp_path}/fussy.py:Fussy,{named('Sharp')}")
-    assert result.notes == ["hybrid[pos=Sharp,dependency=Fussy]: odd tags"]
+    assert result.notes == ["Fussy, with pos by Sharp: odd tags"]
 
 
 def test_a_plug_in_that_reads_lemmas_gets_the_lemmatizer_that_suits_it(data, tmp_path):

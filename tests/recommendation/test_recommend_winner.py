@@ -141,7 +141,7 @@ def test_a_layer_that_only_the_single_system_writes_is_named(tmp_path):
 
 def test_a_floor_that_no_chain_meets_is_reported_with_the_nearest_chains(tmp_path):
     aim = {"data": write_treebank(tmp_path / "bank"), "min_speed": 1e12}
-    with pytest.raises(InputError, match=r"hybrid\[.*\]: [\d,]+ words/s, 100.00 LAS F1 on dev"):
+    with pytest.raises(InputError, match=r"with pos by .*: [\d,]+ words/s, 100.00 LAS F1 on dev"):
         stagewise.recommend(systems=[BluntTagger, Whole], **aim)
     with pytest.raises(InputError, match=r"words/s, 66.67 UPOS F1, 100.00 LAS F1 alone"):
         stagewise.recommend(no_run=True, **aim)

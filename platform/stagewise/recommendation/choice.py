@@ -43,6 +43,11 @@ class Trial(RankedByScores):
         return chain_name(self.parts, {part.stage: part.name for part in self.parts})
 
     @property
+    def label(self) -> str:
+        """Its name in messages, which has each system once and not for each of its stages."""
+        return pipeline_words({part.stage: part.label for part in self.parts})
+
+    @property
     def is_single(self) -> bool:
         return _is_single(self.parts)
 
@@ -174,7 +179,7 @@ class Search:
         untimed = self.objective.ranked([t for t in trials if t.words_per_second is None])
         measure = f"{self.objective.name} {self.held_out.where}"
         return self.objective.floor_missed(
-            (trial.name, trial.words_per_second, f"{trial.scores.official:.2f} {measure}")
+            (trial.label, trial.words_per_second, f"{trial.scores.official:.2f} {measure}")
             for trial in (*frontier(trials)[:NEAREST], *untimed[:NEAREST])
         )
 

@@ -49,7 +49,7 @@ def chain_notes(
             f"{len(confirmation.seen):,} of the test sentences are in dev or in a model's "
             "training data too. They count in the scores, but not in any verdict."
         )
-    untimed = [trial.name for trial in choice.trials if trial.words_per_second is None]
+    untimed = [trial.label for trial in choice.trials if trial.words_per_second is None]
     if untimed and (objective.min_speed or objective.tolerance):
         notes.append(f"{_first_of(untimed)}: the speed is unknown, so it cannot count as fast.")
     said = {text for one in choice.candidates.ranked for text in one.result.run.info.warnings}
@@ -59,7 +59,7 @@ def chain_notes(
     chains: dict[str, list[str]] = {}
     for trial in choice.trials:
         for text in (text for text in dict.fromkeys(trial.warnings) if text not in said):
-            chains.setdefault(text, []).append(trial.name)
+            chains.setdefault(text, []).append(trial.label)
     return notes + [f"{_first_of(names)}: {text}" for text, names in chains.items()]
 
 
@@ -72,7 +72,7 @@ def unweighed_notes(baseline: Trial | None) -> Iterator[str]:
 
 
 def _first_of(names: list[str]) -> str:
-    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
+    return names[0] if len(names) == 1 else f"{names[0]} (and {len(names) - 1} more)"
 
 
 def _published_model(candidate: Candidate) -> str | None:

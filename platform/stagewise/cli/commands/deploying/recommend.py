@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from stagewise import recommend
+from stagewise.analysis.runs.display_names import DisplayNames
 from stagewise.analysis.runs.short_names import candidate_names
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import COUNT, Flag, Section, like
@@ -92,7 +93,8 @@ def command(
         tables[0].notes.extend(legend)
     else:
         tables[0].notes.append(result.verdict)
-    tables[-1].notes.extend(result.notes if has_room_for_notes else ())
+    if has_room_for_notes:
+        tables[-1].notes.extend(map(DisplayNames(short).shown, result.notes))
     print_tables(tables, output_format)
 
 
