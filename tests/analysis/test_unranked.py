@@ -173,5 +173,5 @@ def test_the_report_leaves_out_an_earlier_recommendation_that_a_leak_confirmed(t
             content = {"name": run.info.system, "settings": {"of": run.run_id}}
             content["confirmation"] = [{"role": "winner", "run_id": run.run_id}]
             database.store_recommendation("bank", found.gold_hash, content)
-        shown, (note,) = stored_recommendations(database, found, "test")
+        shown, (note,) = stored_recommendations(database, found)
     assert [one["name"] for one in shown] == ["Rules"] and "seen in training" in note

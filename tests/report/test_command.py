@@ -7,20 +7,21 @@ from dataclasses import replace
 
 import pytest
 
-from stagewise import Stage, read_document
+from stagewise import InputError, Stage, read_document
 from stagewise.analysis.runs.comparable_runs import comparable_runs
+from stagewise.analysis.runs.display_names import DisplayNames
 from stagewise.analysis.runs.speeds import chain_speed
 from stagewise.analysis.runs.stored_data import StoredData, find_stored_data
 from stagewise.core.system_names import SystemName
 from stagewise.report.content import report_content
-from stagewise.report.hybrid_names import short_hybrids
 from stagewise.report.recommendations import _rounded, stored_recommendations
+from stagewise.report.shown_names import shown_names
 from stagewise.scoring.metrics.scorers import BUILT_IN
 from stagewise.storage.database import Database
 from stagewise.storage.history.run_records import StoredRun
 from testkit import reported_runs
 from testkit.reported_runs import SAMPLE, recommendation, store_again
-from testkit.stored_runs import new_run, stage_info
+from testkit.stored_runs import new_run
 
 
 @pytest.fixture
@@ -104,7 +105,7 @@ def test_the_latest_recommendation_on_this_gold_is_kept_for_each_objective(copy)
         recommendation("sample", other_gold, verdict="stale"),
     ):
         copy.store_recommendation("sample", "dev", content)
-    found, stale = stored_recommendations(copy, find_stored_data(copy, "sample", "test"), "test")
+    found, stale = stored_recommendations(copy, find_stored_data(copy, "sample", "test"))
     assert [content["verdict"] for content in found] == ["unconfirmed", "It wins."]
     assert stale == ["A recommendation that was made on other gold data is left out."]
 
@@ -118,33 +119,43 @@ def test_a_pipeline_has_no_speed_after_a_stage_that_was_not_timed(copy):
     assert [s and s["words_per_second"] for s in found] == [1000, 500, None, None, None, None]
 
 
-def hybrid(**choices):
-    return SystemName("hybrid", choices)
+A, B = (SystemName(base, {"preset": "quick"}) for base in "ab")
+LONG = SystemName("student", {"preset": "quick", "teacher": "t" * 50})
+HYBRID = SystemName("hybrid", {"pos": A, "lemma": B, "dependency": B})
 
 
-@pytest.mark.parametrize(
-    ("name", "others", "short"),
-    [
-        (hybrid(pos="a[x=1]", lemma="b"), [SystemName("a", {"x": "1"}), "b"], "hybrid[a,b]"),
-        (hybrid(pos="a[x=1]", lemma="b[y=2]"), ["a"], "hybrid[a[x=1],b]"),
-        (hybrid(pos="a[train_on=x]", lemma="a"), [], "hybrid[a[train_on=x],a]"),
-        (hybrid(pos="a", lemma="b (seed 2)", folds="2"), [], "hybrid[a,b (seed 2),folds=2]"),
-        (hybrid(pos="a", lemma="b"), [hybrid(pos="a", dependency="b")], None),
-        (hybrid(preset="quick"), [], None),
-        ("hybrid[pos=a,lemma=b]", [], None),
-    ],
-)
-def test_a_hybrids_short_name_cannot_be_taken_for_other_systems(name, others, short):
-    def run(system):
-        parts = SystemName.of(system).choices.items()
-        stages = [
-            stage_info(stage=Stage(stage), recipe={"system": part[0]})
-            for stage, part in parts
-            if stage in list(Stage)
-        ]
-        return StoredRun(run_id=1, created_at=None, info=new_run(system=system, stages=stages).info)
+def names_of(drawn, elsewhere=(), candidates=(), display=None):
+    """Runs are numbered in the order given. A candidate is its label and its run's number."""
+    runs = [
+        StoredRun(run_id=number, created_at=None, info=new_run(system=name).info)
+        for number, name in enumerate([*drawn, *elsewhere], 1)
+    ]
+    made = {"stages": [{"system": label, "run_id": number} for label, number in candidates]}
+    return shown_names(runs[: len(drawn)], [made], runs, DisplayNames.of(display))
 
-    assert short_hybrids(map(run, [name, *others])).get(name) == short
+
+def test_systems_have_the_terminals_short_names():
+    shown = {A: "a", LONG: "student#2", HYBRID: "hybrid#3"}
+    assert names_of([A, LONG, HYBRID]) == (shown, ["preset=quick"])
+
+
+def test_a_short_name_cannot_be_taken_for_another_system():
+    assert names_of([A, B], ["a"]) == ({A: A, B: B}, [])
+    assert names_of([A, B], ["c"], [("c", 3)]) == ({A: A, B: B, "c": "c"}, [])
+
+
+def test_a_recommendations_candidates_are_shortened_too():
+    assert names_of([A], [LONG], [(str(LONG), 2)])[0] == {A: "a", LONG: "student#2"}
+    label = f"{LONG} (sample)"
+    shown, _ = names_of([A], [LONG.adding("folds", "2")], [(label, 2)])
+    assert shown[label] == "student[1] (sample)"
+
+
+def test_display_names_take_the_place_of_short_ones():
+    shown, _ = names_of([A, B, LONG], display={"a": "Ours", LONG: "Small"})
+    assert shown == {A: "Ours", B: "b", LONG: "Small"}
+    with pytest.raises(InputError, match="would both be shown as b"):
+        names_of([A, B], display={"a": "b"})
 
 
 @pytest.mark.slow

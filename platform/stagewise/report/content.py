@@ -8,6 +8,7 @@ from itertools import groupby
 from stagewise import __version__
 from stagewise.analysis.compare.gaps import SMALL_BUCKET
 from stagewise.analysis.runs.comparable_runs import ComparableRuns, comparable_runs
+from stagewise.analysis.runs.display_names import Display, DisplayNames
 from stagewise.analysis.runs.speeds import chain_speed
 from stagewise.analysis.runs.stored_data import StoredData
 from stagewise.analysis.runs.stored_runs import StoredEvaluations, replaced_run_notes
@@ -22,27 +23,31 @@ from stagewise.analysis.statistics.significance import RESAMPLES, SIGNIFICANCE
 from stagewise.core.columns import Mask
 from stagewise.core.stages import SPAN_LAYERS, Stage
 from stagewise.report.curves import stored_curves
-from stagewise.report.hybrid_names import short_hybrids
 from stagewise.report.leaderboards import Json, Leaderboard, namesake_notes
 from stagewise.report.mistakes import confusions, wrong_units
 from stagewise.report.paired_tests import PairedTests, paired_tests
 from stagewise.report.plugin_curves import described_scorers
 from stagewise.report.recommendations import stored_recommendations
 from stagewise.report.sentences import choose_sentences, gold_words, system_words
+from stagewise.report.shown_names import shown_names
 from stagewise.scoring.metrics.scorers import Scorers
 from stagewise.storage.database import Database
 from stagewise.storage.history.stage_results import describe_inputs
 from stagewise.support.progress import progress_bar
 
 
-def report_content(database: Database, data: StoredData, split: str, scorers: Scorers) -> Json:
+def report_content(
+    database: Database, data: StoredData, split: str, scorers: Scorers, display: Display = None
+) -> Json:
     """Everything that the page shows, as JSON. `data` must have runs."""
-    evaluations = StoredEvaluations(database, scorers)
+    evaluations, texts = StoredEvaluations(database, scorers), DisplayNames.of(display)
     sets = [runs.without_copies() for runs in comparable_runs(data, split, evaluations.of, scorers)]
     drawn = {e.latest.run.run_id: e.latest.run for runs in sets for e in runs.entries.values()}
     # The longest hash names the gold with the most span layers.
     gold = evaluations.of(max(drawn.values(), key=lambda run: len(run.info.gold_hash))).gold
     kept = choose_sentences(gold, len(drawn))
+    recommendations, left_out = stored_recommendations(database, data)
+    names, shared = shown_names(drawn.values(), recommendations, database.runs(), texts)
     boards: list[Json] = []
     with progress_bar("Building the report") as report:
         for _, group in groupby(sets, key=lambda runs: runs.stage):
@@ -51,9 +56,8 @@ def report_content(database: Database, data: StoredData, split: str, scorers: Sc
                 boards.append(_board(evaluations, board, tested, kept))
                 boards[-1]["cautions"] += namesake_notes(stage, board)
                 report(len(boards), len(sets), "")
-    recommendations, left_out = stored_recommendations(database, data, split)
     return {
-        "dataset": data.name,
+        "dataset": texts.shown(data.name),
         "split": split,
         "gold_hash": data.gold_hash,
         "sentence_count": len(gold),
@@ -65,7 +69,8 @@ def report_content(database: Database, data: StoredData, split: str, scorers: Sc
         "small_bucket": SMALL_BUCKET,
         "stages": {stage: _described(stage) for stage in Stage},
         "notes": left_out + _notes(data, sets),
-        "short_names": short_hybrids(drawn.values()),
+        "short_names": names,
+        "shared_settings": shared,
         "warnings": _warnings(sets),
         **described_scorers(data.runs, scorers),
         "recommendations": recommendations,

@@ -13,6 +13,7 @@ _STYLES = ("page.css", "tables.css", "figures.css")
 # They share one scope, and `main.js` starts the page.
 _SCRIPTS = (
     "content.js",
+    "names.js",
     "address.js",
     "choices.js",
     "glossary.js",

@@ -6,6 +6,7 @@ from typing import Any
 
 from stagewise.analysis.runs.stored_data import StoredData, choosing_split
 from stagewise.formats.gold_hashes import is_part_of
+from stagewise.recommendation.result import pipeline_words
 from stagewise.report.leaderboards import Json
 from stagewise.storage.access.stored_recommendations import outdated_notes, run_ids, with_note
 from stagewise.storage.database import Database
@@ -13,9 +14,7 @@ from stagewise.storage.history.eligibility import current_golds, why_seen
 from stagewise.storage.history.run_records import StoredRecommendation, StoredRun
 
 
-def stored_recommendations(
-    database: Database, data: StoredData, split: str
-) -> tuple[list[Json], list[str]]:
+def stored_recommendations(database: Database, data: StoredData) -> tuple[list[Json], list[str]]:
     """The best for each objective, the latest objective first; and notes on those left out."""
     names = {data.name, *(run.info.dataset for run in data.runs)}
     stored = [found for found in database.recommendations() if found.dataset in names]
@@ -23,14 +22,14 @@ def stored_recommendations(
     notes, runs = [], database.runs()
     for found in reversed(stored):
         aim = json.dumps([found.content.get(k) for k in ("settings", "starts_at")], sort_keys=True)
-        if not _is_current(database, found, data, split):
+        if not _is_current(database, found, data):
             notes.append("A recommendation that was made on other gold data is left out.")
         elif aim in best and (not _scored_better(found, best[aim]) or outdated_notes(found, runs)):
             continue
         elif _rests_on_seen(found, runs):
             notes.append("A recommendation that rests on sentences seen in training is left out.")
         elif aim in best:
-            later = best[aim].content["name"]
+            later = pipeline_words(best[aim].content["pipeline"])
             best[aim] = with_note(found, f"A later recommendation, {later}, did not score as well.")
         else:
             best[aim] = found
@@ -91,15 +90,13 @@ def _with_notes(found: StoredRecommendation, runs: list[StoredRun]) -> StoredRec
     return found
 
 
-def _is_current(
-    database: Database, found: StoredRecommendation, data: StoredData, split: str
-) -> bool:
+def _is_current(database: Database, found: StoredRecommendation, data: StoredData) -> bool:
     """Whether the recommendation was chosen, or confirmed, on the reported gold."""
     chosen_on = choosing_split(found)
-    if split == chosen_on:
+    if data.split == chosen_on:
         return is_part_of(found.gold_hash, data.gold_hash)
     tested = {row["run_id"] for row in found.content.get("confirmation", ()) if row["run_id"]}
-    if split == "test" and tested:
+    if data.split == "test" and tested:
         return tested <= {run.run_id for run in database.runs(gold_hash=data.gold_hash)}
     runs = database.runs(dataset=found.dataset, split=chosen_on)
     return all(is_part_of(found.gold_hash, gold) for gold in current_golds(runs).values())

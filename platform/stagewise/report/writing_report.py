@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from stagewise.analysis.rescoring import with_stored_factors
+from stagewise.analysis.runs.display_names import Display
 from stagewise.analysis.runs.stored_data import StoredData, asked_data
 from stagewise.datasets.data_argument import DataLike, gold_files
 from stagewise.report.content import report_content
@@ -23,11 +24,13 @@ def write_report(
     split: str | None = None,
     dataset: str | None = None,
     encoding: str | None = None,
+    display: Display = None,
     db: str | None = None,
 ) -> Path:
     """Writes one HTML file on the stored runs of a data set, and returns its path.
 
     `data` may be the stored name of the data set, so that only the database is needed.
+    `display` maps stored names to those to show, or is a TOML file with a `[display]` table.
     """
     file = OutputFile(output, overwrite=overwrite, inputs=gold_files(data))
     scorers = load_scorers(plugin, by)
@@ -35,7 +38,7 @@ def write_report(
         found = _find(database, data, split, dataset, encoding)
         scorers.try_on(gold := database.gold(found.gold_hash))
         scorers = with_stored_factors(scorers, found.runs, gold)
-        content = report_content(database, found, found.split, scorers)
+        content = report_content(database, found, found.split, scorers, display)
     if not content["boards"]:
         raise InputError(f"the runs on {found.title} have no scores to report")
     cautions = (note for board in content["boards"] for note in board["cautions"])

@@ -28,7 +28,7 @@ def test_every_panel_and_column_is_in_view(known, width):
         assert len(scores) == 5 and all(box["height"] > 14 for box in scores)
         drawn = boxes(known, "#answer svg text, .board td:visible")
         assert all(box["left"] >= 0 and box["right"] <= width for box in drawn)
-        assert HYBRID in known.inner_text("#metrics-dependency")
+        assert known.inner_text(f"#metrics-dependency [title='{HYBRID}']").startswith("hybrid#")
     finally:
         known.set_viewport_size(size)
 

@@ -9,6 +9,7 @@ from stagewise import compare
 from stagewise.cli.printing.output import format_p
 from stagewise.storage.database import Database
 from stagewise.support.errors import StagewiseWarning
+from testkit.known_errors import HYBRID
 from testkit.report_pages import (
     ISOLATED,
     PARSING,
@@ -200,8 +201,18 @@ def test_a_blank_row_says_why(known):
     assert texts(known, "[data-stage=dependency] svg .blank text") == ["not run"] * 3
     why = known.inner_text("[data-stage=dependency] p.blank")
     assert "parser has no stored run from raw text. Raw text needs a tokenizer" in why
-    assert "transformer] has no stored run from gold words, pos, lemma. A hybrid" in why
+    assert "hybrid#4 has no stored run from gold words, pos, lemma. A hybrid" in why
     assert "bob has no stored run from gold words, pos, lemma." in why and "ann" not in why
+
+
+def test_a_long_name_is_only_in_tooltips_and_the_legend(known):
+    assert HYBRID not in known.inner_text("main")
+    assert texts(known, "[data-stage=dependency] svg text title") == [HYBRID]
+    assert texts(known, "#full-names :is(dt, dd)") == ["hybrid#4", HYBRID]
+    shorten = "([names, text]) => shortener(names)(text)"
+    names = {"a[x=1]": "a", "a[x=1]-fast": "b", "c": "C$&"}
+    text = "a[x=1]-fast, a[x=1] and c. Not éc, c-d or c.py"
+    assert known.evaluate(shorten, [names, text]) == "b, a and C$&. Not éc, c-d or c.py"
 
 
 def test_no_panel_is_mostly_not_run(page):

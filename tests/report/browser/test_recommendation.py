@@ -169,7 +169,9 @@ def test_a_choice_by_folds_is_not_called_dev_or_test(report, sample, tmp_path):
     assert texts(page, "#recommendation .badge") == ["cross-validated"]
     assert "in 2 folds" in card and "on dev" not in card and "on test" not in card
     assert len(made.trainings) == 3
-    assert rows(page, "table:has(caption:text('each training set')) tbody") == [
+    legend = dict(zip(texts(page, "#full-names dt"), texts(page, "#full-names dd"), strict=True))
+    shown = rows(page, "table:has(caption:text('each training set')) tbody")
+    assert [[training, legend.get(name, name), *rest] for training, name, *rest in shown] == [
         [r["training"], r["name"], f"{r['score']:.2f}", f"{r['ci_low']:.2f} to {r['ci_high']:.2f}"]
         for r in made.trainings
     ]

@@ -32,7 +32,9 @@ def test_folds_samples_and_plugins_show_under_their_own_names(report, sample, tm
     page = report(name, "loaded", options["db"], split="cv", plugin=plugin)
     assert "cross-validated" in page.text_content("#summary")
     board = rows(page, ".board tbody")
-    assert [row[0] for row in board] == names and board[0][-2] != board[1][-2]
+    assert [row[0] for row in board] == ["Memoriser", "Memoriser[train_size=5]"]
+    assert texts(page, "#full-names dd") == names and board[0][-2] != board[1][-2]
+    assert "(cv), folds=2, with 95% intervals" in page.text_content("[data-stage=pos] figure")
     assert "trained on different data" in page.text_content("[data-stage=pos] .notice")
     for factor, bucket in ((TENS, "0"), ("size", "long")):
         choose(page, metric="Coarse", factor=factor)

@@ -47,12 +47,16 @@ class DisplayNames:
     ) -> tuple[dict[str, str], list[str]]:
         """As `short_names`, with the display names in place of the short ones."""
         short, shared = short_names(systems, stored)
+        return self.in_place_of(short), shared
+
+    def in_place_of(self, short: Mapping[str, str]) -> dict[str, str]:
+        """Each system's display name, or else its name in `short`. No two systems may share one."""
         names = {full: self.texts.get(full) or self.shown(own) for full, own in short.items()}
         holders: dict[str, str] = {}
         for full, name in names.items():
             if short[holders.setdefault(name, full)] != short[full]:
                 raise InputError(f"{holders[name]} and {full} would both be shown as {name}")
-        return names, shared
+        return names
 
     def of_datasets(self, names: Sequence[str]) -> list[str]:
         shown = list(map(self.shown, names))

@@ -10,12 +10,11 @@ async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const content = JSON.parse(await new Response(stream).text());
-  const shortNames = new Map(Object.entries(content.short_names));
+  content.shorten = shortener(content.short_names);
   for (const board of content.boards) {
     for (const entry of board.entries) {
       // The key stands in the address, where it must not depend on the other systems.
-      const suffix = entry.key.slice(entry.system.length);
-      entry.name = (shortNames.get(entry.system) ?? entry.system) + suffix;
+      entry.name = content.shorten(entry.key);
       entry.headline = overall(entry, board.headline);
     }
   }
@@ -77,7 +76,9 @@ const conditionName = (board) =>
     : `${board.isolated ? "Isolated" : "Pipeline"}, from ${board.inputs}`;
 
 const boardName = (board) => `${board.stage}: ${conditionName(board).toLowerCase()}`;
-const dataName = () => `${report.dataset} (${report.split})`;
+// With the settings that the short names leave out, since a saved chart has no legend of names.
+const dataName = () =>
+  [`${report.dataset} (${report.split})`, ...report.shared_settings].join(", ");
 
 // The board to open on: of the last stage, or of `stage`, the one with the most systems.
 function leadingBoard(boards, stage = boards.at(-1)?.stage) {

@@ -107,7 +107,7 @@ function curves({ board, cell }, state) {
         [
           cell.factor === "all" ? "" : cell.factor,
           "Gold units",
-          ...entries.map((entry) => breakable(entry.name)),
+          ...entries.map((entry) => systemName(entry.key, breakable)),
         ],
         buckets.map((bucket) => ({
           attributes: { class: isSmall(bucket) && "small" },

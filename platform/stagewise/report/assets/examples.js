@@ -226,7 +226,7 @@ function queryNotes({ board, entries, cell }) {
   const about = (entry, index) =>
     muted(
       html("strong", null, `${entries.length > 1 ? LETTERS[index] : "System"}: `),
-      isolated(entry.name),
+      systemName(entry.key),
       entry.trained_on && [", trained on ", isolated(entry.trained_on)],
       ".",
       drawnRun(entry),

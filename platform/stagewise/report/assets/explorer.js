@@ -39,7 +39,7 @@ function explorerControls(explored, state) {
   const { board, cell } = explored;
   const isHidden = (entry) => state.getAll("hide").includes(entry.key);
   const toggle = (entry, index) =>
-    checkbox(`system-${index}`, isolated(entry.name), !isHidden(entry), (shown) =>
+    checkbox(`system-${index}`, systemName(entry.key), !isHidden(entry), (shown) =>
       choose({ hide: toggled("hide", entry.key, !shown) }),
     );
   return [

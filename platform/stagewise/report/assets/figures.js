@@ -112,6 +112,7 @@ function legend(entries, lines) {
       svg(
         "g",
         { transform: `translate(${x},${y})` },
+        fullName(entry.key) && svg("title", null, entry.key),
         lines &&
           svg("path", {
             d: "M0,0H32",

@@ -77,7 +77,7 @@ function blankRows(boards) {
           ? " Raw text needs a tokenizer, and this system has no tokenization run here."
           : "";
     const inputs = absent.map((board) => board.inputs).join(" or from ");
-    return [[isolated(entry.name), ` has no stored run from ${inputs}.${reason} `]];
+    return [[systemName(entry.key), ` has no stored run from ${inputs}.${reason} `]];
   };
   const reasons = entries.flatMap(why);
   return reasons.length > 0 && html("p", { class: "muted blank" }, "Why “not run”? ", reasons);

@@ -33,7 +33,7 @@ function leaderboard(stage, boards) {
       parts: rows.map((row) => panels(row, layout)),
     }),
     [...scoped(boards, "cautions"), ...report.warnings[stage]].map((note) =>
-      html("p", { class: "notice" }, note),
+      html("p", { class: "notice" }, report.shorten(note)),
     ),
     verdicts(boards),
     scoped(boards, "unseen").map((note) => html("p", { class: "muted unseen" }, note)),
@@ -53,7 +53,7 @@ function leaderboard(stage, boards) {
         `Only one system was run from ${dropped.map((board) => board.inputs).join(" or from ")}. `,
         "Its scores are in the table of all metrics.",
       ),
-    scoped(boards, "training").map((note) => muted(note)),
+    scoped(boards, "training").map((note) => muted(report.shorten(note))),
     untold && muted("No training data is recorded for these systems."),
     pairTables(boards),
     fold(
@@ -72,9 +72,9 @@ function leaderboard(stage, boards) {
 function unranked(boards) {
   const entries = boards.flatMap((board) => board.entries.filter((entry) => entry.unranked));
   return d3
-    .flatGroup(entries, (entry) => entry.name, (entry) => entry.unranked)
-    .map(([name, reason]) =>
-      html("p", { class: "muted unranked" }, isolated(name), ` is not ranked: ${reason}.`),
+    .flatGroup(entries, (entry) => entry.key, (entry) => entry.unranked)
+    .map(([key, reason]) =>
+      html("p", { class: "muted unranked" }, systemName(key), ` is not ranked: ${reason}.`),
     );
 }
 
@@ -119,7 +119,7 @@ function boardTable(board) {
       "Stored as",
     ],
     board.entries.map((entry) => [
-      breakable(entry.key),
+      systemName(entry.key, breakable),
       entry.rank ?? "–",
       withSpread(entry.headline),
       entry.interval ? range(entry.interval) : "–",

@@ -39,6 +39,7 @@ function drawPage() {
   const lacked = lackedBy(state);
   for (const id of ["lacked-why", "lacked-evidence"])
     redraw(id, lacked, () => lackedNotice(lacked));
+  redraw("names", [], nameLegend);
   redraw("recommendation", [], recommendations);
   redraw("leaderboards", [width], leaderboards);
   redraw("speed", [width, read("speed-stage", "speed-input")], () => speedCard(state));
@@ -72,7 +73,7 @@ async function main() {
       report.split === "cv" &&
         " The scores are cross-validated: each sentence was predicted by a model that did not learn from its fold.",
     ),
-    report.notes.map((note) => html("p", { class: "notice" }, note)),
+    report.notes.map((note) => html("p", { class: "notice" }, report.shorten(note))),
   );
   show(
     "provenance",

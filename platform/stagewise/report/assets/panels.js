@@ -68,9 +68,10 @@ function panels(boards, layout) {
     .toSorted((a, b) => b.entries.length - a.entries.length)
     .flatMap((board) => board.entries);
   const ordered = d3.sort(entries, (entry) => Boolean(entry.unranked));
-  const names = [...new Set(ordered.map(({ name }) => name))];
+  const keys = [...new Set(ordered.map(({ key }) => key))];
+  const names = keys.map(report.shorten);
   const items = boards.flatMap((board, panel) =>
-    board.entries.map((entry) => ({ entry, board, panel, row: names.indexOf(entry.name) })),
+    board.entries.map((entry) => ({ entry, board, panel, row: keys.indexOf(entry.key) })),
   );
   const scored = items.filter(({ entry }) => entry.headline.value !== null);
   const bounded = scored.filter(({ entry }) => entry.interval);
@@ -108,6 +109,7 @@ function panels(boards, layout) {
         fx: () => 0,
         y: (_, row) => row,
         text: (own) => own.map((line) => line.trimEnd()).join("\n"),
+        title: (_, row) => fullName(keys[row]),
         fontSize: 13,
         frameAnchor: "left",
         ...(above

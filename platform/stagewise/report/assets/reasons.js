@@ -17,7 +17,7 @@ function surprises(stored) {
       const reason =
         points(best.score) !== points(chosen.score)
           ? [
-              isolated(best.system),
+              systemName(best.system),
               ` is better alone ${chosenOn(made)} (${points(best.score)} against ${points(chosen.score)} ${best.measure}). `,
               whyPassedOver(made, stage, best.system),
             ]
@@ -25,7 +25,7 @@ function surprises(stored) {
       if (!reason) return [];
       const question = [
         "Why ",
-        isolated(chosen.system),
+        systemName(chosen.system),
         ` for ${stage}? `,
       ];
       return [html("p", { class: "surprise" }, html("strong", null, question), reason)];
@@ -45,7 +45,10 @@ function whyPassedOver(made, stage, system) {
       : "No pipeline was run to compare them.";
   const refused = rejected.find(isSwap);
   if (refused)
-    return ["But the pipeline with it in this place was rejected: ", isolated(refused.reason)];
+    return [
+      "But the pipeline with it in this place was rejected: ",
+      isolated(report.shorten(refused.reason)),
+    ];
   const rival = chains.find(isSwap) ?? d3.greatest(chains.filter(uses), (row) => row.score);
   if (!rival)
     return settings.min_speed

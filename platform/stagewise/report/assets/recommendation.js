@@ -38,7 +38,7 @@ function recommendation(made, number) {
   const badge = made.confirmed ? proof : "unconfirmed";
   const gain = confirmed(made, "gain");
   const link = ([stage, system]) =>
-    html("li", null, html("div", null, html("small", null, stage), isolated(system)));
+    html("li", null, html("div", null, html("small", null, stage), systemName(system)));
   return [
     html(
       "h3",
@@ -49,8 +49,8 @@ function recommendation(made, number) {
     html("p", { class: "lead" }, whatWasChosen(made), " ", gain && gainInWords(made, gain)),
     html("ol", { class: "chain" }, Object.entries(made.pipeline).map(link)),
     html("p", { class: "input" }, fromWhatInput(made)),
-    html("p", { class: gain && "muted" }, made.verdict),
-    made.notes.map((note) => muted(note)),
+    html("p", { class: gain && "muted" }, report.shorten(made.verdict)),
+    made.notes.map((note) => muted(report.shorten(note))),
     surprises(made),
     fold(
       `chosen-${number}`,
@@ -66,9 +66,10 @@ const confirmed = (made, role) => made.confirmation?.find((row) => row.role === 
 
 function whatWasChosen({ pipeline }) {
   const systems = [...new Set(Object.values(pipeline))];
-  if (systems.length > 1) return ["Use the hybrid below, which joins ", listed(systems), "."];
+  if (systems.length > 1)
+    return ["Use the hybrid below, which joins ", listed(systems.map(report.shorten)), "."];
   const every = Object.keys(pipeline).length > 1 ? " for every stage." : ".";
-  return ["Use ", isolated(systems[0]), every];
+  return ["Use ", systemName(systems[0]), every];
 }
 
 function fromWhatInput(made) {
@@ -91,7 +92,7 @@ function gainInWords(made, gain) {
   return [
     `${made.folds ? "On held-out folds" : "On test"} it scores ${points(Math.abs(gain.score))} points ${side} `,
     role ?? "the best single system",
-    rival?.name && [", ", isolated(rival.name)],
+    rival?.name && [", ", systemName(rival.name)],
     ". ",
     html("strong", null, `That ${noun} is ${isSignificant ? "" : "not "}significant`),
     isSignificant ? "." : ": it could be chance.",
@@ -105,7 +106,7 @@ function chosenOn(made) {
 function choiceTables(made) {
   const speed = (row) => (row.words_per_second ? count(Math.round(row.words_per_second)) : "–");
   const chain = (row) =>
-    Object.values(row.pipeline).map((system, i) => [i ? " → " : "", isolated(system)]);
+    Object.values(row.pipeline).map((system, i) => [i ? " → " : "", systemName(system)]);
   const marks = (row) =>
     [row.winner && "winner", row.baseline && "baseline", row.best_single && "best single", row.frontier && "frontier"]
       .filter(Boolean)
@@ -123,7 +124,7 @@ function choiceTables(made) {
       made.stages,
       (row) => [
         row.stage,
-        isolated(row.system),
+        systemName(row.system),
         row.measure,
         score(row),
         speed(row),
@@ -136,7 +137,7 @@ function choiceTables(made) {
       made.unranked ?? [],
       (row) => [
         row.stage,
-        isolated(row.system),
+        systemName(row.system),
         row.measure,
         points(row.score),
         row.reason,
@@ -150,7 +151,7 @@ function choiceTables(made) {
     ]),
     part("Pipelines that were rejected", ["Pipeline", "Reason"], made.rejected, (row) => [
       chain(row),
-      row.reason,
+      report.shorten(row.reason),
     ]),
     part(
       "The best single system for each training set",
@@ -158,7 +159,7 @@ function choiceTables(made) {
       made.trainings ?? [],
       (row) => [
         row.training,
-        isolated(row.name),
+        systemName(row.name),
         points(row.score),
         range([row.ci_low, row.ci_high]),
       ],

@@ -21,7 +21,7 @@ function verdict(board) {
     "p",
     { class: "verdict" },
     html("strong", null, `From ${board.inputs}: `),
-    isolated(leader.name),
+    systemName(leader.key),
     beaten.length > 0 && [" is significantly better than ", listed(beaten), "."],
     close.length > 0 && [
       beaten.length ? " Against " : " against ",
@@ -40,8 +40,8 @@ function pairTable(board) {
     const scope = pair.scope && ` (${pair.scope})`;
     const id = `pair-${report.boards.indexOf(board)}-${index}`;
     return [
-      breakable(a.name),
-      breakable(b.name),
+      systemName(a.key, breakable),
+      systemName(b.key, breakable),
       points(pair.lead),
       range(pair.interval),
       pValue(pair.p_value),
