@@ -76,6 +76,10 @@ class Reader(nn.Module):
         self.layers = nn.ModuleList(_Layer(size, rate, expansion) for _ in range(layers))
         self.norm = nn.LayerNorm(size)
 
+    def matrices(self) -> list[nn.Parameter]:
+        """The weights of the layers above the embeddings."""
+        return [self.projection.weight, *(p for p in self.layers.parameters() if p.dim() == 2)]
+
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         """A vector for each row of `features`, which holds the sequences one after another."""
         steps = torch.arange(lengths.max(), device=lengths.device)[:, None]  # type: ignore[call-overload]

@@ -33,8 +33,8 @@ class Settings(NeuralSettings):
     gold_share: float = setting(
         0.2, "least share of the updates that are on the gold", minimum=0, maximum=1
     )
-    learning_rate: float = setting(3e-3, "AdamW's peak rate", minimum=0)
-    embedding_learning_rate: float = setting(1e-2, "the peak rate of embeddings", minimum=0)
+    learning_rate: float = setting(3e-3, "the peak rate above the embeddings", minimum=0)
+    embedding_learning_rate: float = setting(4e-3, "the peak rate of embeddings", minimum=0)
     evaluations: int = setting(5, "most looks at the dev split", minimum=1)
     dev_words: int = setting(6000, "size of the dev sample that is scored; 0 for all", minimum=0)
 
@@ -54,14 +54,16 @@ PRESETS: dict[str, dict[str, object]] = {
         "learning_rate": 4e-3,
     },
     "paper": {
-        "layers": 4,
-        "word_size": 448,
-        "segmenter_layers": 3,
-        "segmenter_size": 256,
+        "layers": 6,
+        "word_size": 288,
+        "segmenter_layers": 4,
+        "segmenter_size": 160,
+        "feature_size": 96,
         "piece_size": 256,
         "hidden_size": 256,
-        "dropout": 0.33,
-        "words": 12_000_000,
-        "learning_rate": 2.5e-3,
+        "label_size": 48,
+        "dropout": 0.42,
+        "words": 13_000_000,
+        "learning_rate": 3e-3,
     },
 }

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from stagewise import Document, Sentence, Stage
+from stagewise_adapters.neural.device import compute_dtype
 from stagewise_adapters.neural.joint.annotating import lengths_of
 from stagewise_adapters.neural.joint.calibrating import calibrate
 from stagewise_adapters.neural.joint.dev_score import dev_sample, dev_score
@@ -19,6 +20,8 @@ from stagewise_adapters.neural.optimizers import make_optimizer, warmup_linear
 from stagewise_adapters.neural.training import Trainer
 from stagewise_adapters.student.building import untrained
 from stagewise_adapters.student.examples import Batch, Pool, segmenter_tags
+from stagewise_adapters.student.layers import Reader
+from stagewise_adapters.student.muon import Muon
 from stagewise_adapters.student.network import Network
 from stagewise_adapters.student.settings import Settings
 from stagewise_adapters.student.streams import Shards, Stream, mixed
@@ -27,7 +30,7 @@ from stagewise_adapters.student.torch_runtime import torch_predictor
 CLIP = 2.0
 # Enough for a batch of each length of sentence. Compiling them anew would add a third to the time.
 KERNELS = 10_000
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY, HIDDEN_WEIGHT_DECAY = 0.05, 0.1
 SEGMENTER_TAG_WEIGHT = 0.3
 # Small data is cut into about this many batches, but none of fewer words than this.
 _LEAST_BATCHES, _LEAST_BATCH_WORDS = 80, 100
@@ -62,7 +65,7 @@ def train_network(
         batches=lambda rng: range(math.ceil(steps / _ROUNDS)),
         loss=lambda _: _loss(network, tagger, mixed(streams, gold_share, trainer.step, steps)),
         score=(lambda: dev_score(predictor, stages, sample, {})) if sample else None,
-        optimizer=_optimizers(model, settings),
+        optimizer=_optimizers(model, settings, compute_dtype(trainer.device, trainer.precision)),
         schedule=warmup_linear(0.03),
         steps=steps,
         clip=CLIP,
@@ -95,14 +98,20 @@ def _streams(
     return streams
 
 
-def _optimizers(model: nn.Module, settings: Settings) -> list[torch.optim.Optimizer]:
+def _optimizers(
+    model: nn.Module, settings: Settings, dtype: torch.dtype
+) -> list[torch.optim.Optimizer]:
     tables = [m.weight for m in model.modules() if isinstance(m, nn.Embedding) and m.sparse]
-    dense = [p for p in model.parameters() if not any(p is table for table in tables)]
+    readers = [module for module in model.modules() if isinstance(module, Reader)]
+    hidden = [matrix for reader in readers for matrix in reader.matrices()]
+    taken = {*tables, *hidden}
+    others = [p for p in model.parameters() if p not in taken]
     groups = [
-        {"params": [p for p in dense if p.dim() > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [p for p in dense if p.dim() == 1], "weight_decay": 0.0},
+        {"params": [p for p in others if p.dim() > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [p for p in others if p.dim() == 1], "weight_decay": 0.0},
     ]
     return [
+        Muon(hidden, settings.learning_rate, HIDDEN_WEIGHT_DECAY, dtype),
         make_optimizer("adamw", groups, settings.learning_rate, betas=(0.9, 0.98)),
         torch.optim.SparseAdam(tables, settings.embedding_learning_rate),
     ]

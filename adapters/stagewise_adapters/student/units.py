@@ -34,7 +34,8 @@ _WORD_LENGTHS = (2, 3, 4, 5)
 _MARKS = 2 ** len(_WORD_LENGTHS)
 
 # The unit; its shape, ending, spacing and known words; the pairs that it ends and starts.
-UNIT_LAYOUT = Layout(((0.05,), (0.0, 0.05, 0.0, 0.0, 0.2, 0.2), (0.3,), (0.3,)), pieces=1)
+# They are hidden often, or the segmenter would learn the text by heart and fail on new words.
+UNIT_LAYOUT = Layout(((0.25,), (0.0, 0.05, 0.0, 0.0, 0.4, 0.4), (0.6,), (0.6,)), pieces=1)
 
 
 class UnitCutter:

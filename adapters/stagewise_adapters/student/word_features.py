@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     pieces: int
 
 
-WORD_LAYOUT = Layout(((0.25,), (0.0, 0.05, 0.1, 0.1), (0.05, 0.05, 0.1, 0.1)), pieces=3)
+WORD_LAYOUT = Layout(((0.35,), (0.0, 0.1, 0.2, 0.2), (0.1, 0.1, 0.2, 0.2)), pieces=3)
 
 
 class Rows(dict[str, tuple[int, ...]]):

@@ -10,7 +10,7 @@ from stagewise.annotation.corpora.file_plan import input_files
 from stagewise.core.document import Document
 from stagewise.distillation.chunks import Chunk, chunks_of
 from stagewise.support.atomic_files import is_stream
-from stagewise.support.errors import InputError
+from stagewise.support.errors import InputError, first_few
 
 # A script is the gold's if it has this share of the letters. Chinese treebanks quote some Latin.
 _OWN_SCRIPT = 0.1
@@ -107,6 +107,4 @@ def _described(letters: Counter[str], text: str) -> str:
 
 
 def _listed(paths: Iterable[Path]) -> str:
-    names = list(map(str, paths))
-    more = f" and {len(names) - _NAMED_FILES:,} more" if len(names) > _NAMED_FILES else ""
-    return ", ".join(names[:_NAMED_FILES]) + more
+    return first_few(list(map(str, paths)), _NAMED_FILES)

@@ -10,7 +10,6 @@ from stagewise import Sentence, Stage
 from stagewise_adapters.neural.batching import (
     Indices,
     Scores,
-    by_sentence,
     layer_values,
     padded_places,
 )
@@ -19,6 +18,7 @@ from stagewise_adapters.neural.tasks.lemmas import LemmaInventory
 from stagewise_adapters.neural.tasks.senses import SenseInventory, sense_keys
 from stagewise_adapters.neural.tasks.tree_decoding import LONGEST, TreeDecoder
 from stagewise_adapters.neural.vocabulary import Labels, Vocabulary
+from stagewise_adapters.sentences import with_layers
 
 Sentences = Sequence[Sentence]
 # Runs the step of the network that its first argument names, from arrays to one or more arrays.
@@ -37,7 +37,7 @@ class TagDecoder:
     def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
         layers = zip(self.labels.items(), run("tags", words).tolist(), strict=True)
         found = {name: [tag or None for tag in tags.decode(best)] for (name, tags), best in layers}
-        return _with_layers(sentences, **found)
+        return with_layers(sentences, **found)
 
 
 class LemmaDecoder:
@@ -51,7 +51,7 @@ class LemmaDecoder:
 
     def annotate(self, run: RunStep, words: Scores, sentences: Sentences) -> list[Sentence]:
         rankings = run("scripts", words, self.spelt(sentences)).tolist()
-        return _with_layers(sentences, lemmas=self.inventory.lemmas(sentences, rankings))
+        return with_layers(sentences, lemmas=self.inventory.lemmas(sentences, rankings))
 
 
 def spelling(form: str) -> list[str]:
@@ -68,7 +68,7 @@ class ArcDecoder(TreeDecoder):
         count = max(1, LONGEST // lengths.max())
         parts = (slice(first, first + count) for first in range(0, len(lengths), count))
         decisions = [self._decisions(run, words, lengths[part], starts[part]) for part in parts]
-        return _with_layers(sentences, **self.layers(sentences, np.concatenate(decisions)))
+        return with_layers(sentences, **self.layers(sentences, np.concatenate(decisions)))
 
     def _decisions(
         self, run: RunStep, words: Scores, lengths: Indices, starts: Indices
@@ -102,7 +102,7 @@ class SenseDecoder:
         senses: list[str | None] = [None] * len(words)
         for place, known, best in zip(places, candidates, chosen, strict=True):
             senses[place] = known[best]
-        return _with_layers(sentences, senses=senses)
+        return with_layers(sentences, senses=senses)
 
 
 COMMON_DECODERS: dict[Stage, Callable[[dict[str, Any]], Decoder]] = {
@@ -112,8 +112,3 @@ COMMON_DECODERS: dict[Stage, Callable[[dict[str, Any]], Decoder]] = {
     Stage.PREDICATE: SenseDecoder,
     Stage.NER: EntityDecoder,
 }
-
-
-def _with_layers(sentences: Sentences, **layers: list[Any]) -> list[Sentence]:
-    cut = {name: by_sentence(values, map(len, sentences)) for name, values in layers.items()}
-    return [s.replace(**{n: cut[n][index] for n in cut}) for index, s in enumerate(sentences)]

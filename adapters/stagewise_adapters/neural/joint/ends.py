@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from stagewise import Multiword, Sentence
+from stagewise import Sentence
 from stagewise_adapters.neural.batching import Indices, Scores
 from stagewise_adapters.neural.characters import Characters
 from stagewise_adapters.neural.multiwords import expand, learn_expansions
 from stagewise_adapters.neural.vocabulary import IGNORE
+from stagewise_adapters.sentences import from_tokens
 
 # What ends at a character: nothing, a word inside a token ("do" in "don't"), a token, or a token
 # whose words do not spell it ("du" for "de le").
@@ -43,9 +44,7 @@ class EndDecoder:
     def sentences(self, characters: Characters, decisions: Indices) -> Iterator[Sentence]:
         ends, breaks = decisions.T.tolist()
         ends[-1], breaks[-1] = max(ends[-1], TOKEN), True
-        forms: list[str] = []
-        spaces: list[bool] = []
-        multiwords: list[Multiword] = []
+        tokens: list[tuple[str, Sequence[str], bool]] = []
         cuts = [0]
         for stop, end in enumerate(ends, 1):
             if end != NOTHING:
@@ -56,16 +55,11 @@ class EndDecoder:
             words = [characters.form(*cut) for cut in pairwise(cuts)] if cuts[2:] else [token]
             if end == FUSED_TOKEN:
                 words = max(expand(token, self.classes["expansions"]), words, key=len)
-            if len(words) > 1:
-                multiwords.append(Multiword(len(forms) + 1, len(forms) + len(words), token))
-            forms += words if len(words) > 1 else [token]
-            spaces += [True] * (len(words) - 1) + [characters.spaced[stop - 1]]
+            tokens.append((token, words if words[1:] else [token], characters.spaced[stop - 1]))
             cuts = [stop]
             if breaks[stop - 1]:
-                yield Sentence(
-                    tuple(forms), multiwords=tuple(multiwords), space_after=tuple(spaces)
-                )
-                forms, spaces, multiwords = [], [], []
+                yield from_tokens(tokens)
+                tokens = []
 
 
 def running_text(sentences: Iterable[Sentence]) -> str:
