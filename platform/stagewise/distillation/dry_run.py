@@ -32,7 +32,7 @@ def planned_steps(work: Distillation) -> pd.DataFrame:
 
 def _annotation(work: Distillation) -> Row:
     pending, total = work.labelling.pending(), len(work.labelling.text.sizes)
-    parts = (one for part in work.teacher.parts.values() for one in part.walk())
+    parts = work.teacher.walk()
     may_try = not any(
         one.system.is_metered or one.system.ask("privacy_notice", one.stage) for one in parts
     )

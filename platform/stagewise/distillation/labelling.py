@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from stagewise.distillation.held_out_text import HeldOutText
 from stagewise.distillation.raw_text import RawText
 from stagewise.distillation.shards import shards_of
 from stagewise.models.labelled_marks import MARKS_FILE, stored_marks
+from stagewise.models.locks import in_turn
 from stagewise.models.teachers import (
     TEXT_MANIFEST,
     Teacher,
@@ -98,20 +99,11 @@ class Labelling:
             raise InputError("all of the text is in dev or test, so none is left to learn from")
         return counts
 
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _alone(self) -> AbstractContextManager[object]:
         """Keeps a second command from repeating this teacher's work, or tidying it away."""
         self._cache.folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self._cache.folder / ".lock")
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            say(f"Waiting for another process that is annotating with {self._teacher.name}")
-            lock.acquire(poll_interval=0.2)
-        try:
-            yield
-        finally:
-            lock.release()
+        return in_turn(lock, f"annotating with {self._teacher.name}")
 
     def _pipeline(self) -> Pipeline:
         own = self._resources
@@ -175,7 +167,7 @@ class Labelling:
         return key, conllu
 
     def _record(self) -> Teacher:
-        parts = [one for part in self._teacher.parts.values() for one in part.walk()]
+        parts = list(self._teacher.walk())
         models = [part.model for part in parts if part.model]
         hashes = {model.trained_on.hash for model in models if model.trained_on}
         hashes.update(*(model.teacher.training_hashes for model in models if model.teacher))

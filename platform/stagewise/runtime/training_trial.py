@@ -12,9 +12,9 @@ from stagewise.runtime.hardware import available_cores
 from stagewise.runtime.workers.own_time import OutsideTimer
 from stagewise.runtime.workers.pool import WorkerPool
 from stagewise.support.errors import AdapterError, withheld_warnings
+from stagewise.support.progress import Pace
 
-# How long steady progress is watched, and how long a training may go without showing any.
-_WATCH_SECONDS = 5
+# How long a training may go without showing steady progress.
 _PATIENCE_SECONDS = 30
 # A training that shows no progress in time is tried on one sentence in this many, and so on.
 _STRIDE = 10
@@ -42,23 +42,13 @@ class _Watch:
     timer: OutsideTimer
     start: float
     estimate: float | None = None
-    _total: float | None = None
-    # The time and the count at each change since the total was last new.
-    _marks: list[tuple[float, float]] = field(default_factory=list)
+    _pace: Pace = field(default_factory=Pace)
 
     def report(self, done: float, total: float | None, message: str) -> None:
         now = self.timer.own_since(self.start)
-        if not self._marks or total != self._total or done < self._marks[-1][1]:
-            self._total, self._marks = total, [(now, done)]
-        elif done > self._marks[-1][1]:
-            self._marks.append((now, done))
-            began, first = self._marks[0]
-            if total and done < total and now - began >= _WATCH_SECONDS:
-                # The first step also prepares the data, so it is left out if there is another.
-                began, first = self._marks[1] if self._marks[2:] else (began, first)
-                self.estimate = now + (total - done) * (now - began) / (done - first)
-                raise _EnoughSeen
-        if now - self._marks[0][0] >= _PATIENCE_SECONDS:
+        if (left := self._pace.seconds_left(now, done, total)) is not None:
+            self.estimate = now + left
+        if left is not None or now - self._pace.began >= _PATIENCE_SECONDS:
             raise _EnoughSeen
 
 

@@ -46,12 +46,12 @@ def progress_bar(title: str, outlook: Outlook | None = None) -> Iterator[Report]
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task(printable_line(title), total=None, left="", message="")
-        pace = _Pace(outlook)
+        pace = Pace()
 
         def report(done: float, total: float | None, message: str) -> None:
             # Set directly: `update` can neither clear a total nor restart a finished task's clock.
             bar.tasks[0].total, bar.tasks[0].finished_time = total, None
-            left = pace.time_left(done, total)
+            left = _time_left(pace.seconds_left(time.monotonic(), done, total), outlook)
             bar.update(task, completed=done, left=left, message=printable_line(message))
 
         yield report
@@ -60,11 +60,11 @@ def progress_bar(title: str, outlook: Outlook | None = None) -> Iterator[Report]
 def _line_reporter(title: str, outlook: Outlook | None) -> Report:
     last_time = time.monotonic()
     last_message = ""
-    pace = _Pace(outlook)
+    pace = Pace()
 
     def report(done: float, total: float | None, message: str) -> None:
         nonlocal last_time, last_message
-        left = pace.time_left(done, total)
+        left = _time_left(pace.seconds_left(time.monotonic(), done, total), outlook)
         # A new message, such as an epoch's dev score, is worth a line sooner than a new count.
         wait = 3 if message != last_message else _SECONDS_BETWEEN_LINES
         is_end = done == total and message != last_message
@@ -78,18 +78,20 @@ def _line_reporter(title: str, outlook: Outlook | None) -> Report:
     return report
 
 
-class _Pace:
+class Pace:
     """The speed of the current phase. A new total, or a count that falls, starts another."""
 
-    def __init__(self, outlook: Outlook | None) -> None:
-        self._outlook = outlook
+    def __init__(self) -> None:
         self._total: float | None = None
         # When the count changed, and to what: the phase's first two reports, and its latest.
         self._marks: list[tuple[float, float]] = []
 
-    def time_left(self, done: float, total: float | None) -> str:
-        """Text such as "about 3 min left". Empty while the speed is unknown."""
-        now = time.monotonic()
+    @property
+    def began(self) -> float:
+        return self._marks[0][0]
+
+    def seconds_left(self, now: float, done: float, total: float | None) -> float | None:
+        """Takes a report. Returns None while the speed is unknown."""
         if not self._marks or total != self._total or done < self._marks[-1][1]:
             self._total, self._marks = total, [(now, done)]
         elif done > self._marks[-1][1]:
@@ -97,13 +99,17 @@ class _Pace:
         # The first step is left out once there is another: it warms up, or resumes part-way.
         (start, first), (latest, _) = self._marks[-2:][0], self._marks[-1]
         if not total or done >= total or latest - start < _SECONDS_TO_MEASURE:
-            return ""
-        step = (latest - start) / (done - first)
-        seconds = (total - done) * step - (now - latest)
-        if seconds < 1:
-            return ""
-        in_all = self._outlook and self._outlook(seconds)
-        return ", ".join(filter(None, [f"about {duration(seconds)} left", in_all]))
+            return None
+        return (total - done) * (latest - start) / (done - first) - (now - latest)
+
+
+def _time_left(seconds: float | None, outlook: Outlook | None) -> str:
+    """Text such as "about 3 min left"."""
+    if seconds is None or seconds < 1:
+        return ""
+    return ", ".join(
+        filter(None, [f"about {duration(seconds)} left", outlook and outlook(seconds)])
+    )
 
 
 def duration(seconds: float) -> str:
