@@ -73,7 +73,7 @@ def test_train_opens_no_database_to_name_a_system(data, home):
 
 
 def test_a_trial_stops_a_long_training(data, monkeypatch):
-    monkeypatch.setattr(training_trial, "_WATCH_SECONDS", 0.05)
+    monkeypatch.setattr("stagewise.support.progress._SECONDS_TO_MEASURE", 0.05)
     assert stagewise.train(data, Endless, "pos", dry_run=True)["seconds"][0] > 3600
 
 

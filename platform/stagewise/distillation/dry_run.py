@@ -32,9 +32,9 @@ def planned_steps(work: Distillation) -> pd.DataFrame:
 
 def _annotation(work: Distillation) -> Row:
     pending, total = work.labelling.pending(), len(work.labelling.text.sizes)
-    parts = work.teacher.walk()
     may_try = not any(
-        one.system.is_metered or one.system.ask("privacy_notice", one.stage) for one in parts
+        one.system.is_metered or one.system.ask("privacy_notice", one.stage)
+        for one in work.teacher.walk()
     )
     seconds = work.labelling.trial_seconds(pending) if pending and may_try else None
     return {

@@ -107,9 +107,8 @@ def _time_left(seconds: float | None, outlook: Outlook | None) -> str:
     """Text such as "about 3 min left"."""
     if seconds is None or seconds < 1:
         return ""
-    return ", ".join(
-        filter(None, [f"about {duration(seconds)} left", outlook and outlook(seconds)])
-    )
+    in_all = outlook and outlook(seconds)
+    return ", ".join(filter(None, [f"about {duration(seconds)} left", in_all]))
 
 
 def duration(seconds: float) -> str:
