@@ -78,13 +78,13 @@ def test_a_trial_stops_a_long_training(data, monkeypatch):
 
 
 def test_a_trial_extends_the_pace_of_the_last_phase():
-    clock = iter([1, 2, 4, 6, 8])
+    clock = iter([1, 2, 4, 6, 10])
     watch = training_trial._Watch(SimpleNamespace(own_since=lambda start: next(clock)), 0)
     for done, total in [(0, None), (0, 10), (1, 10), (3, 10)]:
         watch.report(done, total, "")
     with pytest.raises(training_trial._EnoughSeen):
-        watch.report(5, 10, "")
-    assert watch.estimate == 8 + 5
+        watch.report(7, 10, "")
+    assert watch.estimate == 10 + 3
 
 
 def test_progress_counts_the_models_that_are_not_stored(data, cli):
