@@ -64,9 +64,9 @@ def large_leak(tmp_path_factory):
 
 
 def board(db):
-    with Database.open(db) as database:
-        found = find_stored_data(database, "bank", "test")
-        content = report_content(database, found, "test", BUILT_IN)
+    database = Database.open(db)
+    found = find_stored_data(database, "bank", "test")
+    content = report_content(database, found, BUILT_IN)
     return content["boards"][0]
 
 
@@ -167,11 +167,11 @@ def test_cells_with_different_numbers_of_seeds_are_marked(cli, tmp_path):
 
 
 def test_the_report_leaves_out_an_earlier_recommendation_that_a_leak_confirmed(tmp_path):
-    with Database.open(store(tmp_path, 30)) as database:
-        found = find_stored_data(database, "bank", "test")
-        for run in found.runs:
-            content = {"name": run.info.system, "settings": {"of": run.run_id}}
-            content["confirmation"] = [{"role": "winner", "run_id": run.run_id}]
-            database.store_recommendation("bank", found.gold_hash, content)
-        shown, (note,) = stored_recommendations(database, found)
+    database = Database.open(store(tmp_path, 30))
+    found = find_stored_data(database, "bank", "test")
+    for run in found.runs:
+        content = {"name": run.info.system, "settings": {"of": run.run_id}}
+        content["confirmation"] = [{"role": "winner", "run_id": run.run_id}]
+        database.store_recommendation("bank", found.gold_hash, content)
+    shown, (note,) = stored_recommendations(database, found)
     assert [one["name"] for one in shown] == ["Rules"] and "seen in training" in note

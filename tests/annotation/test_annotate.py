@@ -68,8 +68,8 @@ def test_raw_text_gets_what_run_predicts_as_valid_conllu(cli, sample, home, give
     assert {path.name for path in home.iterdir()} == {"written"}
     assert is_valid(output)
     scores = stagewise.run(sample, SAVED / "udpipe.toml", "dependency", start="tokenization")
-    with Database.open() as database:
-        predicted = database.predictions(int(scores.run_id.iloc[0]))
+    database = Database.open()
+    predicted = database.predictions(int(scores.run_id.iloc[0]))
 
     def layers(sentence):
         return sentence.text, sentence.replace(

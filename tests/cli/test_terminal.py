@@ -145,7 +145,7 @@ def test_a_hybrid_is_not_tested_against_its_own_part(cli, db, tmp_path):
         store_again(source, replace(run, info=replace(run.info, stages=stages)), into=hashed)
     assert list(stagewise.compare("toy", db=hashed.label)["system_b"]) == [POOR]
     assert len(stagewise.compare("toy", GOOD, HYBRID, db=hashed.label)) == 1
-    content = report_content(hashed, find_stored_data(hashed, "toy", "dev"), "dev", BUILT_IN)
+    content = report_content(hashed, find_stored_data(hashed, "toy", "dev"), BUILT_IN)
     assert [pair["systems"] for pair in content["boards"][0]["pairs"]] == [[GOOD, POOR]]
 
 

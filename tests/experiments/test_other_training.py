@@ -8,7 +8,7 @@ import pytest
 import stagewise
 from stagewise import Document, InputError, StagewiseWarning, read_document, to_conllu
 from stagewise.datasets.folds import Folds
-from stagewise.figures.plotting import draw
+from stagewise.figures.plotting import plot
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +89,7 @@ def test_frequency_buckets_of_other_training_data_are_not_paired(sample):
     with pytest.raises(InputError, match="a bucket holds other words"):
         stagewise.compare(sample, by="frequency")
     assert len(stagewise.compare(sample, by="upos", bucket="NOUN")) == 1
-    drawn = draw("curve", [sample], by="frequency", bucket="0", resamples=10).rows
+    drawn = plot("curve", [sample], by="frequency", bucket="0", resamples=10).rows
     assert {row["system"]: row["gold_total"] for row in drawn} == unknown
     assert len(set(unknown.values())) == 2
 

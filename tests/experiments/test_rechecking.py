@@ -69,8 +69,8 @@ def test_a_change_in_a_later_stage_leaves_all_of_the_commands_runs_ranked(run):
 def test_speeds_of_an_earlier_release_are_measured_again_for_a_choice(sample, monkeypatch):
     def chosen_runs():
         stagewise.recommend(sample, systems=["testkit.toy_systems:Memoriser"], metric="UPOS")
-        with Database.open() as database:
-            return [run for run in database.runs() if run.info.split == "dev"]
+        database = Database.open()
+        return [run for run in database.runs() if run.info.split == "dev"]
 
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(evaluating, "OWN_TIMING", {})

@@ -112,9 +112,9 @@ def test_the_view_and_the_report_show_what_was_recommended(data, database_url):
     assert (first["objective"], first["baseline"], first["score"]) == ("LAS F1", "Blunt", 100)
     assert first["confirmed"] and not first["kept_baseline"] and first["verdict"] == best.verdict
     assert (second["system"], second["score"]) == ("Blunt", pytest.approx(250 / 3))
-    with Database.open(database_url) as database:
-        stored = find_stored_data(database, data, "test")
-        (shown,), _ = stored_recommendations(database, stored)
+    database = Database.open(database_url)
+    stored = find_stored_data(database, data, "test")
+    (shown,), _ = stored_recommendations(database, stored)
     assert shown["name"] == best.name and "A later recommendation, Blunt" in shown["notes"][-1]
 
 

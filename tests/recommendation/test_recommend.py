@@ -51,8 +51,8 @@ def test_the_best_chain_wins_though_its_tagger_is_not_the_best(data, tmp_path, c
     assert "better" in path.read_text()
     rerun = stagewise.run(data, path, "dependency", start="pos").query("metric == 'LAS'")
     assert set(rerun["run_id"]) == {winner["run_id"]}
-    with Database.open() as database:
-        assert database.recommendations()[-1].content["verdict"] == result["verdict"]
+    database = Database.open()
+    assert database.recommendations()[-1].content["verdict"] == result["verdict"]
 
     # With no --systems it finds the same ones in the database, for another objective.
     objects = stagewise.recommend(data, by="deprel", bucket="obj", relevance="precision")

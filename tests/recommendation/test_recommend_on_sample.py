@@ -59,8 +59,8 @@ def test_it_weighs_three_trainings_and_deploys_a_model_of_all_the_sentences(
         "Memoriser[folds=2,train_on=public+own]",
     }
     assert set(stagewise.stored_models()["status"]) == {"used"}
-    with Database.open() as database:
-        shown, is_stale = stored_recommendations(database, find_stored_data(database, own, "cv"))
+    database = Database.open()
+    shown, is_stale = stored_recommendations(database, find_stored_data(database, own, "cv"))
     assert ([one["verdict"] for one in shown], is_stale) == ([result["verdict"]], [])
 
     # The stored runs stand for the system itself, and nothing is done twice.

@@ -60,14 +60,12 @@ def test_postgres_gives_the_same_report_as_sqlite(cli, database, postgres_url, t
     speeds = dict.fromkeys(Stage, reported_runs.speed(1234.5))
     contents = []
     for url in (tmp_path / "runs.db", postgres_url):
-        with Database.open(url) as other:
-            stored = store_again(database, run, speeds, into=other)
-            other.store_recommendation("hebrew", "dev", recommendation("hebrew", stored.run_id))
-            content = report_content(
-                other, find_stored_data(other, "hebrew", "test"), "test", BUILT_IN
-            )
-            assert content["boards"] and content["recommendations"]
-            contents.append(json.dumps(content))  # the page relies on the order of keys too
+        other = Database.open(url)
+        stored = store_again(database, run, speeds, into=other)
+        other.store_recommendation("hebrew", "dev", recommendation("hebrew", stored.run_id))
+        content = report_content(other, find_stored_data(other, "hebrew", "test"), BUILT_IN)
+        assert content["boards"] and content["recommendations"]
+        contents.append(json.dumps(content))  # the page relies on the order of keys too
     assert contents[0] == contents[1]
     done = cli("report", "hebrew", "-o", tmp_path / "report.html", "--db", postgres_url)
     assert done.returncode == 0 and (tmp_path / "report.html").exists()
@@ -114,7 +112,7 @@ def test_a_pipeline_has_no_speed_after_a_stage_that_was_not_timed(copy):
     speeds = {stage: reported_runs.speed(1000) for stage in Stage if stage is not Stage.LEMMA}
     run = store_again(copy, copy.runs()[0], speeds, system="partly timed")
     gold = read_document(SAMPLE)
-    sets = comparable_runs(StoredData("sample", run.info.gold_hash, [run], []), "test", None)
+    sets = comparable_runs(StoredData("sample", run.info.gold_hash, [run], [], "test"), None)
     found = [chain_speed(runs.entries["partly timed"].seeds, gold) for runs in sets]
     assert [s and s["words_per_second"] for s in found] == [1000, 500, None, None, None, None]
 
@@ -166,7 +164,7 @@ def test_a_warning_is_given_once_at_the_stage_that_it_concerns(copy):
     known = replace(run, info=replace(run.info, stages=stages))
     for system in "ab":
         store_again(copy, known, system=system, warnings=("39 lemmas", "odd text"))
-    content = report_content(copy, find_stored_data(copy, "sample", "test"), "test", BUILT_IN)
+    content = report_content(copy, find_stored_data(copy, "sample", "test"), BUILT_IN)
     assert content["warnings"]["lemma"] == ["a, b: 39 lemmas"]
     assert content["warnings"][stages[-1].stage] == ["a, b: odd text"]
     assert json.dumps(content).count("odd text") == 1

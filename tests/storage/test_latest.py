@@ -27,7 +27,7 @@ def quick(tmp_path):
 def shown(database):
     """The view's runs, which must be those that `compare` takes."""
     in_view = database.answer("SELECT DISTINCT run_id FROM leaderboard ORDER BY 1").rows
-    sets = comparable_runs(StoredData("toy", "", database.runs(), []), "test", None)
+    sets = comparable_runs(StoredData("toy", "", database.runs(), [], "test"), None)
     compared = {result.run.run_id for runs in sets for result in runs.where_ranked().results}
     assert [run_id for (run_id,) in in_view] == sorted(compared)
     return sorted(compared)

@@ -84,10 +84,10 @@ def test_tables_have_the_present_scores_where_they_cannot_be_stored(old, monkeyp
     with pytest.warns(StagewiseWarning, match="remain those of an earlier scoring version"):
         compared = stagewise.compare("gold.conllu", metric="XPOS", show="systems", resamples=10)
     assert list(compared["system"]) == ["perfect", "lazy"] and compared["f1"][0] == 100
-    with Database.open() as database:
-        found = find_stored_data(database, "gold", "test")
-        content = report_content(database, found, "test", BUILT_IN)
-        stored = cell_scores(database, found.runs[0], Cell("XPOS"), BUILT_IN)
+    database = Database.open()
+    found = find_stored_data(database, "gold", "test")
+    content = report_content(database, found, BUILT_IN)
+    stored = cell_scores(database, found.runs[0], Cell("XPOS"), BUILT_IN)
     assert [row.f1 for row in stored] == [100]
     entries = content["boards"][0]["entries"]
     shown = {e["key"]: e["curves"]["XPOS"]["main"]["all"]["bases"]["token"]["f1"] for e in entries}

@@ -9,7 +9,7 @@ import pytest
 
 import stagewise
 from stagewise import InputError, StagewiseWarning, to_conllu
-from stagewise.figures.plotting import draw
+from stagewise.figures.plotting import plot
 from stagewise.report import writing_report as writing
 
 pytestmark = pytest.mark.slow
@@ -267,12 +267,12 @@ def test_a_grid_and_recommend_score_by_a_plugin(sample, plugin, tmp_path, cli):
     with pytest.raises(InputError, match="unknown size bucket in the dev split 'huge'"):
         stagewise.recommend(sample, **aim | {"bucket": "huge"})
 
-    chains = draw("frontier", [sample], resamples=9, **aim).rows
+    chains = plot("frontier", [sample], resamples=9, **aim).rows
     assert {row["f1"] for row in chains} == {stored["long"]}
 
     edit(plugin, "a[:1] == b[:1]", "False")
     with pytest.warns(StagewiseWarning, match="a recommendation by a plug-in that is changed"):
-        assert {row["f1"] for row in draw("frontier", [sample], resamples=9, **aim).rows} == {0}
+        assert {row["f1"] for row in plot("frontier", [sample], resamples=9, **aim).rows} == {0}
     assert set(stagewise.rank(sample, **aim)["f1"]) == {0}
     assert stagewise.grid_results(grid)["value"].tolist() == [0]
     assert stagewise.recommend(sample, no_run=True, **aim).stages[0]["score"] == 0

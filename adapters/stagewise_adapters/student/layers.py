@@ -76,7 +76,7 @@ class Reader(nn.Module):
         self.layers = nn.ModuleList(_Layer(size, rate, expansion) for _ in range(layers))
         self.norm = nn.LayerNorm(size)
 
-    def matrices(self) -> list[nn.Parameter]:
+    def matrices(self) -> list[Tensor]:
         """The weights of the layers above the embeddings."""
         return [self.projection.weight, *(p for p in self.layers.parameters() if p.dim() == 2)]
 

@@ -56,18 +56,18 @@ def rescore(
     """
     scorers = load_scorers(plugin, by)
     data = in_encoding(data, encoding)
-    with Database.open(db) as database:
-        for _, own in _runs_by_gold(database, data, split, dataset)[0]:
-            update_scores(database, own[0].info.gold_hash)
-        found, present = _runs_by_gold(database, data, split, dataset)
-        groups = _checked(found, scorers)
-        runs, added = [run for _, own in groups for run in own], {}
-        with progress_bar("Scoring") as report:
-            for gold, own in groups:
-                with_stored = with_stored_factors(scorers, own, gold)
-                for run in own:
-                    added[run.run_id] = _unless_deleted(database, run, gold, with_stored)
-                    report(len(added), len(runs), "")
+    database = Database.open(db)
+    for _, own in _runs_by_gold(database, data, split, dataset)[0]:
+        update_scores(database, own[0].info.gold_hash)
+    found, present = _runs_by_gold(database, data, split, dataset)
+    groups = _checked(found, scorers)
+    runs, added = [run for _, own in groups for run in own], {}
+    with progress_bar("Scoring") as report:
+        for gold, own in groups:
+            with_stored = with_stored_factors(scorers, own, gold)
+            for run in own:
+                added[run.run_id] = _unless_deleted(database, run, gold, with_stored)
+                report(len(added), len(runs), "")
     for note in absent_plugins(runs, scorers):
         warn(f"{note}, so no run gets more of its scores")
     if deleted := [run_id for run_id, count in added.items() if count is None]:

@@ -56,12 +56,12 @@ def predictions(
     file = None
     if output is not None:
         file = OutputFile(output, overwrite=overwrite, inputs=gold_files(data))
-    with Database.open(db, read_only=True) as database:
-        stored = asked_data(database, data, split, dataset, encoding)
-        [system] = stored_names(database, stored, [storable_name(system)])
-        found = _choose(stored, system, first, seed, run)
-        document = database.predictions(found.run_id)
-        document = _with_gold_notes(document, database.gold(found.info.gold_hash))
+    database = Database.open(db, read_only=True)
+    stored = asked_data(database, data, split, dataset, encoding)
+    [system] = stored_names(database, stored, [storable_name(system)])
+    found = _choose(stored, system, first, seed, run)
+    document = database.predictions(found.run_id)
+    document = _with_gold_notes(document, database.gold(found.info.gold_hash))
     say(f"The output of {_described(found)}")
     for warning in found.info.warnings:
         warn(warning)

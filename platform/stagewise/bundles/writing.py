@@ -71,11 +71,8 @@ def bundle(
         raise InputError("name the data sets to bundle")
     included, files = list(map(Path, include)), [gold_files(one) for one in given]
     target = OutputFile(output, overwrite=overwrite, inputs=chain(included, *files))
-    with (
-        Database.open(db, read_only=True) as database,
-        tempfile.TemporaryFile() as file,
-        zipfile.ZipFile(file, "w") as opened,
-    ):
+    database = Database.open(db, read_only=True)
+    with tempfile.TemporaryFile() as file, zipfile.ZipFile(file, "w") as opened:
         groups = [_runs(database, in_encoding(one, encoding)) for one in given]
         runs = list({run.run_id: run for own in groups for run in own}.values())
         places, grids = attachments.source_places(runs), list(attachments.grid_files(runs))

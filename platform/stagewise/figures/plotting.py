@@ -90,7 +90,8 @@ def plot(
     given = [in_encoding(one, encoding) for one in given]
     names = DisplayNames.of(display)
     drawer: Callable[..., Drawing] = import_module(f"stagewise.figures.{kind}").draw
-    with Database.open(db, read_only=True) as database, styled(), quiet_glyphs():
+    database = Database.open(db, read_only=True)
+    with styled(), quiet_glyphs():
         options = FigureOptions(method, asked_systems(database, systems), width, names)
         if kind == "frontier" and (
             found := find_recommendation(database, given[0], cell, relevance, split, start, scorers)
@@ -105,9 +106,6 @@ def plot(
         if file is not None:
             save(drawing, file)
     return drawing
-
-
-draw = plot
 
 
 def _check(

@@ -37,11 +37,11 @@ from stagewise.support.progress import progress_bar
 
 
 def report_content(
-    database: Database, data: StoredData, split: str, scorers: Scorers, display: Display = None
+    database: Database, data: StoredData, scorers: Scorers, display: Display = None
 ) -> Json:
     """Everything that the page shows, as JSON. `data` must have runs."""
     evaluations, texts = StoredEvaluations(database, scorers), DisplayNames.of(display)
-    sets = [runs.without_copies() for runs in comparable_runs(data, split, evaluations.of, scorers)]
+    sets = [runs.without_copies() for runs in comparable_runs(data, evaluations.of, scorers)]
     drawn = {e.latest.run.run_id: e.latest.run for runs in sets for e in runs.entries.values()}
     # The longest hash names the gold with the most span layers.
     gold = evaluations.of(max(drawn.values(), key=lambda run: len(run.info.gold_hash))).gold
@@ -58,7 +58,7 @@ def report_content(
                 report(len(boards), len(sets), "")
     return {
         "dataset": texts.shown(data.name),
-        "split": split,
+        "split": data.split,
         "gold_hash": data.gold_hash,
         "sentence_count": len(gold),
         "word_count": gold.word_count,

@@ -34,11 +34,11 @@ def write_report(
     """
     file = OutputFile(output, overwrite=overwrite, inputs=gold_files(data))
     scorers = load_scorers(plugin, by)
-    with Database.open(db, read_only=True) as database:
-        found = _find(database, data, split, dataset, encoding)
-        scorers.try_on(gold := database.gold(found.gold_hash))
-        scorers = with_stored_factors(scorers, found.runs, gold)
-        content = report_content(database, found, found.split, scorers, display)
+    database = Database.open(db, read_only=True)
+    found = _find(database, data, split, dataset, encoding)
+    scorers.try_on(gold := database.gold(found.gold_hash))
+    scorers = with_stored_factors(scorers, found.runs, gold)
+    content = report_content(database, found, scorers, display)
     if not content["boards"]:
         raise InputError(f"the runs on {found.title} have no scores to report")
     cautions = (note for board in content["boards"] for note in board["cautions"])

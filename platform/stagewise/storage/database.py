@@ -95,12 +95,6 @@ class Database:
         migrate(database.connections)
         return database
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        pass
-
     def __repr__(self) -> str:
         return f"<Database: {self.label}>"
 

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from stagewise.analysis.compare.compare_tables import Comparison
@@ -27,6 +27,34 @@ if TYPE_CHECKING:
     from stagewise.datasets.data_argument import DataLike
 
 TABLES = ("pairs", "systems", "gaps", "confusions")
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    """The arguments of `compare`, from Python or from the command."""
+
+    data: "DataLike"
+    systems: Sequence[str | Path]
+    show: str
+    baseline: str | Path | None
+    fail_if_worse: bool
+    margin: float
+    metric: str | Sequence[str] | None
+    base: str
+    by: str
+    bucket: str
+    labels: str
+    relevance: str
+    split: str | None
+    start: str | None
+    dataset: str | None
+    resamples: int
+    seed: int
+    plugin: Plugins
+    mapping: MappingLike
+    allow_text_mismatch: bool
+    encoding: str | None
+    db: str | None
 
 
 def compare(
@@ -66,7 +94,7 @@ def compare(
     significantly worse than each of the baseline's. A stored system is tested from every input that
     it shares with the baseline, and must have the one with the least gold; `start` picks another.
     """
-    comparison = build_comparison(SimpleNamespace(**locals()))
+    comparison = build_comparison(CompareRequest(**locals()))
     import pandas as pd
 
     if isinstance(comparison, Gate):
@@ -95,8 +123,8 @@ def warn_of_no_rows(comparison: Comparison, show: str) -> None:
     warn(f"there are no {show}{cause if is_alone else ''}")
 
 
-def build_comparison(asked: SimpleNamespace) -> Comparison | Gate:
-    """Scores and tests the systems. `asked` has the arguments of `compare`."""
+def build_comparison(asked: CompareRequest) -> Comparison | Gate:
+    """Scores and tests the systems."""
     _check(asked)
     scorers = load_scorers(asked.plugin, asked.by)
     named = [asked.metric] if isinstance(asked.metric, str) else asked.metric or ()
@@ -114,7 +142,7 @@ def build_comparison(asked: SimpleNamespace) -> Comparison | Gate:
         # A gate reports a metric that a file lacks as a failure, and not as bad input.
         needed = (metrics, cell) if baseline is None else ([Stage.TOKENIZATION.headline], Cell(""))
         sets = file_runs(
-            Path(asked.data), list(map(Path, everyone)), *needed,
+            Path(str(asked.data)), list(map(Path, everyone)), *needed,
             allow_text_mismatch=asked.allow_text_mismatch, encoding=asked.encoding, mapping=rules,
             scorers=scorers,
         )  # fmt: skip
@@ -130,25 +158,25 @@ def build_comparison(asked: SimpleNamespace) -> Comparison | Gate:
     first = Stage.named(asked.start) if asked.start else None
     # A gate must not pass on dev because the runs on test are missing.
     split = (asked.split or "test") if asked.fail_if_worse else asked.split
-    with Database.open(asked.db, read_only=True) as database:
-        found = asked_data(database, asked.data, split, asked.dataset, asked.encoding)
-        names = stored_names(database, found, asked.systems)
-        for name in map(str, everyone):
-            if _names_a_file(name) and all(run.info.system != name for run in found.runs):
-                raise InputError(f"to compare files such as {name}, give the gold file first")
-        if baseline is not None:
-            [baseline] = stored_names(database, found, [baseline])
-            check_stored(found, [baseline, *names])
-            stages = {scorers.metric(name).stage for name in metrics}
-            sets = runs_from(database, found, first, stages, scorers)
-            pairings = list(stored_pairings(found, sets, names, baseline, metrics, cell, rules))
-            warn_about([pairing.runs for pairing in pairings if not pairing.obstacle])
-            return gate(pairings, baseline, method, asked.margin, asked.fail_if_worse)
-        sets = runs_on_one_treebank(database, found, names, metrics, cell, first, scorers)
-        return _scored([with_mapping(runs, rules) for runs in sets] if rules else sets, method)
+    database = Database.open(asked.db, read_only=True)
+    found = asked_data(database, asked.data, split, asked.dataset, asked.encoding)
+    names = stored_names(database, found, asked.systems)
+    for name in map(str, everyone):
+        if _names_a_file(name) and all(run.info.system != name for run in found.runs):
+            raise InputError(f"to compare files such as {name}, give the gold file first")
+    if baseline is not None:
+        [baseline] = stored_names(database, found, [baseline])
+        check_stored(found, [baseline, *names])
+        stages = {scorers.metric(name).stage for name in metrics}
+        sets = runs_from(database, found, first, stages, scorers)
+        pairings = list(stored_pairings(found, sets, names, baseline, metrics, cell, rules))
+        warn_about([pairing.runs for pairing in pairings if not pairing.obstacle])
+        return gate(pairings, baseline, method, asked.margin, asked.fail_if_worse)
+    sets = runs_on_one_treebank(database, found, names, metrics, cell, first, scorers)
+    return _scored([with_mapping(runs, rules) for runs in sets] if rules else sets, method)
 
 
-def _check(asked: SimpleNamespace) -> None:
+def _check(asked: CompareRequest) -> None:
     if asked.show not in TABLES:
         raise unknown_name("table", asked.show, TABLES)
     if asked.baseline is not None and asked.show != "pairs":

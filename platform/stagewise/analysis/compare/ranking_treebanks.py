@@ -1,7 +1,7 @@
 """`rank` from Python."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from stagewise.analysis.compare.rank_tables import MacroRanking
@@ -28,6 +28,28 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TABLES = ("scores", "pairs")
+
+
+@dataclass(frozen=True)
+class RankRequest:
+    """The arguments of `rank`, from Python or from the command."""
+
+    data: Sequence[DataLike | Sequence[DataLike]]
+    show: str
+    systems: str | Sequence[str] | None
+    metric: str | Sequence[str] | None
+    base: str
+    by: str
+    bucket: str
+    labels: str
+    relevance: str
+    split: str | None
+    start: str | None
+    resamples: int
+    seed: int
+    plugin: Plugins
+    encoding: str | None
+    db: str | None
 
 
 def rank(
@@ -62,7 +84,7 @@ def rank(
     one model was tested on several treebanks, the luck of its seed counts once. A macro average's
     standard deviation is that of each seed's average, and needs the same seeds on every treebank.
     """
-    rankings = build_rankings(SimpleNamespace(**locals()))
+    rankings = build_rankings(RankRequest(**locals()))
     import pandas as pd
 
     frame = pd.DataFrame(table_rows(rankings, show))
@@ -83,8 +105,8 @@ def warn_of_no_pairs() -> None:
     warn("there are no pairs: fewer than two systems have a ranked score on every treebank")
 
 
-def build_rankings(asked: SimpleNamespace) -> list[MacroRanking]:
-    """A ranking for each metric and set of gold inputs. `asked` has the arguments of `rank`."""
+def build_rankings(asked: RankRequest) -> list[MacroRanking]:
+    """A ranking for each metric and set of gold inputs."""
     if asked.show not in TABLES:
         raise unknown_name("table", asked.show, TABLES)
     method = Resampling(asked.relevance, asked.resamples, asked.seed)
@@ -93,18 +115,18 @@ def build_rankings(asked: SimpleNamespace) -> list[MacroRanking]:
     named = ",".join([asked.metric] if isinstance(asked.metric, str) else asked.metric or ())
     cells = [cell._replace(metric=name) for name in dict.fromkeys(map(str.strip, named.split(",")))]
     data = [in_encoding(one, asked.encoding) for one in listed(asked.data)]
-    with Database.open(asked.db, read_only=True) as database:
-        treebanks = find_treebanks(database, data, asked.split)
-        systems = asked_systems(database, asked.systems)
-        found = [
-            table
-            for one in cells
-            for table in runs_on_treebanks(database, treebanks, one, asked.start, scorers)
-        ]
-        tables = [with_consistent_names(with_same_settings(table)) for table in found]
-        names = chosen_systems(systems, (name for table in tables for name in system_names(table)))
-        return [
-            MacroRanking(table, names, method)
-            for table in tables
-            if set(names) & set(system_names(table))
-        ]
+    database = Database.open(asked.db, read_only=True)
+    treebanks = find_treebanks(database, data, asked.split)
+    systems = asked_systems(database, asked.systems)
+    found = [
+        table
+        for one in cells
+        for table in runs_on_treebanks(database, treebanks, one, asked.start, scorers)
+    ]
+    tables = [with_consistent_names(with_same_settings(table)) for table in found]
+    names = chosen_systems(systems, (name for table in tables for name in system_names(table)))
+    return [
+        MacroRanking(table, names, method)
+        for table in tables
+        if set(names) & set(system_names(table))
+    ]

@@ -54,18 +54,18 @@ def impact(
     chosen = [BUILT_IN.check_cell(Cell(name, labels=labels)) for name in names]
     BUILT_IN.check_name("labels", labels)
     new = GoldData(in_encoding(data if corrected is None else corrected, encoding))
-    with Database.open(db, read_only=True) as database:
-        stored = asked_data(database, data, split, dataset, encoding)
-        new_split = new.splits[0] if new.is_one_file else stored.split
-        runs = _earlier_runs(stored, new.hash(new_split, Stage))
-        systems: dict[tuple[str, Stage, str, bool], list[Result]] = defaultdict(list)
-        for one in latest_results(runs):
-            key = one.run.info.system, one.info.stage, one.condition.inputs, one.info.oracle
-            systems[key].append(one)
-        rows: list[list[object]] = []
-        for (_, stage, *_), seeds in sorted(systems.items(), key=lambda p: p[0][1].position):
-            own = [m.name for m in chosen if m.stage is stage] if chosen else [stage.headline]
-            rows += _rows(database, seeds, new.read(new_split), own, labels)
+    database = Database.open(db, read_only=True)
+    stored = asked_data(database, data, split, dataset, encoding)
+    new_split = new.splits[0] if new.is_one_file else stored.split
+    runs = _earlier_runs(stored, new.hash(new_split, Stage))
+    systems: dict[tuple[str, Stage, str, bool], list[Result]] = defaultdict(list)
+    for one in latest_results(runs):
+        key = one.run.info.system, one.info.stage, one.condition.inputs, one.info.oracle
+        systems[key].append(one)
+    rows: list[list[object]] = []
+    for (_, stage, *_), seeds in sorted(systems.items(), key=lambda p: p[0][1].position):
+        own = [m.name for m in chosen if m.stage is stage] if chosen else [stage.headline]
+        rows += _rows(database, seeds, new.read(new_split), own, labels)
     if not rows:
         raise InputError(f"no run on {stored.title} has a score for {', '.join(names)}")
     frame = pd.DataFrame(rows, columns=list(_COLUMNS))

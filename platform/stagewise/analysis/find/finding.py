@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,6 +28,30 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Systems = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class FindRequest:
+    """The arguments of `find`, from Python or from the command."""
+
+    data: DataLike
+    right: Systems
+    wrong: Systems
+    system: Systems
+    where: str | None
+    group_by: str | Sequence[str] | None
+    metric: str | None
+    labels: str
+    start: str | None
+    split: str | None
+    seed: int | None
+    limit: int | None
+    output: str | Path | None
+    overwrite: bool
+    plugin: Plugins
+    dataset: str | None
+    encoding: str | None
+    db: str | os.PathLike[str] | None
 
 
 def find(
@@ -90,15 +114,15 @@ def find(
 
     >>> find("UD_French-ParTUT", right="biaffine", wrong="udpipe", where="distance > 5")
     """
-    found = find_words(SimpleNamespace(**locals()))
+    found = find_words(FindRequest(**locals()))
     frame = found.answer().frame()
     runs = {name: one.run.run_id for name, one in found.runs.systems.items()}
     frame.attrs |= {"metric": found.runs.metric, "total": found.total, "runs": runs}
     return frame
 
 
-def find_words(asked: SimpleNamespace) -> FoundWords:
-    """Searches the runs, and writes any `output`. `asked` has the arguments of `find`."""
+def find_words(asked: FindRequest) -> FoundWords:
+    """Searches the runs, and writes any `output`."""
     scorers, labels, limit = load_scorers(asked.plugin), asked.labels, asked.limit
     if asked.metric and scorers.metric(asked.metric).unit is Unit.SEMANTIC:
         raise InputError(f"{asked.metric} pools two kinds of unit. Search Senses or Arguments")
@@ -109,16 +133,16 @@ def find_words(asked: SimpleNamespace) -> FoundWords:
     if asked.output is not None:
         file = OutputFile(asked.output, overwrite=asked.overwrite, inputs=gold_files(asked.data))
     first = Stage.named(asked.start) if asked.start else None
-    with Database.open(asked.db, read_only=True) as database:
-        stored = asked_data(database, asked.data, asked.split, asked.dataset, asked.encoding)
-        rights, wrongs, others = (
-            stored_names(database, stored, _names(typed))
-            for typed in (asked.right, asked.wrong, asked.system)
-        )
-        if both := [name for name in rights if name in wrongs]:
-            raise InputError(f"{both[0]} is given as both --right and --wrong, so no word can fit")
-        names = list(dict.fromkeys([*rights, *wrongs, *others]))
-        runs = searched_runs(database, stored, names, asked.metric, first, asked.seed, scorers)
+    database = Database.open(asked.db, read_only=True)
+    stored = asked_data(database, asked.data, asked.split, asked.dataset, asked.encoding)
+    rights, wrongs, others = (
+        stored_names(database, stored, _names(typed))
+        for typed in (asked.right, asked.wrong, asked.system)
+    )
+    if both := [name for name in rights if name in wrongs]:
+        raise InputError(f"{both[0]} is given as both --right and --wrong, so no word can fit")
+    names = list(dict.fromkeys([*rights, *wrongs, *others]))
+    runs = searched_runs(database, stored, names, asked.metric, first, asked.seed, scorers)
     searched = {name: one.evaluation for name, one in runs.systems.items()}
     table = WordTable(searched, runs.metric, labels, {n: x.seeds for n, x in runs.systems.items()})
     fits, always = np.ones(len(table), bool), []

@@ -149,7 +149,6 @@ Treebanks = Sequence[ComparableRuns]
 
 def comparable_runs(
     data: "StoredData",
-    split: str,
     evaluate: Callable[[StoredRun], Evaluation],
     scorers: Scorers = BUILT_IN,
 ) -> list[ComparableRuns]:
@@ -165,7 +164,7 @@ def comparable_runs(
     return [
         ComparableRuns(
             data.name,
-            split,
+            data.split,
             c.gold_hash,
             Cell(c.stage.headline),
             c.gold_inputs,

@@ -78,7 +78,7 @@ def runs_from(
     """The comparable sets that begin at `start`, of these stages or else of any that it runs."""
     # Any run fits `start` at its first stages, which are not what was asked about.
     allowed = stages or set(start.onward if start else Stage)
-    every = comparable_runs(data, data.split, StoredEvaluations(database, scorers).of, scorers)
+    every = comparable_runs(data, StoredEvaluations(database, scorers).of, scorers)
     return [runs for runs in every if runs.stage in allowed and _starts_at(runs, start)]
 
 
@@ -99,7 +99,7 @@ def runs_on_treebanks(
         for data in treebanks
         # Evaluations are not kept, to spare the memory.
         for runs in comparable_runs(
-            data, data.split, lambda run: StoredEvaluations(database, scorers).of(run), scorers
+            data, lambda run: StoredEvaluations(database, scorers).of(run), scorers
         )
         if _starts_at(runs, first)
     ]

@@ -25,7 +25,7 @@ class StoredData:
     runs: list[StoredRun]
     # Runs under the same name and split whose gold has other content.
     on_other_gold: list[StoredRun]
-    split: str = "test"
+    split: str
 
     @property
     def title(self) -> str:

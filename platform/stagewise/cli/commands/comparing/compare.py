@@ -2,12 +2,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from types import SimpleNamespace
 
 from stagewise import compare
 from stagewise.analysis.compare.compare_tables import Comparison
 from stagewise.analysis.compare.comparing import (
     TABLES,
+    CompareRequest,
     build_comparison,
     table_rows,
     warn_of_no_rows,
@@ -79,7 +79,7 @@ def command(
 ) -> None:
     """Compare stored runs or plain files, with intervals and paired significance tests."""
     names, main_table = DisplayNames.of(display), "pairs" if show is None else show
-    comparison = build_comparison(SimpleNamespace(**arguments, show=main_table))
+    comparison = build_comparison(CompareRequest(**arguments, show=main_table))
     if isinstance(comparison, Gate):
         _print_gate(comparison, names, output_format)
         comparison.enforce()

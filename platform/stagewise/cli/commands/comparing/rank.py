@@ -1,12 +1,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from types import SimpleNamespace
 
 from stagewise import rank
 from stagewise.analysis.compare.rank_tables import MACRO, MacroRanking
 from stagewise.analysis.compare.ranking_treebanks import (
     TABLES,
+    RankRequest,
     build_rankings,
     table_rows,
     warn_of_no_pairs,
@@ -56,7 +56,7 @@ def command(
 ) -> None:
     """Rank the stored systems over many treebanks, with a macro average and paired tests."""
     names = DisplayNames.of(display)
-    rankings = build_rankings(SimpleNamespace(**arguments, show=show or "scores"))
+    rankings = build_rankings(RankRequest(**arguments, show=show or "scores"))
     if not output_format.for_people:
         print_records(table_rows(rankings, show or "scores"), output_format)
         return

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
-from types import SimpleNamespace
 
 from stagewise import find
-from stagewise.analysis.find.finding import find_words
+from stagewise.analysis.find.finding import FindRequest, find_words
 from stagewise.analysis.find.found_words import FoundWords
 from stagewise.cli.command import Arguments, command_for
 from stagewise.cli.flags import COUNT, STORED_FLAGS, Flag, like
@@ -39,7 +38,7 @@ from stagewise.support.terminal import escaped_line
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """List the words that some stored systems get right and others get wrong."""
-    found = find_words(SimpleNamespace(**arguments))
+    found = find_words(FindRequest(**arguments))
     title, *notes = summary = _summary(found, arguments["labels"])
     if arguments["output"] is not None:
         summary.append(f"Wrote {arguments['output']}")

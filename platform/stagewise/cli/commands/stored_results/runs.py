@@ -31,11 +31,11 @@ _SAID_ONCE = {
 )
 def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     """List the stored runs, with one score for each stage, such as LAS."""
-    with Database.open(arguments.pop("db"), read_only=True) as database:
-        columns, rows = list_runs(database, **arguments)
-        stored = database.runs() if output_format.for_people else []
-        if not rows:
-            say(f"no runs to list in {database.label}")
+    database = Database.open(arguments.pop("db"), read_only=True)
+    columns, rows = list_runs(database, **arguments)
+    stored = database.runs() if output_format.for_people else []
+    if not rows:
+        say(f"no runs to list in {database.label}")
     if not output_format.for_people:
         print_rows(columns, rows, output_format)
     elif listed := [dict(zip(columns, row, strict=True)) for row in rows]:

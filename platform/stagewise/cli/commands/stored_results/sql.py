@@ -17,6 +17,6 @@ def command(arguments: Arguments, output_format: Format = Format.TABLE) -> None:
     if (query := arguments["query"]) == "-":
         query = sys.stdin.buffer.read().decode("utf-8-sig", errors="surrogateescape")
     # A frame would make floats of whole numbers beside a NULL.
-    with Database.open(arguments["db"], read_only=True) as database:
-        columns, rows = database.answer(query)
+    database = Database.open(arguments["db"], read_only=True)
+    columns, rows = database.answer(query)
     print_rows(columns, rows, output_format, exact=True)
