@@ -12,9 +12,9 @@ from stagewise.core.score_rows import Cell, ScoreRow
 from stagewise.core.stages import SPAN_LAYERS, Stage
 from stagewise.scoring.alignment.arrays import Both
 from stagewise.scoring.alignment.labels import LABELS
-from stagewise.scoring.alignment.offsets import Alignment
 from stagewise.scoring.alignment.units import Places, Unit, Units
-from stagewise.scoring.alignment.word_pairs import AlignedWords, has_relation
+from stagewise.scoring.alignment.word_alignment import Alignment
+from stagewise.scoring.alignment.word_comparison import AlignedWords, has_relation
 from stagewise.scoring.conventions import sanity_checks
 from stagewise.scoring.conventions.multiwords import (
     MultiwordLoss,

@@ -13,7 +13,7 @@ from stagewise.scoring.alignment.arrays import Both, marked
 from stagewise.scoring.alignment.labels import sense_key
 from stagewise.scoring.alignment.sides import Side
 from stagewise.scoring.alignment.units import Units
-from stagewise.scoring.alignment.word_pairs import AlignedWords
+from stagewise.scoring.alignment.word_comparison import AlignedWords
 from stagewise.scoring.metrics.unanswered import foreign_layers
 
 # A category for each item, from each side.

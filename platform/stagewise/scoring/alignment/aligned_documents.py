@@ -10,10 +10,10 @@ from stagewise.core.columns import Indices
 from stagewise.core.document import Document
 from stagewise.scoring.alignment.arrays import Both, Key, SharedCodes, share_codes
 from stagewise.scoring.alignment.characters import normalised
-from stagewise.scoring.alignment.offsets import Alignment
 from stagewise.scoring.alignment.sides import Side
 from stagewise.scoring.alignment.text_diff import find_differences
 from stagewise.scoring.alignment.text_mismatch import describe_differences
+from stagewise.scoring.alignment.word_alignment import Alignment
 from stagewise.support.errors import InputError, warn
 
 

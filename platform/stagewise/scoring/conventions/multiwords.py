@@ -10,7 +10,7 @@ from stagewise.core.document import Document
 from stagewise.scoring.alignment.arrays import UNALIGNED, Both, marked, runs
 from stagewise.scoring.alignment.labels import FUNCTION_RELATIONS
 from stagewise.scoring.alignment.units import Units
-from stagewise.scoring.alignment.word_pairs import has_relation
+from stagewise.scoring.alignment.word_comparison import has_relation
 from stagewise.scoring.metrics.definitions import Metric
 from stagewise.scoring.metrics.factors import Buckets, Factor, View
 from stagewise.scoring.metrics.outcomes import Outcomes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stagewise.scoring.alignment.labels import UNIVERSAL_FEATURES, main_label
 from stagewise.scoring.alignment.units import Units
-from stagewise.scoring.alignment.word_pairs import AlignedWords
+from stagewise.scoring.alignment.word_comparison import AlignedWords
 from stagewise.scoring.conventions.mappings import shipped_mappings
 from stagewise.scoring.conventions.relabelling import renamed_features, renamed_label
 from stagewise.scoring.metrics.confusions import role_confusions, word_confusions

@@ -10,7 +10,7 @@ import numpy as np
 from stagewise.scoring.alignment.arrays import marked
 from stagewise.scoring.alignment.semantics import Semantics
 from stagewise.scoring.alignment.spans import AlignedSpans
-from stagewise.scoring.alignment.word_pairs import AlignedWords
+from stagewise.scoring.alignment.word_comparison import AlignedWords
 from stagewise.scoring.metrics.outcomes import Confusion
 
 Counts = Counter[tuple[str | None, str | None]]

@@ -10,7 +10,7 @@ from stagewise.core.stages import Kind, Layer, Stage
 from stagewise.scoring.alignment.arrays import Both, marked
 from stagewise.scoring.alignment.labels import CONTENT_RELATIONS, LABELS
 from stagewise.scoring.alignment.units import Unit, Units
-from stagewise.scoring.alignment.word_pairs import AlignedWords
+from stagewise.scoring.alignment.word_comparison import AlignedWords
 from stagewise.scoring.metrics.factors import BASES, FACTORS
 
 TREE = ("heads", "deprels")
