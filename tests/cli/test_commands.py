@@ -79,3 +79,11 @@ def test_a_usage_error_is_plain_and_points_to_the_help(cli):
     done = cli("run", "bank", "udpipe", "--threads", "0")
     assert done.returncode == 2 and done.stderr.startswith("error: Invalid value for '--threads'")
     assert done.stderr.endswith("See `stagewise run --help`.\n")
+
+
+@pytest.mark.parametrize("name", ["recommend", "audit", "rank"])
+def test_a_second_list_of_systems_adds_to_the_first(name, monkeypatch):
+    command, given = load_command(name), {}
+    monkeypatch.setattr(command, "_handler", lambda arguments, **own: given.update(arguments))
+    command.main(["one", "--systems", "a,b", "--systems", "c"], standalone_mode=False)
+    assert given["systems"] == "a,b,c"

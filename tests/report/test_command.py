@@ -142,6 +142,11 @@ def test_a_short_name_cannot_be_taken_for_another_system():
     assert names_of([A, B], ["c"], [("c", 3)]) == ({A: A, B: B, "c": "c"}, [])
 
 
+def test_no_setting_is_called_shared_that_a_hybrids_part_lacks():
+    mixed = SystemName("hybrid", {"pos": A, "lemma": "b"})
+    assert names_of([A, B, mixed]) == ({A: A, B: B, mixed: mixed}, [])
+
+
 def test_a_recommendations_candidates_are_shortened_too():
     assert names_of([A], [LONG], [(str(LONG), 2)])[0] == {A: "a", LONG: "student#2"}
     label = f"{LONG} (sample)"

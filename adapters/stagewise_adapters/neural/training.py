@@ -194,12 +194,15 @@ def _update(state: TrainingState, loss: Tensor, rate_factor: float, clip: float 
     if not loss.requires_grad:
         return
     state.scaler.scale(loss.to(state.device)).backward()
+    overflowed = False
     if clip:
         for optimizer in state.optimizers:
             state.scaler.unscale_(optimizer)
         dense = [p for p in state.model.parameters() if p.grad is not None and not p.grad.is_sparse]
-        nn.utils.clip_grad_norm_(dense, clip, foreach=True)
-    for optimizer in state.optimizers:
+        norm = nn.utils.clip_grad_norm_(dense, clip, foreach=True)
+        # Clipping spreads an overflow to all gradients, and the scaler would skip only its source.
+        overflowed = state.scaler.is_enabled() and not norm.isfinite()
+    for optimizer in () if overflowed else state.optimizers:
         for group in optimizer.param_groups:
             group["lr"] = group.setdefault("initial_lr", group["lr"]) * rate_factor
         state.scaler.step(optimizer)

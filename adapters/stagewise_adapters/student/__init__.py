@@ -40,6 +40,7 @@ class Student(StudentStages, NeuralSystem):
 
     settings_classes = dict.fromkeys(_STAGES, Settings)
     presets = {name: dict.fromkeys(_STAGES, changes) for name, changes in PRESETS.items()}
+    version = "2"
     self_contained = True
     optimized_as = "student-int8"
 

@@ -111,6 +111,9 @@ FLAGS = {
     ),
     "train_size": Flag("Train on a sample of this many sentences.", "N", Section.DATA, kind=COUNT),
     "folds": Flag("Cross-validate over all the sentences.", "K", Section.DATA, kind=int),
+    "systems": Flag(
+        "Only these stored systems; * stands for any text.", "A,B", repeats=True, parse=",".join
+    ),
     "split": Flag("train, dev, test, or cv for runs with --folds.", "SPLIT", Section.DATA),
     "dataset": Flag("The data set's stored name.", "LABEL", Section.DATA),
     "encoding": Flag(
@@ -180,7 +183,6 @@ STORED_FLAGS = {
 # For those that also test them: `compare`, `rank` and `plot`.
 RANKING_FLAGS = STORED_FLAGS | {
     "data": like("data", "A treebank, or its stored name.", repeats=True),
-    "systems": Flag("Only these stored systems; * stands for any text.", "A,B"),
     "metric": replace(FLAGS["metric"], repeats=True),
     "start": like("start", "Only runs in which this is the first stage that is not gold."),
     "resamples": Flag("Bootstrap resamples for tests and intervals.", "N", kind=COUNT),

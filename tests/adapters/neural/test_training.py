@@ -141,3 +141,21 @@ def test_schedules():
 
     assert [warmup_linear(0.5)(step, 4) for step in range(4)] == [0.5, 1, 1, 0.5]
     assert exponential(0.75, 5000)(10_000, 50_000) == 0.75**2
+
+
+@pytest.mark.parametrize("spoilt", [0, 1])
+def test_an_overflow_in_float16_skips_the_step_of_every_optimizer(spoilt):
+    import torch
+
+    from stagewise_adapters.neural.checkpoints import TrainingState
+    from stagewise_adapters.neural.training import _update
+
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
+    before = [weights.tolist() for weights in model.parameters()]
+    model[spoilt].weight.register_hook(lambda gradient: gradient * torch.nan)
+    optimizers = [torch.optim.AdamW(layer.parameters()) for layer in model]
+    scaler = torch.amp.GradScaler("cpu", init_scale=8)
+    state = TrainingState(model, optimizers, scaler, None, torch.device("cpu"))
+    _update(state, model(torch.ones(2)).sum(), rate_factor=1, clip=2)
+    assert [weights.tolist() for weights in model.parameters()] == before
+    assert scaler.get_scale() == 4

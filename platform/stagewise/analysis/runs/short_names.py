@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from stagewise.core.stages import Stage
 from stagewise.core.system_names import SystemName, whole_name, without_brackets
 from stagewise.storage.history.run_records import StoredRun
 from stagewise.storage.history.typed_names import numbered_name
@@ -58,8 +59,11 @@ class TerminalNames(NamedTuple):
 def terminal_names(runs: Mapping[str, StoredRun], stored: Collection[str]) -> TerminalNames:
     """Names that leave room for the numbers. `runs` has a run for each name in the table."""
     names = list(map(SystemName.of, runs))
-    # A hybrid's settings are inside its parts, so it would share none with any other system.
+    # A hybrid's settings are inside its parts, and it shares one only if all of them have it.
     shown, shared = short_names((name for name in names if not name.is_hybrid), stored)
+    parts = [n.choices[s] for n in names if n.is_hybrid for s in Stage if s in n.choices]
+    if any(f"{one}," not in part and f"{one}]" not in part for one in shared for part in parts):
+        shown, shared = {}, []
     numbered = [n for n in names if len(shown.get(n, n)) > _LONGEST_NAME and "[" in n]
     numbers = {name: numbered_name(runs[name]) for name in numbered}
     return TerminalNames({name: name for name in runs} | shown | numbers, shared, list(numbers))

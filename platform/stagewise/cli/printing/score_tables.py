@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stagewise.analysis.runs.table_notes import count_seeds
+from stagewise.analysis.statistics.significance import SIGNIFICANCE
 from stagewise.cli.printing.output import Format, Table
 from stagewise.cli.printing.tables import Bold
 
@@ -65,7 +66,6 @@ def score_table(title: str, lead: Sequence[str], rows: ScoreRows, output_format:
     if not is_terminal and any(score.beaten_by == 0 for score in scores):
         notes.append("Bold: no system is significantly better there.")
     if has_marks:
-        notes.append(
-            f"{_WORSE}: another system is significantly better (Holm p < 0.05, by column)."
-        )
+        test = f"Holm p < {SIGNIFICANCE}, by column"
+        notes.append(f"{_WORSE}: another system is significantly better ({test}).")
     return Table(title, [*lead, *seeds, *columns], body, notes)

@@ -5,7 +5,7 @@ from typing import Any
 
 from stagewise import audit
 from stagewise.cli.command import Arguments, command_for
-from stagewise.cli.flags import COUNT, Flag, Section
+from stagewise.cli.flags import COUNT, Flag, Section, like
 from stagewise.cli.printing.output import Format, print_frame, print_rows
 from stagewise.core.excerpts import arc_in_words
 from stagewise.support.terminal import escaped_line
@@ -18,7 +18,9 @@ from stagewise.support.terminal import escaped_line
         "stagewise audit UD_French-Sequoia --limit 500 --format csv",
     ],
     flags={
-        "systems": Flag("The parsers. Default: biaffine,udpipe.", "A,B", Section.SYSTEM),
+        "systems": like(
+            "systems", "The parsers. Default: biaffine,udpipe.", section=Section.SYSTEM
+        ),
         "folds": Flag(
             "Default: 5, or one for each document if they are fewer.", "K", Section.SYSTEM, kind=int
         ),

@@ -37,8 +37,8 @@ _AMOUNT = click.FloatRange(min=0)
         "stagewise recommend medical.conllu --train-on UD_French-ParTUT --systems udpipe",
     ],
     flags={
-        "systems": Flag(
-            "Systems, pipeline files or exports. Default: those evaluated on this data.", "A,B,C"
+        "systems": like(
+            "systems", "Systems, pipeline files or exports. Default: those evaluated on this data."
         ),
         "baseline": Flag(
             "Keep this system, pipeline file or export unless it is beaten.", "SYSTEM"
