@@ -66,6 +66,12 @@ def tune_cpu(threads: int, kernels: int = KERNELS) -> None:
         libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
 
 
+def return_free_memory() -> None:
+    """Batches of many shapes leave holes in the heap, which add up to gigabytes in an hour."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def compute_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
     """The format of matrix products."""
     if precision == "float32":

@@ -15,7 +15,7 @@ from torch.optim import Optimizer
 
 from stagewise import InputError, StagewiseError
 from stagewise_adapters.neural.checkpoints import TrainingState
-from stagewise_adapters.neural.device import autocast, compute_dtype
+from stagewise_adapters.neural.device import autocast, compute_dtype, return_free_memory
 from stagewise_adapters.neural.optimizers import Schedule, WeightAverage, constant
 from stagewise_adapters.neural.type_aliases import Precision, Progress
 
@@ -179,6 +179,7 @@ def _save(state: TrainingState, checkpoint: Path) -> float:
     """Returns when the next checkpoint is due."""
     start = time.monotonic()
     state.save(checkpoint)
+    return_free_memory()
     return start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / CHECKPOINT_SHARE)
 
 
