@@ -146,7 +146,8 @@ def draw(table: pd.DataFrame, title: str, output: Path) -> None:
             # The label goes left if a faster pipeline has about the same score.
             level = (table["LAS"] - row["LAS"]).abs() < 1
             is_left = (table["words/s"][level] > row["words/s"]).any()
-            offset, side = ((-5, 3), "right") if is_left else ((5, 3), "left")
+            rise = -8 if is_left and name not in best.index else 3  # clear of the steps
+            offset, side = ((-5, rise), "right") if is_left else ((5, rise), "left")
             axes.annotate(name, place, offset, textcoords="offset points", ha=side, fontsize=7)
         log_x(axes)
         axes.margins(x=0.3, y=0.1)
