@@ -7,7 +7,6 @@ import pytest
 
 import stagewise
 from stagewise import Sentence
-from stagewise.cli import load_command
 from stagewise.recommendation.result import Recommendation, pipeline_words
 
 OWLS = Sentence(
@@ -79,11 +78,8 @@ def test_no_public_function_hides_its_parameters():
             assert not any(one.kind is one.VAR_KEYWORD for one in parameters), name
 
 
-@pytest.mark.parametrize("name", ["compare", "rank", "find", "plot"])
-def test_a_function_has_its_commands_parameters_and_passes_each_on(name):
+@pytest.mark.parametrize("name", ["compare", "rank", "find"])
+def test_a_request_has_its_functions_parameters(name):
     function = getattr(stagewise, name)
-    own, source = inspect.signature(function).parameters, inspect.getsource(function)
-    command = load_command(name)
-    for flag, parameter in command._parameters.items():
-        if flag not in command._own and parameter.kind is parameter.KEYWORD_ONLY:
-            assert own[flag].default == parameter.default and f"{flag}={flag}" in source
+    request = getattr(inspect.getmodule(function), f"{name.title()}Request")
+    assert [*inspect.signature(request).parameters] == [*inspect.signature(function).parameters]
